@@ -1,0 +1,1 @@
+"""Find images by their content."""

@@ -1,0 +1,76 @@
+"""What a feature is: its parameters and its arithmetic."""
+
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Protocol, Self, TypeAlias, TypeVar
+
+import numpy as np
+import xxhash
+from numpy.typing import NDArray
+
+from lookalike.images.decode import DECODER_VERSION
+from lookalike.images.picture import Picture
+from lookalike_indexes import Matrix, Metric, Vector
+
+Model: TypeAlias = Mapping[str, NDArray[Any]]
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Feature(ABC):
+    """A frozen dataclass of parameters that turns a picture into a vector of fixed length."""
+
+    version: ClassVar[int] = 1  # raise it when the same parameters would give other vectors
+
+    @property
+    def metric(self) -> Metric:
+        """How vectors are compared. A subclass can simply set `metric = Metric.L1`."""
+        return Metric.L2
+
+    @abstractmethod
+    def extract(self, image: Picture) -> Vector: ...
+
+    def extract_batch(self, images: Sequence[Picture]) -> Matrix:
+        """What the build calls. Override it where a batch is cheaper than its images one by one."""
+        return np.array([self.extract(image) for image in images], dtype=np.float32)
+
+    @cached_property
+    def key(self) -> str:
+        """The name under which the vectors are stored. Equal keys share them across methods."""
+        parameters = [(f.name, getattr(self, f.name)) for f in dataclasses.fields(self) if f.compare]
+        recipe = repr((self.version, DECODER_VERSION, str(self.metric), parameters))
+        return f"{type(self).__name__}-{xxhash.xxh3_64_hexdigest(recipe.encode())}"
+
+
+class Sample(Protocol):
+    """Pictures of the collection in a seeded random order, and the worker processes that can read them."""
+
+    def __len__(self) -> int:
+        """At least 1, and at most 5,000."""
+
+    def first(self, count: int) -> "Sample":
+        """A smaller random sample."""
+
+    def map(self, function: Callable[[Picture], NDArray[Any]]) -> list[NDArray[Any]]:
+        """Apply a function to each picture, in parallel. Every call decodes the images again."""
+
+    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """Call a function in a worker, on one thread. scikit-learn belongs there, away from FAISS."""
+
+
+@dataclass(frozen=True)
+class LearnedFeature(Feature):
+    """A feature whose `extract` reads a model that was fitted on the collection."""
+
+    seed: int = field(default=0, kw_only=True)
+    model: Model = field(default_factory=dict, kw_only=True, compare=False, repr=False)
+
+    @abstractmethod
+    def fit(self, sample: Sample) -> Model:
+        """Learn plain arrays. A sample of one image must work, and the vector's length must stay above 0."""
+
+    def with_model(self, model: Model) -> Self:
+        return dataclasses.replace(self, model=model)

@@ -1,0 +1,1 @@
+"""Features plus a ranking function, one method a file. `som-dwt` lives in `som_dwt.py`."""

@@ -1,0 +1,59 @@
+"""What a method is: its features, and a function that ranks with them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
+
+from lookalike.errors import MethodError
+from lookalike.features.feature import Feature
+from lookalike_indexes import Vector
+
+if TYPE_CHECKING:
+    from lookalike_indexes.candidates import Candidates
+
+Query: TypeAlias = Mapping[str, Vector]  # the query's vectors, by `Feature.key`
+
+DEFINED: dict[str, type[Method]] = {}
+
+
+@dataclass(frozen=True)
+class Method(ABC):
+    """A frozen dataclass of options, each a bool, int, float, str, Literal or None.
+
+    Defining a subclass with a `name` is all it takes to register it. On its own it ranks by the
+    distance between vectors of its last feature.
+    """
+
+    name: ClassVar[str]
+    # Kept up to date like any other, but neither listed nor a default: it serves `duplicates`.
+    auxiliary: ClassVar[bool] = False
+
+    def __init_subclass__(cls, **arguments: Any) -> None:
+        super().__init_subclass__(**arguments)
+        if "name" in vars(cls):
+            DEFINED[cls.name] = cls
+
+    @property
+    @abstractmethod
+    def features(self) -> Sequence[Feature]:
+        """What to store of each image. The last one gives the distances that users see."""
+
+    def rank(self, query: Query, pool: Candidates, k: int) -> Candidates:
+        """The best `k` of the pool, best first."""
+        return pool.nearest(self.features[-1], query, k)
+
+    def rank_many(self, queries: Sequence[Query], pool: Candidates, k: int) -> list[Candidates]:
+        if type(self).rank is Method.rank:
+            return pool.nearest_many(self.features[-1], queries, k)
+        return [self.rank(query, pool, k) for query in queries]
+
+    def pinned(self) -> Self:
+        """This method as an index records it, with whatever could drift (a model's revision) made explicit."""
+        return self
+
+    def describe_text(self, text: str) -> Query:
+        """The query for some words."""
+        raise MethodError(f"'{self.name}' cannot search by words. Use --method semantic")

@@ -1,0 +1,10 @@
+"""An embedded vector database: ids, vectors and metadata on LMDB and FAISS. It knows nothing of images.
+
+Start at `lookalike_indexes.database`. This module imports neither FAISS nor LMDB, so that the
+processes that extract features can name a metric without loading them.
+"""
+
+from lookalike_indexes.arrays import Ids, Mask, Matrix, Vector
+from lookalike_indexes.metric import Metric
+
+__all__ = ["Ids", "Mask", "Matrix", "Metric", "Vector"]
