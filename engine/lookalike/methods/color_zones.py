@@ -1,0 +1,20 @@
+"""The colour layout from Maniar, Pathak, Kadvani and Shah."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from lookalike.features.feature import Feature
+from lookalike.features.zone_colors import ZoneColors
+from lookalike.methods.method import Method
+
+
+@dataclass(frozen=True)
+class ColorZones(Method):
+    """The nearest mean colours in five zones."""
+
+    name = "color-zones"
+
+    @cached_property
+    def features(self) -> Sequence[Feature]:
+        return [ZoneColors()]
