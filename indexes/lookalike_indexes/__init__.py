@@ -7,4 +7,6 @@ processes that extract features can name a metric without loading them.
 from lookalike_indexes.arrays import Ids, Mask, Matrix, Vector
 from lookalike_indexes.metric import Metric
 
-__all__ = ["Ids", "Mask", "Matrix", "Metric", "Vector"]
+LOCK_FILE = "lookalike.lock"  # also what marks a folder as an index
+
+__all__ = ["LOCK_FILE", "Ids", "Mask", "Matrix", "Metric", "Vector"]

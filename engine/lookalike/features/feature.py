@@ -24,11 +24,15 @@ class Feature(ABC):
     """A frozen dataclass of parameters that turns a picture into a vector of fixed length."""
 
     version: ClassVar[int] = 1  # raise it when the same parameters would give other vectors
+    batch_size: ClassVar[int] = 64  # the most pictures that `extract_batch` should get
 
     @property
     def metric(self) -> Metric:
         """How vectors are compared. A subclass can simply set `metric = Metric.L1`."""
         return Metric.L2
+
+    def prepare(self) -> None:  # noqa: B027
+        """Slow work that need be done only once, such as a download. It precedes a build's extraction."""
 
     @abstractmethod
     def extract(self, image: Picture) -> Vector: ...
@@ -55,7 +59,7 @@ class Sample(Protocol):
         """A smaller random sample."""
 
     def map(self, function: Callable[[Picture], NDArray[Any]]) -> list[NDArray[Any]]:
-        """Apply a function to each picture, in parallel. Every call decodes the images again."""
+        """Apply a function to each picture, in parallel. Unreadable images are left out."""
 
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call a function in a worker, on one thread. scikit-learn belongs there, away from FAISS."""

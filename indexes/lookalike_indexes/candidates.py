@@ -1,0 +1,158 @@
+"""Candidates: an immutable set of rows on one snapshot. Methods are written in its terms."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from lookalike_indexes.arrays import Ids, Mask, Matrix, Vector
+from lookalike_indexes.distances import checked_vectors, distances
+from lookalike_indexes.fields import Condition
+from lookalike_indexes.segment import Allowed, Segment
+from lookalike_indexes.snapshot import Snapshot
+
+_NO_IDS = np.zeros(0, np.int64)
+_NO_DISTANCES = np.zeros(0, np.float32)
+
+
+class Keyed(Protocol):
+    """Anything that names a space, such as a feature."""
+
+    @property
+    def key(self) -> str: ...
+
+
+class Selection:
+    """A large set of ids, with the ID selectors made from it so far. It outlives the query."""
+
+    def __init__(self, name: tuple[object, ...], mask: Mask) -> None:
+        self.name = name
+        self.mask = mask
+        self.count = int(np.count_nonzero(mask))
+        self._allowed: dict[Segment, Allowed] = {}
+
+    def allowed_in(self, segment: Segment) -> Allowed:
+        if segment not in self._allowed:
+            self._allowed[segment] = Allowed(self.mask[segment.ids])
+        return self._allowed[segment]
+
+
+class Candidates:
+    """A list of rows. Those from `nearest` and `within` are ordered by (distance, id) and carry distances."""
+
+    def __init__(self, snapshot: Snapshot, ids: Ids, distances: Vector = _NO_DISTANCES) -> None:
+        self.snapshot = snapshot
+        self.ids = ids
+        self.distances = distances
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def nearest(self, feature: Keyed, query: Mapping[str, Vector], k: int) -> "Candidates":
+        return self._search(feature.key, query[feature.key], k, math.inf)
+
+    def nearest_many(
+        self, feature: Keyed, queries: Sequence[Mapping[str, Vector]], k: int
+    ) -> list["Candidates"]:
+        return [self.nearest(feature, query, k) for query in queries]
+
+    def within(self, feature: Keyed, query: Mapping[str, Vector], radius: float) -> "Candidates":
+        """Every member at the radius or closer. This is never approximate."""
+        return self._search(feature.key, query[feature.key], None, radius)
+
+    def same(self, feature: Keyed, other: "Candidates") -> "Candidates":
+        """The members that share a cluster, the first value of this feature, with a member of `other`."""
+        return self.among(feature, other.vectors(feature)[:, :1].ravel().tolist())
+
+    def among(self, feature: Keyed, values: Iterable[float]) -> "Candidates":
+        """The members whose first value of this feature is one of these."""
+        vectors, found = self.snapshot.vectors(feature.key, self.ids)
+        return self.take(np.flatnonzero(found & np.isin(vectors[:, :1], list(values)).any(axis=1)))
+
+    def vectors(self, feature: Keyed) -> Matrix:
+        return self.snapshot.vectors(feature.key, self.ids)[0]
+
+    def take(self, positions: Ids | slice) -> "Candidates":
+        """Some members, in a new order."""
+        ranked = len(self.distances) == len(self.ids)
+        return Candidates(
+            self.snapshot, self.ids[positions], self.distances[positions] if ranked else _NO_DISTANCES
+        )
+
+    def without(self, ids: Ids | Sequence[int]) -> "Candidates":
+        return self.take(np.flatnonzero(~np.isin(self.ids, ids)))
+
+    def _search(self, name: str, query: Vector, k: int | None, radius: float) -> "Candidates":
+        space = self.snapshot.manifest.spaces[name]
+        query = checked_vectors(np.asarray(query)[None], space.metric, space.width)[0]
+        if space.width is None or k == 0:
+            return Candidates(self.snapshot, _NO_IDS)
+        return Candidates(self.snapshot, *self._closest(name, query, k, radius))
+
+    def _closest(self, name: str, query: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
+        # A selector would visit every row of the index, so a short list gathers its own.
+        vectors, found = self.snapshot.vectors(name, self.ids)
+        measured = distances(self.snapshot.manifest.spaces[name].metric, query, vectors)
+        return _ranked(self.ids[found], measured[found], k, radius)
+
+
+class Pool(Candidates):
+    """The rows that pass some filters. They are searched in the segments, through an ID selector."""
+
+    def __init__(self, snapshot: Snapshot, selection: Selection, excluded: Ids, exact: bool) -> None:
+        self.snapshot = snapshot
+        self.distances = _NO_DISTANCES
+        self._selection = selection
+        self._excluded = excluded  # kept apart, so that leaving out a query needs no new selector
+        self._exact = exact
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, conditions: Sequence[Condition] = (), *, exact: bool = False) -> "Pool":
+        name = tuple(conditions)
+        selection = snapshot.keep_recent(name, lambda: Selection(name, snapshot.matching(conditions)))
+        return cls(snapshot, selection, _NO_IDS, exact)
+
+    @cached_property
+    def ids(self) -> Ids:  # type: ignore[override]
+        return np.setdiff1d(np.flatnonzero(self._selection.mask), self._excluded, assume_unique=True)
+
+    def __len__(self) -> int:
+        return self._selection.count - int(np.count_nonzero(self._selection.mask[self._excluded]))
+
+    def among(self, feature: Keyed, values: Iterable[float]) -> "Candidates":
+        wanted = tuple(sorted(set(values)))
+        name = (self._selection.name, feature.key, wanted)
+
+        def select() -> Selection:
+            mask = np.zeros_like(self._selection.mask)
+            for segment in self.snapshot.segments(feature.key):
+                mask[segment.ids] = np.isin(segment.rows[:, 0], wanted)
+            return Selection(name, mask & self._selection.mask)
+
+        return Pool(self.snapshot, self.snapshot.keep_recent(name, select), self._excluded, self._exact)
+
+    def without(self, ids: Ids | Sequence[int]) -> "Candidates":
+        excluded = np.union1d(self._excluded, np.asarray(ids, np.int64))
+        return Pool(self.snapshot, self._selection, excluded, self._exact)
+
+    def _closest(self, name: str, query: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
+        ids, measured = _NO_IDS, _NO_DISTANCES
+        wanted = None if k is None else k + len(self._excluded)
+        for segment in self.snapshot.segments(name):
+            allowed = self._selection.allowed_in(segment)
+            if allowed.count:
+                new_ids, new = segment.search(query, allowed, wanted, radius)
+                kept = ~np.isin(new_ids, self._excluded) if len(self._excluded) else slice(None)
+                ids, measured = np.concatenate([ids, new_ids[kept]]), np.concatenate([measured, new[kept]])
+                ids, measured = _ranked(ids, measured, k, radius)
+                if len(ids) == k:
+                    radius = float(measured[-1])
+        return ids, measured
+
+
+def _ranked(ids: Ids, measured: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
+    order = np.lexsort((ids, measured))[:k]
+    order = order[measured[order] <= min(radius, 3e38)]
+    return ids[order], measured[order]

@@ -1,0 +1,135 @@
+"""A database: a folder with an LMDB store, which is the truth, and FAISS segments made from it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from lookalike_indexes import LOCK_FILE, check, layout
+from lookalike_indexes.errors import IndexDamagedError, IndexExistsError, IndexLockedError, StorageError
+from lookalike_indexes.manifest import Manifest
+from lookalike_indexes.segment import Segment
+from lookalike_indexes.segment_file import REPAIR
+from lookalike_indexes.snapshot import Snapshot, State
+from lookalike_indexes.store import Store, explained_write_errors, newest_store, next_store_file, store_files
+from lookalike_indexes.tables import Tables
+from lookalike_indexes.writer import Writer
+
+
+@dataclass(frozen=True)
+class CheckReport:
+    problems: list[str]  # those that remain
+    repaired: list[str]
+
+    @property
+    def ok(self) -> bool:
+        return not self.problems
+
+
+class Database:
+    """Any number of threads and processes may read. One at a time may write."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._store = newest_store(folder)
+        self._state: State | None = None
+
+    @classmethod
+    def create(cls, folder: Path, settings: dict[str, Any]) -> "Database":
+        with explained_write_errors(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            if not (folder / LOCK_FILE).exists() and any(
+                not name.startswith(".") for name in os.listdir(folder)
+            ):
+                raise IndexExistsError(f"{folder} holds other files. Give the index a folder of its own")
+        with _locked(folder), explained_write_errors(folder):
+            if store_files(folder):
+                raise IndexExistsError(f"there is already an index at {folder}. Open it instead")
+            with next_store_file(folder) as scratch, Store(scratch).env as env, env.begin(write=True) as txn:
+                txn.put(layout.MANIFEST, Manifest(settings=settings).encode())
+        return cls(folder)
+
+    def snapshot(self) -> Snapshot:
+        """The latest commit."""
+        missed = None
+        while True:
+            store, state = self._store, self._state
+            txn = store.env.begin()
+            commit = (store.path.name, txn.id())
+            if state is not None and state.commit == commit:
+                return Snapshot(txn, state, store)
+            manifest = Manifest.decode(txn.get(layout.MANIFEST), self.folder)
+            if manifest.retired:
+                txn.abort()
+                self._store = newest_store(self.folder)
+                continue
+            try:
+                state = self._state = State(commit, manifest, self._map_segments(manifest, state))
+                return Snapshot(txn, state, store)
+            except FileNotFoundError as error:
+                txn.abort()
+                # A merge may have removed it since this commit; then there is a later one.
+                if missed == commit:
+                    raise IndexDamagedError(f"{error.filename} is missing. {REPAIR}") from error
+                missed = commit
+
+    @contextmanager
+    def writer(self) -> Iterator[Writer]:
+        if not self._store.writable:
+            raise StorageError(f"{self.folder} is read-only: it can be searched, but not changed")
+        with _locked(self.folder):
+            yield Writer(self.folder)
+
+    def check(self, *, repair: bool = False) -> CheckReport:
+        """Compare everything with its checksums. Segments are repaired only from a sound store."""
+        store = newest_store(self.folder)
+        with store.env.begin() as txn:
+            tables = Tables(txn, Manifest.decode(txn.get(layout.MANIFEST), self.folder))
+            in_segments = list(check.segment_problems(self.folder, tables))
+            in_store = list(check.store_problems(tables))
+        described = [problem for _, problem in in_segments]
+        if in_store or not repair or not in_segments:
+            return CheckReport(in_store + described, [])
+        with self.writer() as writer:
+            for name in dict(in_segments):
+                check.rebuild_segments(writer, name)
+            writer.tidy()
+        return CheckReport([], described)
+
+    def disk_bytes(self) -> int:
+        total = 0
+        for path in self.folder.rglob("*"):
+            try:
+                total += path.stat().st_size if path.is_file() else 0
+            except FileNotFoundError:  # merged away meanwhile
+                continue
+        return total
+
+    def _map_segments(self, manifest: Manifest, previous: State | None) -> dict[str, Segment]:
+        mapped = previous.segments if previous else {}
+        return {
+            info.file: mapped.get(info.file)
+            or Segment.open(self.folder / "segments", info, space.metric, space.width or 0)
+            for space in manifest.spaces.values()
+            for info in space.segments
+        }
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    import filelock  # it loads asyncio, which a search need not wait for
+
+    lock = filelock.FileLock(folder / LOCK_FILE, timeout=0)
+    try:
+        with explained_write_errors(folder):
+            lock.acquire()
+    except StorageError as error:
+        if isinstance(error.__cause__, filelock.Timeout):
+            raise IndexLockedError(f"another build is writing to {folder}. Wait for it to finish") from None
+        raise
+    try:
+        yield
+    finally:
+        lock.release()

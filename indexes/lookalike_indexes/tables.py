@@ -1,0 +1,123 @@
+"""Reading rows through an LMDB transaction: what a snapshot and a write transaction have in common."""
+
+import io
+import json
+from collections.abc import Iterable, Iterator
+from functools import cache, partial
+from typing import Any
+
+import lmdb
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike_indexes import fields, layout
+from lookalike_indexes.arrays import Ids, Mask, Matrix
+from lookalike_indexes.columns import Bitmap, Column
+from lookalike_indexes.fields import Value
+from lookalike_indexes.manifest import Manifest, SpaceInfo
+
+
+class Tables:
+    def __init__(self, txn: lmdb.Transaction, manifest: Manifest) -> None:
+        self.txn = txn
+        self.manifest = manifest
+
+    def __len__(self) -> int:
+        return self.manifest.count
+
+    def id_of(self, key: str) -> int | None:
+        raw = self.txn.get(layout.hashed(layout.ID, key))
+        return None if raw is None else layout.number_of(raw)
+
+    def ids_of(self, keys: Iterable[str]) -> Ids:
+        """The ids of those keys that exist."""
+        return np.array([id_ for id_ in map(self.id_of, keys) if id_ is not None], np.int64)
+
+    def ids_with_digest(self, digest: bytes) -> Ids:
+        found = layout.entries(self.txn, layout.DIGEST + digest)
+        return np.array([layout.number_of(key) for key, _ in found], np.int64)
+
+    def first_with_digest(self, digest: bytes) -> int | None:
+        return next(
+            (layout.number_of(key) for key, _ in layout.entries(self.txn, layout.DIGEST + digest)), None
+        )
+
+    def exists(self, id_: int) -> bool:
+        return 0 <= id_ < self.manifest.next_id and self.txn.get(layout.numbered(layout.KEY, id_)) is not None
+
+    def keys(self, ids: Ids) -> list[str]:
+        get = self.txn.get
+        return [layout.decode_text(get(layout.numbered(layout.KEY, id_))) for id_ in ids.tolist()]
+
+    def values(self, name: str, ids: Ids) -> list[Value | None]:
+        """One field of these rows; None where a row lacks it."""
+        if name not in self.manifest.fields:
+            return [None] * len(ids)
+        kind, text_of = self.manifest.fields[name].kind, cache(partial(self._text, name))
+        stored, found = self.field_column(name).get(ids)
+        return [
+            fields.decode(kind, value, text_of) if present else None
+            for value, present in zip(stored.tolist(), found.tolist(), strict=True)
+        ]
+
+    def whole_field(self, name: str) -> tuple[NDArray[Any], Mask]:
+        """One field as it is stored, indexed by id, and which ids have it."""
+        size, info = self.manifest.next_id, self.manifest.fields.get(name)
+        stored, found = np.zeros(size, fields.DTYPES[info.kind if info else "number"]), np.zeros(size, bool)
+        for ids, rows in self.field_column(name).pages() if info else ():
+            stored[ids], found[ids] = rows, True
+        return stored, found
+
+    def texts(self, name: str) -> Iterator[tuple[int, str]]:
+        """The distinct values of a text field, with the codes that stand for them."""
+        for key, raw in layout.entries(self.txn, self.text_prefix(name)):
+            yield int.from_bytes(key[-8:], "big"), layout.decode_text(raw)
+
+    def stored_vectors(self, space: str, ids: Ids) -> tuple[Matrix, Mask]:
+        """The vectors of these ids, and which of them have one."""
+        return self.vector_column(self.manifest.spaces[space]).get(ids)
+
+    def lacking(self, space: str) -> Mask:
+        """By id: the rows that have no vector in a space."""
+        size = self.manifest.next_id
+        lacking = self.live_bits().mask(size)
+        if space in self.manifest.spaces:
+            lacking &= ~self.filled_bits(self.manifest.spaces[space]).mask(size)
+        return lacking
+
+    def model(self, space: str) -> dict[str, NDArray[Any]]:
+        raw = self.txn.get(layout.numbered(layout.MODEL, self.manifest.spaces[space].number))
+        return dict(np.load(io.BytesIO(raw), allow_pickle=False)) if raw else {}
+
+    def attachment(self, id_: int) -> bytes | None:
+        raw: bytes | None = self.txn.get(layout.numbered(layout.ATTACHMENT, id_))
+        return raw
+
+    def note(self, name: str) -> Any:
+        raw = self.txn.get(layout.hashed(layout.NOTE, name))
+        return None if raw is None else json.loads(raw)[1]
+
+    def note_names(self) -> Iterator[str]:
+        return (json.loads(raw)[0] for _, raw in layout.entries(self.txn, layout.NOTE))
+
+    def field_column(self, name: str) -> Column:
+        info = self.manifest.fields[name]
+        return Column(self.txn, info.number, fields.DTYPES[info.kind])
+
+    def vector_column(self, space: SpaceInfo) -> Column:
+        return Column(self.txn, space.number, "<f4", (space.width or 1,))
+
+    def live_bits(self) -> Bitmap:
+        return Bitmap(self.txn, layout.LIVE)
+
+    def filled_bits(self, space: SpaceInfo) -> Bitmap:
+        return Bitmap(self.txn, layout.numbered(layout.FILLED, space.number))
+
+    def unsealed_bits(self, space: SpaceInfo) -> Bitmap:
+        return Bitmap(self.txn, layout.numbered(layout.UNSEALED, space.number))
+
+    def text_prefix(self, name: str) -> bytes:
+        return layout.numbered(layout.TEXT, self.manifest.fields[name].number)
+
+    def _text(self, name: str, code: int) -> str:
+        return layout.decode_text(self.txn.get(self.text_prefix(name) + code.to_bytes(8, "big")))

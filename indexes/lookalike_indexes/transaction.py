@@ -1,0 +1,137 @@
+"""The changes that one commit can make. All of them land, or none."""
+
+import io
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike_indexes import fields, layout
+from lookalike_indexes.arrays import Ids, Matrix
+from lookalike_indexes.distances import checked_vectors
+from lookalike_indexes.errors import InvalidInputError
+from lookalike_indexes.manifest import FieldInfo, SpaceInfo
+from lookalike_indexes.metric import Metric
+from lookalike_indexes.tables import Tables
+
+
+class Transaction(Tables):
+    def add(self, keys: Sequence[str]) -> Ids:
+        """New rows, with ids that were never used. A row that has one of the keys already is removed."""
+        first = self.manifest.next_id
+        ids = np.arange(first, first + len(keys), dtype=np.int64)
+        self._assign_keys(ids, keys)
+        self.live_bits().set(ids, True)
+        self.manifest.next_id += len(keys)
+        self.manifest.count += len(keys)
+        return ids
+
+    def rename(self, ids: Ids, keys: Sequence[str]) -> None:
+        """Give rows other keys. They may swap; any other row that has one of the keys is removed."""
+        self._release_keys(ids)
+        self._assign_keys(ids, keys)
+
+    def remove(self, ids: Ids) -> None:
+        """Remove existing rows. Their copies in segments stay until a merge, behind a cleared live bit."""
+        ids = np.unique(ids)
+        self._release_keys(ids)
+        for id_ in ids.tolist():
+            self.txn.delete(layout.numbered(layout.KEY, id_))
+            self.txn.delete(layout.numbered(layout.ATTACHMENT, id_))
+        for name in self.manifest.fields:
+            self._clear_values(name, ids)
+        for space in self.manifest.spaces.values():
+            self.vector_column(space).delete(ids)
+            self.filled_bits(space).set(ids, False)
+            self.unsealed_bits(space).set(ids, False)
+        self.live_bits().set(ids, False)
+        self.manifest.count -= len(ids)
+
+    def put_vectors(self, name: str, ids: Ids, vectors: Matrix) -> None:
+        """Give vectors to rows that have none in this space."""
+        if not len(ids):
+            return
+        space = self.manifest.spaces[name]
+        vectors = checked_vectors(vectors, space.metric, space.width)
+        space.width = vectors.shape[1]
+        self.vector_column(space).put(ids, vectors)
+        self.filled_bits(space).set(ids, True)
+        self.unsealed_bits(space).set(ids, True)
+
+    def put_values(self, name: str, ids: Ids, values: Sequence[Any]) -> None:
+        """Set one field of some rows; None clears it. A field's first value decides its kind."""
+        present = np.array([not fields.is_missing(value) for value in values], bool)
+        values = [value for value, keep in zip(values, present.tolist(), strict=True) if keep]
+        if name in self.manifest.fields:
+            self._clear_values(name, ids if self.manifest.fields[name].kind == "digest" else ids[~present])
+        if not values:
+            return
+        if name not in self.manifest.fields:
+            self.manifest.fields[name] = FieldInfo(
+                self.manifest.take_number(), fields.kind_of(name, values[0])
+            )
+        kind, ids = self.manifest.fields[name].kind, ids[present]
+        stored = [fields.encode(name, kind, value) for value in values]
+        self.field_column(name).put(ids, np.array(stored, fields.DTYPES[kind]))
+        if kind == "text":
+            for code, text in dict(zip(stored, values, strict=True)).items():
+                self.txn.put(self.text_prefix(name) + code.to_bytes(8, "big"), layout.encode_text(text))
+        if kind == "digest":
+            for id_, digest in zip(ids.tolist(), values, strict=True):
+                self.txn.put(layout.numbered(layout.DIGEST + digest, id_), b"")
+
+    def attach(self, id_: int, content: bytes) -> None:
+        self.txn.put(layout.numbered(layout.ATTACHMENT, id_), content)
+
+    def put_note(self, name: str, content: Any) -> None:
+        """Keep a JSON value under a name that belongs to no row; None removes it."""
+        if content is None:
+            self.txn.delete(layout.hashed(layout.NOTE, name))
+        else:
+            self.txn.put(layout.hashed(layout.NOTE, name), json.dumps([name, content]).encode())
+
+    def create_space(
+        self, name: str, metric: Metric, model: Mapping[str, NDArray[Any]], **details: Any
+    ) -> None:
+        """The model lives and dies with the vectors that were made with it."""
+        self.drop_space(name)
+        space = self.manifest.spaces[name] = SpaceInfo(self.manifest.take_number(), metric, details=details)
+        if model:
+            packed = io.BytesIO()
+            np.savez(packed, allow_pickle=False, **model)
+            self.txn.put(layout.numbered(layout.MODEL, space.number), packed.getvalue())
+
+    def rename_space(self, name: str, new_name: str) -> None:
+        """Put a space in the place of another, if there is one."""
+        self.drop_space(new_name)
+        self.manifest.spaces[new_name] = self.manifest.spaces.pop(name)
+
+    def drop_space(self, name: str) -> None:
+        if space := self.manifest.spaces.pop(name, None):
+            for prefix in (layout.COLUMN, layout.FILLED, layout.UNSEALED, layout.MODEL):
+                layout.delete_entries(self.txn, layout.numbered(prefix, space.number))
+
+    def _assign_keys(self, ids: Ids, keys: Sequence[str]) -> None:
+        if len(set(keys)) < len(keys):
+            raise InvalidInputError("a key is repeated")
+        if len(replaced := self.ids_of(keys)):
+            self.remove(replaced)
+        rows = [layout.numbered(layout.KEY, id_) for id_ in ids.tolist()]
+        cursor = self.txn.cursor()
+        cursor.putmulti(zip(rows, map(layout.encode_text, keys), strict=True))
+        cursor.putmulti(
+            sorted((layout.hashed(layout.ID, key), row[1:]) for key, row in zip(keys, rows, strict=True))
+        )
+
+    def _release_keys(self, ids: Ids) -> None:
+        for key in self.keys(ids):
+            self.txn.delete(layout.hashed(layout.ID, key))
+
+    def _clear_values(self, name: str, ids: Ids) -> None:
+        if self.manifest.fields[name].kind == "digest":
+            for id_, digest in zip(ids.tolist(), self.values(name, ids), strict=True):
+                if isinstance(digest, bytes):
+                    self.txn.delete(layout.numbered(layout.DIGEST + digest, id_))
+        self.field_column(name).delete(ids)
