@@ -1,0 +1,50 @@
+"""Which image format some bytes are in. The content decides, never the file's suffix."""
+
+import re
+
+from lookalike.errors import NotAnImageError
+
+HEAD_BYTES = 64  # enough to tell every format
+
+# Most camera RAW files pass for TIFF here: `tiff.is_camera_raw` looks deeper.
+SIGNATURES = {
+    "jpeg": rb"\xff\xd8\xff",
+    "png": rb"\x89PNG\r\n\x1a\n",
+    "webp": rb"RIFF....WEBP",
+    "gif": rb"GIF8[79]a",
+    "raw": rb"II\*\x00....(CR\x02|IIII)|IIR[OS]\x08\x00|MMOR\x00\x00|IIU\x00|II....HEAPCCDR|\x00MRM"
+    rb"|FUJIFILMCCD-RAW|....ftypcrx ",
+    "tiff": rb"II[*+]\x00|MM\x00[*+]",
+    "avif": rb"....ftyp(avi[fs]|m[is]f1(....){1,6}avi[fs])",
+    "heic": rb"....ftyp(he[iv][cxms]|m[is]f1)",
+    "bmp": rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00",
+    "jpeg2000": rb"\x00\x00\x00\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51",
+    "jxl": rb"\x00\x00\x00\x0cJXL \r\n\x87\n|\xff\x0a",
+    "psd": rb"8BPS\x00\x01",
+    "pnm": rb"P[1-6f]\s+(#|\d+\s+\d)",
+    "qoi": rb"qoif.{8}[\x03\x04]",
+    "ico": rb"\x00\x00\x01\x00[^\x00]\x00...[\x00\xff][\x00\x01]\x00",
+    "pcx": rb"\x0a[\x00\x02\x03\x05]\x01[\x01\x02\x04\x08]",
+}
+_SIGNATURE = re.compile(
+    b"|".join(b"(?P<%b>%b)" % (name.encode(), pattern) for name, pattern in SIGNATURES.items()), re.DOTALL
+)
+
+# A file with one of these suffixes promises an image, so it is worth a report if it holds none.
+IMAGE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".gif", ".tif", ".tiff", ".bmp"}
+    | {".avif", ".avifs", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".jpx", ".jxl", ".psd", ".qoi", ".ico"}
+    | {".pbm", ".pgm", ".ppm", ".pnm", ".pcx"}
+    | {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".mrw", ".nef", ".nrw", ".orf"}
+    | {".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srw"}
+)
+
+
+def format_of(data: bytes) -> str:
+    """A key of `SIGNATURES`, from a file's first `HEAD_BYTES`."""
+    if not data:
+        raise NotAnImageError("the file is empty")
+    match = _SIGNATURE.match(data, 0, HEAD_BYTES)
+    if match is None or match.lastgroup is None:
+        raise NotAnImageError("not an image in any known format")
+    return match.lastgroup

@@ -1,0 +1,87 @@
+"""Pixels of any depth, with a palette or with alpha, as opaque 8-bit levels."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from lookalike.errors import ImageError
+from lookalike.images.exif import Box
+from lookalike.images.picture import Pixels
+from lookalike.images.stored import Raster
+
+# Gives a part of an image as grey (two axes), RGB or CMYK. A huge image is never converted all at once.
+Cutter: TypeAlias = Callable[[Box], Pixels]
+
+BACKGROUND = "white"
+BIT_DEPTHS = (8, 10, 12, 14, 16)
+
+
+def cutter_for(raster: Raster) -> Cutter:
+    if not isinstance(raster, Image.Image):
+        return _array_cutter(raster)
+    if raster.mode.startswith(("I", "F")):
+        return _array_cutter(np.asarray(raster), transparent=raster.info.get("transparency"))
+    return lambda box: _opaque(raster.crop(box))
+
+
+def _opaque(image: Image.Image) -> Pixels:
+    gray = image.mode in ("1", "L", "LA", "La")
+    if image.has_transparency_data:
+        layer = (image.convert("LA") if image.mode == "La" else image).convert("RGBA")
+        image = Image.new("RGB", image.size, BACKGROUND)
+        image.paste(layer, mask=layer)
+    mode = "L" if gray else "CMYK" if image.mode == "CMYK" else "RGB"
+    return np.asarray(image if image.mode == mode else image.convert(mode))
+
+
+def _array_cutter(array: NDArray[Any], transparent: int | None = None) -> Cutter:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[..., 0]
+    has_alpha = array.ndim == 3 and array.shape[2] in (2, 4)
+    color_range = _range_of(array[..., :-1] if has_alpha else array)
+    alpha_range = _range_of(array[..., -1]) if has_alpha else color_range
+
+    def cut(box: Box) -> Pixels:
+        left, top, right, bottom = box
+        part = array[top:bottom, left:right]
+        if has_alpha:
+            layers = _to_bytes(part[..., :-1], *color_range), _to_bytes(part[..., -1], *alpha_range)
+            return _opaque(Image.fromarray(np.dstack(layers)))
+        levels = _to_bytes(part, *color_range)
+        return levels if transparent is None else np.where(part == transparent, np.uint8(255), levels)
+
+    return cut
+
+
+def _range_of(array: NDArray[Any]) -> tuple[float, float]:
+    """The values that stand for black and white. Files rarely say, so it is the usual range that fits."""
+    if array.dtype == np.uint8:
+        return 0, 255
+    if array.dtype.kind == "f":
+        finite = np.isfinite(array)
+        low = float(array.min(where=finite, initial=np.inf))
+        high = float(array.max(where=finite, initial=-np.inf))
+        if low > high:
+            raise ImageError("the image has no finite pixel values")
+        # The margins allow for the overshoot that resampling leaves.
+        if low >= -0.25 and high <= 1.5:
+            return 0, 1
+        if low >= -32 and 32 <= high <= 320:
+            return 0, 255
+    else:
+        low, high = float(array.min()), float(array.max())
+        if low >= 0 and high < 64:  # masks and faint sensor counts, which would be black at any depth
+            return 0, max(1, high)
+        if low >= 0 and high < 2**16:
+            return 0, next(2**bits - 1 for bits in BIT_DEPTHS if high < 2**bits)
+    return low, high if high > low else low + max(1, abs(low))
+
+
+def _to_bytes(array: NDArray[Any], black: float, white: float) -> Pixels:
+    if array.dtype == np.uint8:
+        return array
+    levels = (array.astype(np.float64) - black) * (255 / (white - black))
+    return np.asarray(np.fmin(np.fmax(levels, 0), 255).round(), dtype=np.uint8)  # fmax makes NaN black
