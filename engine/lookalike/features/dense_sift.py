@@ -1,5 +1,7 @@
 """RootSIFT descriptors on a regular grid (Lowe, 2004; Arandjelovic and Zisserman, 2012)."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,9 +13,12 @@ ORIENTATIONS = 8
 CELLS = 4  # along each side of a descriptor
 LENGTH = CELLS * CELLS * ORIENTATIONS
 
+# The length of a step in each direction, halved because differences span two pixels.
+_SIZES = (1 / 2, 2**0.5 / 2) * 4
+
 
 def dense_sift(
-    gray: Pixels, *, cell: int = 4, step: int = 1, levels: int = 3, floor: float = 0.05
+    gray: Pixels, *, cell: int = 4, step: int = 1, levels: int = 3, floor: float = 0.5
 ) -> tuple[Matrix, Matrix]:
     """Descriptors, n x 128 at unit length, and their centres, n x 2 as x and y from 0 to 1. n is at least 1.
 
@@ -34,21 +39,35 @@ def dense_sift(
 
 
 def _orientation_cells(gray: Pixels, cell: int) -> Matrix:
-    """Rows x columns x 8: each cell's mean gradient along eight directions, where it is positive."""
+    """Rows x columns x 8: the mean gradient around each cell's centre, by direction."""
     rows, columns = (max(CELLS, round(side / cell)) for side in gray.shape)
-    gray = np.asarray(cv2.resize(gray, (columns * cell, rows * cell)))
-    dx = cv2.Sobel(gray, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
-    dy = cv2.Sobel(gray, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
-    planes = []
-    for along in (dx, (dx + dy) * np.float32(0.5**0.5), dy, (dy - dx) * np.float32(0.5**0.5)):
-        for signed in (along, -along):
-            planes.append(cv2.resize(np.maximum(signed, 0), (columns, rows), interpolation=cv2.INTER_AREA))
-    return np.dstack(planes)
+    planes = _orientation_planes(np.asarray(cv2.resize(gray, (columns * cell, rows * cell))))
+    halves = [cv2.resize(plane, (2 * columns, 2 * rows), interpolation=cv2.INTER_AREA) for plane in planes]
+    pooled = [cv2.pyrDown(half.astype(np.float32)) * size for half, size in zip(halves, _SIZES, strict=True)]
+    return np.asarray(cv2.merge(pooled))
+
+
+def _orientation_planes(gray: Pixels) -> list[Pixels]:
+    """Each gradient as the sum of a step along an axis and a step along a diagonal, clockwise from east.
+
+    That shares it between the two nearest directions, as SIFT does, in bytes and with no arctangent.
+    """
+    padded = cv2.copyMakeBorder(gray, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
+    sides = [padded[1:-1, 2:], padded[2:, 1:-1], padded[1:-1, :-2], padded[:-2, 1:-1]]
+    rises = [cv2.subtract(side, sides[turn - 2]) for turn, side in enumerate(sides)]  # saturates at 0
+    diagonals = [cv2.min(rise, rises[turn - 3]) for turn, rise in enumerate(rises)]
+    axes = [rise - diagonals[turn] - diagonals[turn - 1] for turn, rise in enumerate(rises)]
+    return [np.asarray(plane) for pair in zip(axes, diagonals, strict=True) for plane in pair]
 
 
 def _describe(cells: Matrix, step: int) -> tuple[Matrix, Matrix]:
     windows = sliding_window_view(np.sqrt(cells), (CELLS, CELLS, ORIENTATIONS))[::step, ::step, 0]
-    descriptors = windows.reshape(-1, LENGTH).copy()
-    descriptors /= np.sqrt(np.einsum("ij,ij->i", descriptors, descriptors))[:, None]
-    corners = np.indices(windows.shape[:2], np.float32).reshape(2, -1).T * step
-    return descriptors, ((corners + CELLS / 2) / np.array(cells.shape[:2], np.float32))[:, ::-1]
+    descriptors = windows.copy().reshape(-1, LENGTH)
+    descriptors *= 1 / np.sqrt(np.vecdot(descriptors, descriptors))[:, None]
+    return descriptors, _centres(*cells.shape[:2], step)
+
+
+@lru_cache(maxsize=64)
+def _centres(rows: int, columns: int, step: int) -> Matrix:
+    x, y = ((np.arange(0, side - CELLS + 1, step) + CELLS / 2) / side for side in (columns, rows))
+    return np.stack(np.meshgrid(x, y), axis=-1, dtype=np.float32).reshape(-1, 2)
