@@ -15,6 +15,13 @@ def require_choice(method: Method, option: str, choices: Any) -> None:
         raise _refusal(method, option, "one of " + ", ".join(map(str, get_args(choices))))
 
 
+def require_choices(method: Method, option: str, choices: Any) -> None:
+    """The option is values of a Literal type joined by "+", none of them twice."""
+    names = str(getattr(method, option)).split("+")
+    if len(set(names) & set(get_args(choices))) < len(names):
+        raise _refusal(method, option, f"one or more of {', '.join(get_args(choices))}, joined by +")
+
+
 def require_range(method: Method, option: str, low: float, high: float) -> None:
     """The option lies between two inclusive bounds, and is a whole number if they are."""
     value = getattr(method, option)

@@ -1,0 +1,66 @@
+"""Salih and Abdulla, 2021, "An Efficient Two-layer based Technique for Content-based Image Retrieval"."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, TypeAlias, cast
+
+from lookalike.features.band_texture import BandTexture
+from lookalike.features.color_statistics import ColorSpace, ColorStatistics
+from lookalike.features.feature import Feature
+from lookalike.features.fused import Fused
+from lookalike.features.visual_words import Descriptor, VisualWords
+from lookalike.features.wavelet import Band
+from lookalike.methods.limits import MAX_SEED, require_choice, require_choices, require_range
+from lookalike.methods.method import Method, Query
+
+if TYPE_CHECKING:
+    from lookalike_indexes.candidates import Candidates
+
+Part: TypeAlias = Literal["all", "words", "fused", "texture", "color"]
+
+
+@dataclass(frozen=True)
+class TwoLayer(Method):
+    """A shortlist by visual words, put in order by texture and colour."""
+
+    name = "two-layer"
+
+    words: int = 500  # the paper's k
+    shortlist: int = 110  # the paper's M
+    descriptor: Descriptor = "sift"
+    bands: str = "lh+hl"
+    level: int = 2  # of the wavelet transform
+    lbp: bool = True
+    spaces: str = "rgb+hsv+ycbcr"
+    color_weight: float = 0.5  # beside 1 for texture
+    part: Part = "all"  # or one layer, or one feature, alone
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        require_range(self, "words", 1, 5_000)
+        require_range(self, "shortlist", 1, 1_000_000)
+        require_choice(self, "descriptor", Descriptor)
+        require_choices(self, "bands", Band)
+        require_range(self, "level", 1, 3)
+        require_choices(self, "spaces", ColorSpace)
+        require_range(self, "color_weight", 0.0, 100.0)
+        require_choice(self, "part", Part)
+        require_range(self, "seed", 0, MAX_SEED)
+
+    @cached_property
+    def features(self) -> Sequence[Feature]:
+        words = VisualWords(self.words, self.descriptor, seed=self.seed)
+        texture = BandTexture(cast(tuple[Band, ...], tuple(self.bands.split("+"))), self.level, self.lbp)
+        color = ColorStatistics(cast(tuple[ColorSpace, ...], tuple(self.spaces.split("+"))))
+        fused = Fused(((texture, 1.0), (color, float(self.color_weight))), seed=self.seed)
+        alone = {"words": words, "fused": fused, "texture": texture, "color": color}
+        return [words, fused] if self.part == "all" else [alone[self.part]]
+
+    def rank(self, query: Query, pool: Candidates, k: int) -> Candidates:
+        if self.part != "all":
+            return super().rank(query, pool, k)
+        words, fused = self.features
+        return pool.nearest(words, query, max(self.shortlist, k)).nearest(fused, query, k)
