@@ -21,7 +21,7 @@ class BandTexture(Feature):
     """For each band, the square root of a histogram: of its patterns, or without `lbp` of its magnitudes."""
 
     bands: tuple[Band, ...] = ("lh", "hl")
-    level: int = 2
+    level: int = 1
     lbp: bool = True
 
     metric = Metric.L1

@@ -16,7 +16,7 @@ TYPICAL_DISTANCE = 4.0  # between two photos, in either part before scaling
 
 @dataclass(frozen=True)
 class Fused(LearnedFeature):
-    """Parts joined end to end. Each adds about its weight to the mean distance, spread evenly over its values."""
+    """Parts joined end to end. Each adds about its weight to the mean distance, evenly over its values."""
 
     parts: tuple[tuple[BandTexture | ColorStatistics, float], ...]
 

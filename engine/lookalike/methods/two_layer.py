@@ -32,7 +32,7 @@ class TwoLayer(Method):
     shortlist: int = 110  # the paper's M
     descriptor: Descriptor = "sift"
     bands: str = "lh+hl"
-    level: int = 2  # of the wavelet transform
+    level: int = 1  # of the wavelet transform
     lbp: bool = True
     spaces: str = "rgb+hsv+ycbcr"
     color_weight: float = 0.5  # beside 1 for texture
