@@ -24,5 +24,11 @@ def haar_approximation(plane: Pixels, levels: int) -> Matrix:
 def haar_bands(plane: Pixels, level: int) -> dict[Band, Matrix]:
     """The four bands of one level. Pixels past the last whole block are left out."""
     height, width = (side >> level << level for side in plane.shape)
-    ll, (lh, hl, hh) = pywt.dwt2(haar_approximation(plane[:height, :width], level - 1), "haar")
+    low, high = _split_rows(haar_approximation(plane[:height, :width], level - 1))
+    (ll, lh), (hl, hh) = _split_rows(low), _split_rows(high)
     return {"ll": ll, "lh": lh, "hl": hl, "hh": hh}
+
+
+def _split_rows(plane: Matrix) -> list[Matrix]:
+    """Each row's low and high half, transposed: PyWavelets is four times slower down columns."""
+    return [np.asarray(cv2.transpose(half)) for half in pywt.dwt(plane, "haar")]
