@@ -5,7 +5,7 @@ import os
 import stat
 from dataclasses import dataclass
 from datetime import datetime
-from math import ceil, sqrt
+from math import sqrt
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -115,14 +115,10 @@ def _develop(stored: Stored, part: Box | None, pixels: int) -> Pixels:
     size = right - left, bottom - top
     if size[0] * size[1] > pixels:
         size = size_for_area(size, pixels)
-    (width, height), (columns, rows) = stored.size, size_of(stored.raster)
-    box = (
-        left * columns // width,
-        top * rows // height,
-        ceil(right * columns / width),
-        ceil(bottom * rows / height),
-    )
-    levels = stored.orientation.upright(shrink(cutter_for(stored.raster), box, size))
+    width, height = stored.size
+    columns, rows = stored.extent or size_of(stored.raster)
+    window = left * columns / width, top * rows / height, right * columns / width, bottom * rows / height
+    levels = stored.orientation.upright(shrink(cutter_for(stored.raster), window, size))
     return np.ascontiguousarray(to_srgb(levels, stored.profile))
 
 

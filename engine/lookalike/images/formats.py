@@ -48,3 +48,15 @@ def format_of(data: bytes) -> str:
     if match is None or match.lastgroup is None:
         raise NotAnImageError("not an image in any known format")
     return match.lastgroup
+
+
+def ends_early(data: bytes, format: str) -> bool:
+    """Whether a file is shorter than its container says, for the decoders that do not tell."""
+    if format == "webp":
+        return len(data) < 8 + int.from_bytes(data[4:8], "little")
+    if format == "tiff" and b"*" in data[2:4]:  # the directory often comes last
+        return len(data) <= int.from_bytes(data[4:8], "little" if data.startswith(b"II") else "big")
+    end = 0
+    while format in ("avif", "heic") and (box := int.from_bytes(data[end : end + 4])) >= 8:
+        end += box
+    return len(data) < end

@@ -17,7 +17,7 @@ _LOST_PIXELS = ("premature end", "bad huffman code", "bad arithmetic code", "ins
 def read_jpeg(data: bytes, slack: Slack) -> Stored:
     header = JpegImageFile(io.BytesIO(data))
     size = checked_size(header.size)
-    allowed = slack(size)
+    allowed = min(slack(size), *size)
     # libjpeg can scale by any number of eighths, but only these are faster than a full decode.
     factor = 8 if allowed >= 8 else 4 if allowed >= 4 else 2 if allowed >= 2 else 1
     raster: Raster | None = None
@@ -28,10 +28,10 @@ def read_jpeg(data: bytes, slack: Slack) -> Stored:
             raise
     if raster is None or header.mode == "CMYK":
         # Pillow copes with harmless flaws and rare subsampling, and knows which way round CMYK is stored.
-        header.draft(None, (max(1, size[0] // factor), max(1, size[1] // factor)))
+        header.draft(None, (size[0] // factor, size[1] // factor))
         header.load()
         raster = header
-    return with_metadata(raster, size, "jpeg", header)
+    return with_metadata(raster, size, "jpeg", header)._replace(extent=(size[0] / factor, size[1] / factor))
 
 
 def _decode_strictly(data: bytes, mode: str, size: Size) -> Pixels:

@@ -12,7 +12,7 @@ from PIL import Image, ImageFile
 
 from lookalike.errors import ImageError, LookalikeError, MissingExtraError
 from lookalike.images.exif import date_taken
-from lookalike.images.formats import format_of
+from lookalike.images.formats import ends_early, format_of
 from lookalike.images.jpeg import read_jpeg
 from lookalike.images.raw import read_raw
 from lookalike.images.stored import Slack, Stored, checked_size, size_of, with_metadata
@@ -33,7 +33,7 @@ _PILLOW_PLUGINS = {
     "ico": "Ico",
     "pcx": "Pcx",
 }
-_SIGNS_OF_TRUNCATION = ("truncated", "end of file", "not enough", "buffer is not large enough")
+_SIGNS_OF_TRUNCATION = ("truncated", "end of file", "not enough", "not large enough", "no more images")
 
 
 def read_bytes(data: bytes, slack: Slack) -> Stored:
@@ -57,7 +57,11 @@ def read_bytes(data: bytes, slack: Slack) -> Stored:
         ) from error
     except Exception as error:  # on bad data, decoders raise every type there is
         cause = " ".join(str(error).split())
-        if isinstance(error, EOFError) or any(sign in cause.lower() for sign in _SIGNS_OF_TRUNCATION):
+        if (
+            isinstance(error, EOFError)
+            or ends_early(data, format)
+            or any(sign in cause.lower() for sign in _SIGNS_OF_TRUNCATION)
+        ):
             raise ImageError(f"the {format.upper()} file is truncated") from error
         raise ImageError(
             f"the {format.upper()} file is damaged or of an unsupported kind ({cause})"

@@ -28,6 +28,9 @@ class Stored(NamedTuple):
     orientation: Orientation = Orientation.UPRIGHT
     taken: datetime | None = None
     profile: bytes | None = None  # ICC
+    extent: tuple[float, float] | None = (
+        None  # how much of the raster is image, if its last pixels are partial
+    )
 
 
 def with_metadata(raster: Raster, size: Size, format: str | None, header: Image.Image) -> Stored:
