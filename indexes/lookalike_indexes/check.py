@@ -24,7 +24,7 @@ def store_problems(tables: Tables) -> Iterator[str]:
         }
         for label, column in columns.items():
             try:
-                for _ in column.pages(verify=True):
+                for _ in column.pages():
                     pass
             except IndexDamagedError as error:
                 yield f"{label}: {error}"

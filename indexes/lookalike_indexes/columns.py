@@ -10,16 +10,13 @@ from typing import Any
 
 import lmdb
 import numpy as np
-import xxhash
 from numpy.typing import DTypeLike, NDArray
 
 from lookalike_indexes import layout
 from lookalike_indexes.arrays import Ids, Mask
-from lookalike_indexes.errors import IndexDamagedError
 
 _PAGE_BYTES = 1 << 17
 _PAGE_BITS = 1 << 15
-_CHECKSUM_BYTES = 8
 
 
 def by_page(ids: Ids, page_size: int) -> Iterator[tuple[int, Ids]]:
@@ -52,10 +49,8 @@ class Column:
                 rows[positions], found[positions] = stored_rows[at], stored_ids[at] == ids[positions]
         return rows, found
 
-    def pages(self, *, verify: bool = False) -> Iterator[tuple[Ids, NDArray[Any]]]:
+    def pages(self) -> Iterator[tuple[Ids, NDArray[Any]]]:
         for key, raw in layout.entries(self._txn, self._prefix):
-            if verify and xxhash.xxh3_64_digest(raw[:-_CHECKSUM_BYTES]) != raw[-_CHECKSUM_BYTES:]:
-                raise IndexDamagedError(f"page {layout.number_of(key)} has changed since it was written")
             yield self._decode(layout.number_of(key), raw)
 
     def put(self, ids: Ids, rows: NDArray[Any]) -> None:
@@ -83,15 +78,16 @@ class Column:
                 rows.astype(self._row.base, copy=False).tobytes()
                 + (ids % self.page_size).astype("<u2").tobytes()
             )
-            self._txn.put(key, raw + xxhash.xxh3_64_digest(raw))
+            self._txn.put(key, layout.with_checksum(raw))
         else:
             self._txn.delete(key)
 
     def _read(self, page: int) -> tuple[Ids, NDArray[Any]]:
-        return self._decode(page, self._txn.get(layout.numbered(self._prefix, page), b""))
+        return self._decode(page, self._txn.get(layout.numbered(self._prefix, page)))
 
-    def _decode(self, page: int, raw: bytes) -> tuple[Ids, NDArray[Any]]:
-        count = max(0, len(raw) - _CHECKSUM_BYTES) // (self._row.itemsize + 2)
+    def _decode(self, page: int, raw: bytes | None) -> tuple[Ids, NDArray[Any]]:
+        raw = b"" if raw is None else layout.verified(raw, "a page of vectors or metadata")
+        count = len(raw) // (self._row.itemsize + 2)
         offsets = np.frombuffer(raw, "<u2", count, count * self._row.itemsize)
         return offsets.astype(np.int64) + page * self.page_size, np.frombuffer(raw, self._row, count)
 
@@ -109,6 +105,9 @@ class Bitmap:
             mask[start : start + _PAGE_BITS] = bits
         return mask[:length]
 
+    def __len__(self) -> int:
+        return sum(int(np.count_nonzero(bits)) for _, bits in self._pages())
+
     def ids(self) -> Ids:
         return np.concatenate(
             [np.zeros(0, np.int64), *(start + np.flatnonzero(bits) for start, bits in self._pages())]
@@ -117,10 +116,10 @@ class Bitmap:
     def set(self, ids: Ids, present: bool) -> None:
         for page, positions in by_page(ids, _PAGE_BITS):
             key = layout.numbered(self._prefix, page)
-            bits = _unpack(self._txn.get(key, b""))
+            bits = _unpack(self._txn.get(key))
             bits[ids[positions] % _PAGE_BITS] = present
             if bits.any():
-                self._txn.put(key, np.packbits(bits).tobytes().rstrip(b"\0"))
+                self._txn.put(key, layout.with_checksum(np.packbits(bits).tobytes().rstrip(b"\0")))
             else:
                 self._txn.delete(key)
 
@@ -129,5 +128,6 @@ class Bitmap:
             yield layout.number_of(key) * _PAGE_BITS, _unpack(raw)
 
 
-def _unpack(raw: bytes) -> Mask:
+def _unpack(raw: bytes | None) -> Mask:
+    raw = b"" if raw is None else layout.verified(raw, "a set of ids")
     return np.unpackbits(np.frombuffer(raw.ljust(_PAGE_BITS // 8, b"\0"), np.uint8)).view(bool)

@@ -3,33 +3,62 @@
 from collections.abc import Iterator
 
 import lmdb
+import numpy as np
 import xxhash
+
+from lookalike_indexes.arrays import Ids
+from lookalike_indexes.errors import IndexDamagedError
 
 MANIFEST = b"!"
 ATTACHMENT = b"a"  # id -> the caller's bytes
 COLUMN = b"c"  # space or field number, page -> rows
 DIGEST = b"d"  # digest, id -> nothing
 FILLED = b"f"  # space number, page -> bits of the ids that have a vector
-ID = b"i"  # hash of a key -> id
+ID = b"i"  # key -> id
 KEY = b"k"  # id -> key
 LIVE = b"l"  # page -> bits of the ids that exist
 MODEL = b"m"  # space number -> arrays
-NOTE = b"n"  # hash of a name -> the caller's JSON
+NOTE = b"n"  # name -> the caller's JSON
 TEXT = b"t"  # field number, hash of a text -> the text
 UNSEALED = b"u"  # space number, page -> bits of the ids that are in no segment
+
+CHECKSUMMED = (MANIFEST, ATTACHMENT, COLUMN, FILLED, LIVE, MODEL, NOTE, UNSEALED)  # the rest cross-check
+CHECKSUM_BYTES = 8
+_LONGEST_NAME = 400  # LMDB's keys end at 511 bytes, and paths can be longer
 
 
 def numbered(prefix: bytes, number: int) -> bytes:
     return prefix + number.to_bytes(6, "big")
 
 
+def numbered_all(prefix: bytes, numbers: Ids) -> list[bytes]:
+    """`numbered`, without a Python call for each. The prefix has one letter, or none."""
+    words = (numbers + (int.from_bytes(prefix) << 48)).astype(">i8").view(np.uint8).reshape(-1, 8)
+    keys: list[bytes] = words[:, 2 - len(prefix) :].view(f"V{6 + len(prefix)}").ravel().tolist()
+    return keys
+
+
 def number_of(key: bytes) -> int:
     return int.from_bytes(key[-6:], "big")
 
 
-def hashed(prefix: bytes, text: str) -> bytes:
-    """LMDB keys are at most 511 bytes long, and paths can be longer."""
-    return prefix + xxhash.xxh3_128_digest(encode_text(text))
+def named(prefix: bytes, name: bytes) -> bytes:
+    """Names stay in order, so that a commit of similar ones touches few pages. Hashes would scatter them."""
+    if len(name) > _LONGEST_NAME:
+        return prefix + name[:_LONGEST_NAME] + xxhash.xxh3_128_digest(name)
+    return prefix + name
+
+
+def with_checksum(content: bytes) -> bytes:
+    return content + xxhash.xxh3_64_digest(content)
+
+
+def verified(raw: bytes, what: str) -> bytes:
+    """The content of a value from `with_checksum`."""
+    content = raw[:-CHECKSUM_BYTES]
+    if xxhash.xxh3_64_digest(content) != raw[-CHECKSUM_BYTES:]:
+        raise IndexDamagedError(f"{what} has changed since it was written. Restore the index from a copy")
+    return content
 
 
 def encode_text(text: str) -> bytes:

@@ -5,10 +5,20 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from lookalike_indexes import layout
 from lookalike_indexes.errors import IndexDamagedError, StorageError
 from lookalike_indexes.metric import Metric
 
 FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much of a large segment a search looks at. The defaults miss nothing."""
+
+    reach: float = 1.0  # cells are visited up to this share of the distance at which they might matter
+    stretch: float | None = None  # L1 only: how far to look among the sketches; None is a flat scan
+    recall: float | None = None  # at k = 10, as measured on the segment's own rows; None is exact
 
 
 @dataclass
@@ -18,6 +28,7 @@ class SegmentInfo:
     size: int
     checksum: str
     sections: dict[str, tuple[int, int]]  # offset and length, in bytes
+    effort: Effort = field(default_factory=Effort)
 
 
 @dataclass
@@ -53,12 +64,12 @@ class Manifest:
         return self.next_number
 
     def encode(self) -> bytes:
-        return json.dumps(asdict(self)).encode()
+        return layout.with_checksum(json.dumps(asdict(self)).encode())
 
     @classmethod
     def decode(cls, raw: bytes | None, folder: Path) -> "Manifest":
         try:
-            content = json.loads(raw or b"")
+            content = json.loads(layout.verified(raw or b"", f"the manifest of {folder}"))
             if content["format"] > FORMAT_VERSION:
                 raise StorageError(
                     f"{folder} has format {content['format']}, and this version of lookalike reads up to "
@@ -72,4 +83,8 @@ class Manifest:
 
 
 def _space(metric: str, segments: list[dict[str, Any]], **rest: Any) -> SpaceInfo:
-    return SpaceInfo(metric=Metric(metric), segments=[SegmentInfo(**info) for info in segments], **rest)
+    return SpaceInfo(metric=Metric(metric), segments=[_segment(**info) for info in segments], **rest)
+
+
+def _segment(effort: dict[str, Any], **rest: Any) -> SegmentInfo:
+    return SegmentInfo(effort=Effort(**effort), **rest)

@@ -74,6 +74,11 @@ class Snapshot(Tables):
         """The sealed segments of a space, and one in memory for the rows that are in none."""
         return self.keep(("segments", name), lambda: self._segments(name))
 
+    def estimated_recall(self, name: str) -> float | None:
+        """The recall@10 to expect of a search that is not exact. None if every search of this space is."""
+        recalls = [info.effort.recall for info in self.manifest.spaces[name].segments]
+        return min((recall for recall in recalls if recall is not None), default=None)
+
     def vectors(self, name: str, ids: Ids) -> tuple[Matrix, Mask]:
         """The vectors of these ids, and which of them have one."""
         vectors = np.zeros((len(ids), self.manifest.spaces[name].width or 0), np.float32)

@@ -26,7 +26,7 @@ class Tables:
         return self.manifest.count
 
     def id_of(self, key: str) -> int | None:
-        raw = self.txn.get(layout.hashed(layout.ID, key))
+        raw = self.txn.get(layout.named(layout.ID, layout.encode_text(key)))
         return None if raw is None else layout.number_of(raw)
 
     def ids_of(self, keys: Iterable[str]) -> Ids:
@@ -46,8 +46,8 @@ class Tables:
         return 0 <= id_ < self.manifest.next_id and self.txn.get(layout.numbered(layout.KEY, id_)) is not None
 
     def keys(self, ids: Ids) -> list[str]:
-        get = self.txn.get
-        return [layout.decode_text(get(layout.numbered(layout.KEY, id_))) for id_ in ids.tolist()]
+        get, numbered, decode = self.txn.get, layout.numbered, layout.decode_text
+        return [decode(get(numbered(layout.KEY, id_))) for id_ in ids.tolist()]
 
     def values(self, name: str, ids: Ids) -> list[Value | None]:
         """One field of these rows; None where a row lacks it."""
@@ -87,18 +87,20 @@ class Tables:
 
     def model(self, space: str) -> dict[str, NDArray[Any]]:
         raw = self.txn.get(layout.numbered(layout.MODEL, self.manifest.spaces[space].number))
-        return dict(np.load(io.BytesIO(raw), allow_pickle=False)) if raw else {}
+        if raw is None:
+            return {}
+        return dict(np.load(io.BytesIO(layout.verified(raw, f"the model of {space}")), allow_pickle=False))
 
     def attachment(self, id_: int) -> bytes | None:
-        raw: bytes | None = self.txn.get(layout.numbered(layout.ATTACHMENT, id_))
-        return raw
+        raw = self.txn.get(layout.numbered(layout.ATTACHMENT, id_))
+        return None if raw is None else layout.verified(raw, f"the attachment of row {id_}")
 
     def note(self, name: str) -> Any:
-        raw = self.txn.get(layout.hashed(layout.NOTE, name))
-        return None if raw is None else json.loads(raw)[1]
+        raw = self.txn.get(layout.named(layout.NOTE, layout.encode_text(name)))
+        return None if raw is None else _note(raw)[1]
 
     def note_names(self) -> Iterator[str]:
-        return (json.loads(raw)[0] for _, raw in layout.entries(self.txn, layout.NOTE))
+        return (_note(raw)[0] for _, raw in layout.entries(self.txn, layout.NOTE))
 
     def field_column(self, name: str) -> Column:
         info = self.manifest.fields[name]
@@ -121,3 +123,7 @@ class Tables:
 
     def _text(self, name: str, code: int) -> str:
         return layout.decode_text(self.txn.get(self.text_prefix(name) + code.to_bytes(8, "big")))
+
+
+def _note(raw: bytes) -> Any:
+    return json.loads(layout.verified(raw, "a note"))

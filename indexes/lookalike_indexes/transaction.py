@@ -83,14 +83,15 @@ class Transaction(Tables):
                 self.txn.put(layout.numbered(layout.DIGEST + digest, id_), b"")
 
     def attach(self, id_: int, content: bytes) -> None:
-        self.txn.put(layout.numbered(layout.ATTACHMENT, id_), content)
+        self.txn.put(layout.numbered(layout.ATTACHMENT, id_), layout.with_checksum(content))
 
     def put_note(self, name: str, content: Any) -> None:
         """Keep a JSON value under a name that belongs to no row; None removes it."""
+        key = layout.named(layout.NOTE, layout.encode_text(name))
         if content is None:
-            self.txn.delete(layout.hashed(layout.NOTE, name))
+            self.txn.delete(key)
         else:
-            self.txn.put(layout.hashed(layout.NOTE, name), json.dumps([name, content]).encode())
+            self.txn.put(key, layout.with_checksum(json.dumps([name, content]).encode()))
 
     def create_space(
         self, name: str, metric: Metric, model: Mapping[str, NDArray[Any]], **details: Any
@@ -101,7 +102,7 @@ class Transaction(Tables):
         if model:
             packed = io.BytesIO()
             np.savez(packed, allow_pickle=False, **model)
-            self.txn.put(layout.numbered(layout.MODEL, space.number), packed.getvalue())
+            self.txn.put(layout.numbered(layout.MODEL, space.number), layout.with_checksum(packed.getvalue()))
 
     def rename_space(self, name: str, new_name: str) -> None:
         """Put a space in the place of another, if there is one."""
@@ -113,21 +114,28 @@ class Transaction(Tables):
             for prefix in (layout.COLUMN, layout.FILLED, layout.UNSEALED, layout.MODEL):
                 layout.delete_entries(self.txn, layout.numbered(prefix, space.number))
 
+    def drop_unused_texts(self) -> None:
+        for name, info in self.manifest.fields.items():
+            if info.kind == "text":
+                known = np.array([code for code, _ in self.texts(name)], np.uint64)
+                stored, found = self.whole_field(name)
+                for code in np.setdiff1d(known, stored[found]).tolist():
+                    self.txn.delete(self.text_prefix(name) + code.to_bytes(8, "big"))
+
     def _assign_keys(self, ids: Ids, keys: Sequence[str]) -> None:
         if len(set(keys)) < len(keys):
             raise InvalidInputError("a key is repeated")
-        if len(replaced := self.ids_of(keys)):
-            self.remove(replaced)
-        rows = [layout.numbered(layout.KEY, id_) for id_ in ids.tolist()]
+        encoded = list(map(layout.encode_text, keys))
+        names = [layout.named(layout.ID, key) for key in encoded]
         cursor = self.txn.cursor()
-        cursor.putmulti(zip(rows, map(layout.encode_text, keys), strict=True))
-        cursor.putmulti(
-            sorted((layout.hashed(layout.ID, key), row[1:]) for key, row in zip(keys, rows, strict=True))
-        )
+        if replaced := cursor.getmulti(names):
+            self.remove(np.array([layout.number_of(number) for _, number in replaced], np.int64))
+        cursor.putmulti(zip(layout.numbered_all(layout.KEY, ids), encoded, strict=True))
+        cursor.putmulti(zip(names, layout.numbered_all(b"", ids), strict=True))
 
     def _release_keys(self, ids: Ids) -> None:
         for key in self.keys(ids):
-            self.txn.delete(layout.hashed(layout.ID, key))
+            self.txn.delete(layout.named(layout.ID, layout.encode_text(key)))
 
     def _clear_values(self, name: str, ids: Ids) -> None:
         if self.manifest.fields[name].kind == "digest":
