@@ -34,6 +34,10 @@ class Feature(ABC):
     def prepare(self) -> None:  # noqa: B027
         """Slow work that need be done only once, such as a download. It precedes a build's extraction."""
 
+    def worker_limit(self) -> int | None:
+        """The most workers to start unless the user says otherwise, where each holds something large."""
+        return None
+
     @abstractmethod
     def extract(self, image: Picture) -> Vector: ...
 

@@ -51,8 +51,12 @@ class Method(ABC):
         return [self.rank(query, pool, k) for query in queries]
 
     def pinned(self) -> Self:
-        """This method as an index records it, with whatever could drift (a model's revision) made explicit."""
+        """This method as an index records it, with what could drift (a model's revision) made explicit."""
         return self
+
+    @property
+    def understands_text(self) -> bool:
+        return type(self).describe_text is not Method.describe_text
 
     def describe_text(self, text: str) -> Query:
         """The query for some words."""

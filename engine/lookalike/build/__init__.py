@@ -1,0 +1,1 @@
+"""The offline build: scan, fit, extract, commit. Only the coordinating process writes."""

@@ -1,0 +1,211 @@
+"""Bringing an index's images up to date: fitting models, and extracting the vectors that are missing.
+
+A refit fills a second space beside the one in use, and takes its place only when it is complete.
+"""
+
+import dataclasses
+import os
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import xxhash
+
+from lookalike.build.loading import Skipped, Source
+from lookalike.build.reader import CollectionSample, NoPicturesError
+from lookalike.build.report import Failure
+from lookalike.build.session import Session
+from lookalike.build.spool import Spool
+from lookalike.errors import MethodError, OfflineError
+from lookalike.features.feature import Feature, LearnedFeature, Model
+from lookalike.images.scan import has_entries
+from lookalike.items import as_folder
+from lookalike.progress import progress_bar
+from lookalike.settings import SAMPLE_SIZE, Fit, fit_of, folders_of, with_stored_model
+from lookalike.text import counted
+from lookalike_indexes import Ids, Mask
+
+_STAGED = "+"  # between a feature's key and its next model's hash
+_CHUNK = 4096
+
+
+class Refresh:
+    def __init__(self, session: Session, queue: Spool[Source], outdated: Mask) -> None:
+        """`queue` is about to be added, and will replace the `outdated` rows."""
+        self._session = session
+        self._queue = queue
+        with session.writer.reading() as tables:
+            self._manifest = tables.manifest
+            self._current = tables.live_bits().mask(len(outdated)) & ~outdated
+        self._staged: dict[str, Feature] = {}
+
+    def run(self, *, retrain: bool = False) -> None:
+        features, next_id = self._session.features, self._manifest.next_id + len(self._queue)
+        new = [feature for key, feature in features.items() if key not in self._manifest.spaces]
+        due = [
+            feature
+            for key, feature in features.items()
+            if (fit := fit_of(self._manifest, key)) and (retrain or fit.wants_refit(next_id))
+        ]
+        if due and (absent := self._first_absent()):
+            self._postpone(absent, retrain)
+            due = []
+        for feature in new + due:
+            self._create_space(feature, next_id)
+        missed = self._fill()
+        if self._staged:
+            self._switch(missed, retrain)
+
+    def _first_absent(self) -> str | None:
+        """Why a refit, which needs every image's pixels, cannot be done now."""
+        for source in self._sources(np.flatnonzero(self._current)):
+            if source.content is None and not os.path.exists(source.key):
+                for root in folders_of(self._manifest):
+                    if source.key.startswith(as_folder(root)) and not has_entries(root):
+                        return f"{root} is offline. Mount it, or use lookalike relocate or lookalike remove"
+                return f"{source.key} is missing. If it is gone for good, run: lookalike index"
+        return None
+
+    def _postpone(self, cause: str, retrain: bool) -> None:
+        if retrain:
+            raise OfflineError(f"cannot retrain: {cause}")
+        self._session.report.notes.append(f"the models were not refitted, because {cause}")
+
+    def _create_space(self, feature: Feature, next_id: int) -> None:
+        name, model, details = feature.key, {}, {}
+        if isinstance(feature, LearnedFeature):
+            ids = np.flatnonzero(self._current)
+            if not (model := dict(self._fit(feature, ids))):
+                return
+            details = {"fit": dataclasses.asdict(Fit(len(ids) + len(self._queue), next_id))}
+            if name in self._manifest.spaces:
+                name += _STAGED + _hash_of(model)
+                self._staged[name] = feature
+        with self._session.writer.transaction() as transaction:
+            for abandoned in list(transaction.manifest.spaces):
+                if abandoned.startswith(feature.key + _STAGED) and abandoned != name:
+                    transaction.drop_space(abandoned)
+            if name in transaction.manifest.spaces:  # an interrupted refit of the same model goes on
+                transaction.manifest.spaces[name].details = details
+            else:
+                transaction.create_space(name, feature.metric, model, **details)
+
+    def _fit(self, feature: LearnedFeature, ids: Ids) -> Model:
+        """The model, or nothing if there is no image to fit it on."""
+
+        def source_at(position: int) -> Source:
+            if position >= len(ids):
+                return self._queue[position - len(ids)]
+            return next(self._sources(ids[position : position + 1]))
+
+        if not (total := len(ids) + len(self._queue)):
+            return {}
+        shuffled = np.random.default_rng(feature.seed).choice(
+            total, min(total, 2 * SAMPLE_SIZE), replace=False
+        )
+        name = type(feature).__name__
+        with progress_bar(f"Fitting {name}", None, self._session.progress) as advance:
+            sample = CollectionSample(
+                self._session.reader, shuffled.tolist(), source_at, advance, SAMPLE_SIZE
+            )
+            try:
+                model = feature.fit(sample)
+            except NoPicturesError as error:
+                self._session.report.notes.append(f"no image could be used to fit {name} ({error})")
+                return {}
+        if not model:
+            raise MethodError(f"{name}.fit must return at least one array")
+        return model
+
+    def _fill(self) -> Failure | None:
+        """Extract what rows lack, decoding each once. Returns an image that a refit missed, if any."""
+        with self._session.writer.reading() as tables:
+            spaces = {**self._session.features, **self._staged}
+            spaces = {name: feature for name, feature in spaces.items() if name in tables.manifest.spaces}
+            lacking = {name: tables.lacking(name) & self._current for name in spaces}
+            bound = {
+                name: with_stored_model(tables, spaces[name], name)
+                for name, mask in lacking.items()
+                if mask.any()
+            }
+        missed = None
+        while bound := {name: feature for name, feature in bound.items() if lacking[name].any()}:
+            first = int(lacking[next(iter(bound))].argmax())
+            together = {name: feature for name, feature in bound.items() if lacking[name][first]}
+            alike = np.logical_and.reduce([lacking[name] == (name in together) for name in bound])
+            failure = self._extract(np.flatnonzero(alike), together)
+            missed = missed or (failure if together.keys() & self._staged else None)
+            for name in together:
+                lacking[name] &= ~alike
+        return missed
+
+    def _extract(self, ids: Ids, features: Mapping[str, Feature]) -> Failure | None:
+        report, failure, absent = self._session.report, None, 0
+        for batch in self._session.extract("Extracting", self._sources(ids), len(ids), features):
+            with self._session.writer.transaction() as transaction:
+                done = np.array([source.id for source in batch.sources], np.int64)
+                # Vectors of other pixels must not be filed under the old content's digest.
+                same = np.array(
+                    [
+                        source.mtime is None or facts["digest"] == digest
+                        for source, facts, digest in zip(
+                            batch.sources, batch.facts, transaction.values("digest", done), strict=True
+                        )
+                    ],
+                    bool,
+                )
+                for name, vectors in batch.vectors.items():
+                    transaction.put_vectors(name, done[same], vectors[same])
+            report.extracted += int(same.sum())
+            changed = Skipped("has changed since it was indexed. Run: lookalike index")
+            for source, skipped in batch.skipped + [
+                (batch.sources[at], changed) for at in np.flatnonzero(~same)
+            ]:
+                failure = Failure(source.key, skipped.reason)
+                if source.mtime is None or os.path.exists(source.key):
+                    report.failed.append(failure)
+                else:
+                    absent += 1
+        if absent:
+            report.notes.append(
+                f"the features of {counted(absent, 'offline image')} will be added by a later build"
+            )
+        return failure
+
+    def _switch(self, missed: Failure | None, retrain: bool) -> None:
+        if missed:
+            self._postpone(f"{missed.key}: {missed.reason}", retrain)
+            return
+        with self._session.writer.transaction() as transaction:
+            for name, feature in self._staged.items():
+                transaction.rename_space(name, feature.key)
+
+    def _sources(self, ids: Ids) -> Iterator[Source]:
+        for start in range(0, len(ids), _CHUNK):
+            chunk = ids[start : start + _CHUNK]
+            with self._session.writer.reading() as tables:
+                keys, sizes, mtimes = (
+                    tables.keys(chunk),
+                    tables.values("size", chunk),
+                    tables.values("mtime", chunk),
+                )
+            for id_, key, size, mtime in zip(chunk.tolist(), keys, sizes, mtimes, strict=True):
+                if isinstance(size, int) and isinstance(mtime, int | float):
+                    yield Source(key, size, mtime, id=id_)
+                else:
+                    with self._session.writer.reading() as tables:
+                        content = tables.attachment(id_)
+                    yield Source(key, content=content, id=id_)
+
+
+def discount_skipped(session: Session) -> None:
+    """A fit counts the whole queue as seen. Take off the images that turned out to be unreadable."""
+    with session.writer.transaction() as transaction:
+        manifest = transaction.manifest
+        for name, space in manifest.spaces.items():
+            if (fit := fit_of(manifest, name)) and fit.next_id > manifest.next_id:
+                seen = Fit(max(1, min(fit.images, manifest.count)), manifest.next_id)
+                space.details = {"fit": dataclasses.asdict(seen)}
+
+
+def _hash_of(model: Model) -> str:
+    return xxhash.xxh3_64_hexdigest(b"".join(name.encode() + model[name].tobytes() for name in sorted(model)))

@@ -1,0 +1,105 @@
+"""Adding queued images: each batch's rows, fields and vectors go in one commit."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lookalike.build.fitting import discount_skipped
+from lookalike.build.loading import Source
+from lookalike.build.report import Report
+from lookalike.build.session import Extracted, Session
+from lookalike.build.spool import Spool
+from lookalike.errors import MethodError
+from lookalike.items import BUILT_IN, check_metadata, folder_of
+from lookalike.settings import with_stored_model
+from lookalike_indexes import Ids
+from lookalike_indexes.transaction import Transaction
+
+# The same fields for every image, or a function from a key to that image's.
+Metadata: TypeAlias = Mapping[str, Any] | Callable[[str], Mapping[str, Any] | None]
+
+
+def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) -> None:
+    if not len(queue):
+        return
+    with session.writer.reading() as tables:
+        unfitted = session.features.keys() - tables.manifest.spaces.keys()
+        features = {
+            key: with_stored_model(tables, feature)
+            for key, feature in session.features.items()
+            if key not in unfitted
+        }
+    for batch in session.extract("Indexing", queue, len(queue), features):
+        if unfitted and batch.sources:
+            raise MethodError(session.report.notes[-1])
+        given = metadata_columns([source.key for source in batch.sources], metadata)
+        with session.writer.transaction() as transaction:
+            _add(transaction, batch, given, session.report)
+            _skip(transaction, batch, session.report)
+    if session.report.failed or session.report.needs_extra:
+        discount_skipped(session)
+
+
+def metadata_columns(keys: Sequence[str], metadata: Metadata | None) -> dict[str, dict[int, Any]]:
+    """For each field, the values that were given, by position in `keys`."""
+    columns: dict[str, dict[int, Any]] = {}
+    for position, key in enumerate(keys if metadata is not None else ()):
+        for name, value in ((metadata(key) if callable(metadata) else metadata) or {}).items():
+            columns.setdefault(name, {})[position] = value
+    return columns
+
+
+def put_metadata(transaction: Transaction, ids: Ids, columns: Mapping[str, Mapping[int, Any]]) -> None:
+    check_metadata(transaction, {name: column.values() for name, column in columns.items()})
+    for name, column in columns.items():
+        transaction.put_values(name, ids[list(column)], list(column.values()))
+
+
+def add_rows(transaction: Transaction, keys: Sequence[str], report: Report) -> Ids:
+    """New rows. One that replaces another inherits the user's metadata."""
+    own_fields = [name for name in transaction.manifest.fields if name not in BUILT_IN]
+    replaced = {
+        at: id_
+        for at, id_ in enumerate(map(transaction.id_of, keys if own_fields else ()))
+        if id_ is not None
+    }
+    inherited = {
+        name: transaction.values(name, np.fromiter(replaced.values(), np.int64)) for name in own_fields
+    }
+    before = len(transaction)
+    ids = transaction.add(keys)
+    for name, values in inherited.items():
+        transaction.put_values(name, ids[list(replaced)], values)
+    report.added += len(transaction) - before
+    report.updated += len(keys) - (len(transaction) - before)
+    return ids
+
+
+def _add(
+    transaction: Transaction, batch: Extracted, given: Mapping[str, Mapping[int, Any]], report: Report
+) -> None:
+    ids = add_rows(transaction, [source.key for source in batch.sources], report)
+    for space, vectors in batch.vectors.items():
+        transaction.put_vectors(space, ids, vectors)
+    for name in batch.facts[0] if batch.facts else ():
+        transaction.put_values(name, ids, [facts[name] for facts in batch.facts])
+    transaction.put_values("mtime", ids, [source.mtime for source in batch.sources])
+    transaction.put_values(
+        "folder", ids, [None if source.mtime is None else folder_of(source.key) for source in batch.sources]
+    )
+    for id_, source in zip(ids.tolist(), batch.sources, strict=True):
+        transaction.put_note(source.key, None)
+        if source.key in batch.attachments:
+            transaction.attach(id_, batch.attachments[source.key])
+    put_metadata(transaction, ids, given)
+
+
+def _skip(transaction: Transaction, batch: Extracted, report: Report) -> None:
+    for source, skipped in batch.skipped:
+        report.skip(source.key, skipped.reason, None if source.mtime is None else skipped.extra)
+        if skipped.lasting and source.mtime is not None:
+            transaction.put_note(source.key, [source.size, source.mtime, skipped.reason, skipped.extra])
+            if len(stale := transaction.ids_of([source.key])):  # it describes content that is gone
+                transaction.remove(stale)
+                report.removed += 1

@@ -1,0 +1,94 @@
+"""Adding the user's own vectors. Everything is checked before anything is written."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from lookalike.build.ingest import add_rows
+from lookalike.build.report import Report
+from lookalike.errors import InvalidInputError, MethodError
+from lookalike.features.feature import Feature
+from lookalike.items import INTERNAL, check_key, check_metadata
+from lookalike.settings import holds_own_vectors, methods_of
+from lookalike_indexes.database import Database
+from lookalike_indexes.distances import checked_vectors
+
+_CHUNK_BYTES = 32 << 20
+
+
+def add_vectors(
+    database: Database, keys: Iterable[str], vectors: ArrayLike, metadata: Mapping[str, Iterable[Any]]
+) -> Report:
+    report = Report()
+    keys = _checked_keys(keys)
+    matrix = _as_matrix(vectors, len(keys))
+    columns = {name: _as_column(name, values, len(keys)) for name, values in metadata.items()}
+    step = max(1, _CHUNK_BYTES // (4 * max(64, matrix.shape[1])))
+    chunks = [slice(start, start + step) for start in range(0, len(keys), step)]
+    with database.writer() as writer:
+        with writer.reading() as tables:
+            if not holds_own_vectors(tables.manifest):
+                raise MethodError("this index holds images. Create one with methods=['vectors'] for your own")
+            feature = methods_of(tables.manifest)[0].features[0]
+            space = tables.manifest.spaces.get(feature.key)
+            check_metadata(tables, columns, reserved=INTERNAL)
+        for chunk in chunks:
+            _check_rows(keys[chunk], matrix[chunk], feature, space.width if space else None)
+        for chunk in chunks:
+            with writer.transaction() as transaction:
+                if feature.key not in transaction.manifest.spaces:
+                    transaction.create_space(feature.key, feature.metric, {})
+                ids = add_rows(transaction, keys[chunk], report)
+                transaction.put_vectors(feature.key, ids, matrix[chunk])
+                for name, values in columns.items():
+                    transaction.put_values(name, ids, values[chunk])
+        writer.tidy()
+    return report
+
+
+def _checked_keys(given: Iterable[str]) -> list[str]:
+    if isinstance(given, str):
+        raise InvalidInputError("keys must be a list of strings, one for each vector")
+    keys = [check_key(key) for key in (given.tolist() if isinstance(given, np.ndarray) else given)]
+    if len(set(keys)) < len(keys):
+        raise InvalidInputError(f"the key {Counter(keys).most_common(1)[0][0]!r} is repeated")
+    return keys
+
+
+def _as_matrix(vectors: ArrayLike, count: int) -> NDArray[Any]:
+    try:
+        matrix = np.asarray(vectors)  # no copy, so a memory map stays on disk
+    except ValueError:
+        raise InvalidInputError("the vectors are not all of one length") from None
+    if not count and not matrix.size:
+        return np.zeros((0, 1))
+    if matrix.ndim != 2 or len(matrix) != count:
+        raise InvalidInputError(
+            f"{count:,} keys need a matrix of {count:,} rows, not one of shape {matrix.shape}"
+        )
+    return matrix
+
+
+def _as_column(name: str, values: Iterable[Any], count: int) -> list[Any]:
+    if isinstance(values, np.ndarray) and values.dtype.kind == "M":
+        values = values.astype("datetime64[us]")  # finer units would come out as integers
+    single = isinstance(values, str) or not isinstance(values, Iterable)
+    column: list[Any] = [] if single else values.tolist() if isinstance(values, np.ndarray) else list(values)
+    if len(column) != count:
+        raise InvalidInputError(f"the metadata '{name}' must have one value for each of the {count:,} keys")
+    return column
+
+
+def _check_rows(keys: list[str], rows: NDArray[Any], feature: Feature, width: int | None) -> None:
+    """Halve a bad chunk until the error can name its row."""
+    try:
+        checked_vectors(rows, feature.metric, width)
+    except InvalidInputError as error:
+        if len(keys) == 1:
+            raise InvalidInputError(f"cannot add {keys[0]!r}: {error}") from None
+        half = len(keys) // 2
+        _check_rows(keys[:half], rows[:half], feature, width)
+        _check_rows(keys[half:], rows[half:], feature, width)

@@ -1,0 +1,131 @@
+"""Sending images through the workers in batches, and the samples on which features are fitted."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+from lookalike.build.loading import Loaded, Outcome, Skipped, Source, Task, each, read
+from lookalike.build.spool import Spool
+from lookalike.build.workers import Lost, Workers
+from lookalike.features.feature import Feature
+from lookalike.images.picture import Picture
+
+Result = TypeVar("Result")
+
+_BATCH_BYTES = 32 << 20
+_KEPT_BYTES = 512 << 20
+
+
+class NoPicturesError(Exception):
+    """No image of a sample could be used. The argument is the last one's reason."""
+
+
+class Reader:
+    """Large files that fitting has decoded are kept on disk as working pictures, and not decoded again."""
+
+    def __init__(self, workers: Workers, scratch: Path) -> None:
+        self.workers = workers
+        self._pictures: Spool[Loaded] = Spool(scratch)
+        self._kept: dict[str, int] = {}
+        self._deadly: dict[str, Skipped] = {}
+        self._shared_storage: bool | None = True if workers.local else None
+
+    def read(
+        self,
+        sources: Iterable[Source],
+        count: int,
+        function: Callable[[list[Picture]], Any],
+        *,
+        batch_size: int = Feature.batch_size,
+        fitting: bool = False,
+    ) -> Iterator[tuple[list[Source], Outcome]]:
+        """Each batch of about `count` sources, with the function's result on its pictures."""
+        size = max(1, min(batch_size, count // (4 * self.workers.count)))
+        task = Task(function, keep=fitting)
+        for batch, outcome in self.workers.map(task, _batches(map(self._prepared, sources), size)):
+            if isinstance(outcome, Lost):
+                skipped = Skipped(outcome.reason, lasting=outcome.fatal)
+                if outcome.fatal:
+                    self._deadly[batch[0].key] = skipped
+                outcome = Outcome([skipped], None, {}, {})
+            for key, loaded in outcome.kept.items():
+                if self._pictures.size < _KEPT_BYTES:
+                    self._kept[key] = len(self._pictures)
+                    self._pictures.append(loaded)
+            yield batch, outcome
+
+    def close(self) -> None:
+        self._pictures.close()
+
+    def _prepared(self, source: Source) -> Source:
+        if source.key in self._deadly:
+            return source._replace(content=self._deadly[source.key])
+        if source.content is not None:
+            return source
+        if source.key in self._kept:
+            return source._replace(content=self._pictures[self._kept[source.key]])
+        if self._shared_storage is None:
+            self._shared_storage = self.workers.run(os.path.exists, source.key)
+        return source if self._shared_storage else source._replace(content=read(source))
+
+
+def _batches(sources: Iterable[Source], size: int) -> Iterator[list[Source]]:
+    batch: list[Source] = []
+    weight = 0
+    for source in sources:
+        batch.append(source)
+        weight += source.size
+        if len(batch) >= size or weight >= _BATCH_BYTES:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
+
+
+class CollectionSample:
+    """The `Sample` that learned features see."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        shuffled: Sequence[int],
+        source_at: Callable[[int], Source],
+        advance: Callable[[int], object],
+        size: int,
+    ) -> None:
+        self._reader = reader
+        self._shuffled = shuffled
+        self._source_at = source_at
+        self._advance = advance
+        self._size = min(size, len(shuffled))
+
+    def __len__(self) -> int:
+        return self._size
+
+    def first(self, count: int) -> "CollectionSample":
+        size = max(1, min(count, self._size))
+        return CollectionSample(self._reader, self._shuffled, self._source_at, self._advance, size)
+
+    def map(self, function: Callable[[Picture], NDArray[Any]]) -> list[NDArray[Any]]:
+        results: list[NDArray[Any]] = []
+        taken, reason = 0, ""
+        # Later images stand in for unreadable ones.
+        while wanted := self._shuffled[taken : taken + self._size - len(results)]:
+            taken += len(wanted)
+            sources = map(self._source_at, wanted)
+            for batch, outcome in self._reader.read(
+                sources, len(wanted), partial(each, function), fitting=True
+            ):
+                results += outcome.result or []
+                reason = outcome.facts[0].reason if isinstance(outcome.facts[0], Skipped) else reason
+                self._advance(len(batch))
+        if not results:
+            raise NoPicturesError(reason)
+        return results
+
+    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return self._reader.workers.run(function, *arguments)

@@ -1,0 +1,118 @@
+"""What the steps of one build share: the writer, the workers and the report."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypedDict
+
+import numpy as np
+
+from lookalike.build.loading import Extraction, Outcome, Skipped, Source
+from lookalike.build.reader import Reader
+from lookalike.build.report import Report
+from lookalike.build.spool import Spool
+from lookalike.build.workers import Workers
+from lookalike.errors import MethodError
+from lookalike.features.feature import Feature
+from lookalike.progress import progress_bar
+from lookalike.settings import features_of, methods_of
+from lookalike_indexes import Matrix
+from lookalike_indexes.writer import Writer
+
+# A commit waits for the disk, so several batches share one. These bound what a kill can cost.
+COMMIT_ROWS = 2048
+COMMIT_SECONDS = 1.0
+
+
+class BuildOptions(TypedDict, total=False):
+    workers: int | None  # processes to start, or how many the executor has; by default one a core
+    executor: Executor | None
+    progress: bool
+
+
+@dataclass
+class Extracted:
+    """One commit's worth of images."""
+
+    sources: list[Source] = field(default_factory=list)
+    facts: list[dict[str, Any]] = field(default_factory=list)
+    skipped: list[tuple[Source, Skipped]] = field(default_factory=list)
+    attachments: dict[str, bytes] = field(default_factory=dict)
+    _parts: list[dict[str, Matrix]] = field(default_factory=list)
+
+    def extend(self, sources: list[Source], outcome: Outcome) -> None:
+        for source, facts in zip(sources, outcome.facts, strict=True):
+            if source.content is not None:
+                source = source._replace(content=None)
+            if isinstance(facts, Skipped):
+                self.skipped.append((source, facts))
+            else:
+                self.sources.append(source)
+                self.facts.append(facts)
+        self.attachments |= outcome.attachments
+        self._parts += [outcome.result] if outcome.result else []
+
+    @property
+    def vectors(self) -> dict[str, Matrix]:
+        spaces = self._parts[0] if self._parts else {}
+        for space in spaces:
+            if len({part[space].shape[1] for part in self._parts}) > 1:
+                raise MethodError(f"{space} gives vectors of different lengths. All must have the same")
+        return {space: np.concatenate([part[space] for part in self._parts]) for space in spaces}
+
+
+class Session:
+    def __init__(self, writer: Writer, folder: Path, options: BuildOptions) -> None:
+        if unknown := options.keys() - BuildOptions.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+        self.writer = writer
+        self.report = Report()
+        self.progress = options.get("progress", True)
+        self._folder = folder
+        self._workers = Workers(options.get("workers"), options.get("executor"))
+        self._count_is_chosen = options.get("workers") is not None
+        self._spools: list[Spool[Source]] = []
+
+    @cached_property
+    def features(self) -> dict[str, Feature]:
+        with self.writer.reading() as tables:
+            return features_of(methods_of(tables.manifest))
+
+    @cached_property
+    def reader(self) -> Reader:
+        """Made on first use, so that a rescan with nothing to do prepares no model and starts no worker."""
+        for feature in self.features.values():
+            feature.prepare()
+            if (limit := feature.worker_limit()) and self._workers.local and not self._count_is_chosen:
+                self._workers.count = min(self._workers.count, limit)
+        return Reader(self._workers, self._folder)
+
+    def spool(self) -> Spool[Source]:
+        self._spools.append(Spool(self._folder))
+        return self._spools[-1]
+
+    def extract(
+        self, label: str, sources: Iterable[Source], count: int, features: Mapping[str, Feature]
+    ) -> Iterator[Extracted]:
+        """Run features, by space, over the sources. The caller commits each result as it comes."""
+        size = min((feature.batch_size for feature in features.values()), default=Feature.batch_size)
+        pending, since = Extracted(), time.monotonic()
+        with progress_bar(label, count, self.progress) as advance:
+            for batch, outcome in self.reader.read(sources, count, Extraction(features), batch_size=size):
+                pending.extend(batch, outcome)
+                advance(len(batch))
+                if len(pending.sources) >= COMMIT_ROWS or time.monotonic() - since > COMMIT_SECONDS:
+                    yield pending
+                    self.writer.seal_if_crowded()
+                    pending, since = Extracted(), time.monotonic()
+        if pending.sources or pending.skipped:
+            yield pending
+
+    def close(self) -> None:
+        for spool in self._spools:
+            spool.close()
+        if "reader" in vars(self):
+            self.reader.close()

@@ -1,0 +1,206 @@
+"""Running batches in other processes, so that a crash or a hang costs one entry and not the job."""
+
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import cloudpickle
+import loky
+import psutil
+import xxhash
+
+from lookalike.errors import InvalidInputError, LookalikeError
+
+Entry = TypeVar("Entry")
+Result = TypeVar("Result")
+
+PATIENCE = 120.0  # seconds without an answer, after which a worker counts as hung
+MAX_WORKERS = 4096
+_IDLE_SECONDS = 60
+_ENVIRONMENT = {
+    # One thread each: workers fill the cores already, and sums must not depend on how many there are.
+    **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
+    **dict.fromkeys(("VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"),
+    # By default glibc hands each picture-sized array back to the kernel, and faults the next one in again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
+
+
+@dataclass(frozen=True)
+class Lost:
+    """Stands for the result of an entry on which the function raised, crashed or hung."""
+
+    reason: str
+    fatal: bool  # to the worker
+
+
+class Workers:
+    """Local processes, which are never forked and need no `__main__` guard, or the caller's executor."""
+
+    def __init__(self, count: int | None = None, executor: Executor | None = None) -> None:
+        if count is not None and not 1 <= count <= MAX_WORKERS:
+            raise InvalidInputError(f"the number of workers must be from 1 to {MAX_WORKERS}, not {count}")
+        self.count: int = count or loky.cpu_count()
+        self.local = executor is None
+        self._executor = executor
+
+    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """One call, however long it takes."""
+        try:
+            return self.submit(function, *arguments).result()
+        except BrokenExecutor as error:
+            raise LookalikeError(
+                "a worker died, perhaps for lack of memory. Run the command again"
+            ) from error
+        except KeyboardInterrupt:
+            self.stop()
+            raise
+
+    def map(
+        self, function: Callable[[list[Entry]], Result], batches: Iterable[list[Entry]]
+    ) -> Iterator[tuple[list[Entry], Result | Lost]]:
+        """Each batch with its result, in order. A batch that goes wrong comes back one entry at a time."""
+        return _Job(self, function).results(batches)
+
+    def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
+        return self._running().submit(function, *arguments)
+
+    def stop(self) -> None:
+        """Kill local workers. New ones start when there is work."""
+        if self.local and self._executor is not None:
+            executor: Any = self._executor
+            self._executor = None
+            executor.shutdown(wait=True, kill_workers=True)
+
+    def _running(self) -> Executor:
+        if self._executor is None:
+            # The import path is an argument, so that a pool that cannot find a user's module is replaced.
+            self._executor = loky.get_reusable_executor(
+                self.count,
+                timeout=_IDLE_SECONDS,
+                initializer=_start_worker,
+                initargs=(os.getpid(), tuple(sys.path)),
+                env=_ENVIRONMENT,
+            )
+        return self._executor
+
+
+class _Job(Generic[Entry, Result]):
+    """A function can carry megabytes of models, so workers keep it and later batches send only its hash."""
+
+    def __init__(self, workers: Workers, function: Callable[[list[Entry]], Result]) -> None:
+        self._workers = workers
+        self._pickled: bytes = cloudpickle.dumps(function)
+        self._token = xxhash.xxh3_128_digest(self._pickled)
+        self._window = 2 * workers.count + 1
+
+    def results(self, batches: Iterable[list[Entry]]) -> Iterator[tuple[list[Entry], Result | Lost]]:
+        flying: deque[tuple[list[Entry], Future[Any]]] = deque()
+        try:
+            for number, batch in enumerate(batches):
+                flying.append((batch, self._submit(batch, with_function=number < self._window)))
+                if len(flying) >= self._window:
+                    yield from self._land_oldest(flying)
+            while flying:
+                yield from self._land_oldest(flying)
+        except KeyboardInterrupt:
+            self._workers.stop()
+            raise
+        finally:
+            if not self._workers.local:  # loky trips over cancelled work when it is stopped
+                for _, future in flying:
+                    future.cancel()
+
+    def _land_oldest(
+        self, flying: deque[tuple[list[Entry], Future[Any]]]
+    ) -> Iterator[tuple[list[Entry], Result | Lost]]:
+        batch, future = flying.popleft()
+        result = self._await(batch, future)
+        if not isinstance(result, Lost):
+            yield batch, result
+            return
+        yield from self._one_by_one(batch)
+        # A dead pool takes every batch in flight with it. Run those alone, so that blame is clear.
+        while result.fatal and self._workers.local and flying:
+            batch, _ = flying.popleft()
+            again = self._await(batch, self._submit(batch, with_function=True))
+            yield from self._one_by_one(batch) if isinstance(again, Lost) else [(batch, again)]
+
+    def _one_by_one(self, batch: list[Entry]) -> Iterator[tuple[list[Entry], Result | Lost]]:
+        for entry in batch:
+            result = self._await([entry], self._submit([entry], with_function=False))
+            if isinstance(result, Lost) and result.fatal:  # it may have been another batch, or a stray kill
+                result = self._await([entry], self._submit([entry], with_function=True))
+            yield [entry], result
+
+    def _submit(self, batch: list[Entry], *, with_function: bool) -> Future[Any]:
+        try:
+            return self._workers.submit(_call, self._token, self._pickled if with_function else None, batch)
+        except BrokenExecutor as error:
+            failed: Future[Any] = Future()
+            failed.set_exception(error)
+            return failed
+
+    def _await(self, batch: list[Entry], future: Future[Any]) -> Result | Lost:
+        try:
+            result: Result = future.result(PATIENCE if self._workers.local else None)
+            return result
+        except _UnknownFunctionError:
+            return self._await(batch, self._submit(batch, with_function=True))
+        except LookalikeError:
+            raise
+        except Exception as error:
+            if future.done() and not isinstance(error, BrokenExecutor):
+                return Lost(f"{type(error).__name__}: {error}", fatal=False)
+            reason = "crashed on it" if future.done() else f"gave no answer in {PATIENCE:g} seconds"
+        self._workers.stop()
+        self._workers.run(_load, self._token, self._pickled)  # raises unless workers can start at all
+        return Lost(f"a worker {reason}", fatal=True)
+
+
+class _UnknownFunctionError(Exception):
+    pass
+
+
+_loaded: dict[bytes, Callable[[Any], Any]] = {}
+
+
+def _load(token: bytes, pickled: bytes) -> None:
+    try:
+        function = pickle.loads(pickled)
+    except Exception as error:
+        raise LookalikeError(
+            f"a worker cannot load the features: {error}. Is their code installed there?"
+        ) from error
+    for old in list(_loaded)[:-3]:
+        _loaded.pop(old, None)
+    _loaded[token] = function
+
+
+def _call(token: bytes, pickled: bytes | None, batch: list[Any]) -> Any:
+    if token not in _loaded:
+        if pickled is None:
+            raise _UnknownFunctionError
+        _load(token, pickled)
+    return _loaded[token](batch)
+
+
+def _start_worker(parent: int, _import_path: tuple[str, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
+
+
+def _exit_with(parent: int) -> None:
+    # POSIX gives an orphan a new parent; Windows keeps the dead one's number.
+    while os.getppid() == parent if os.name == "posix" else psutil.pid_exists(parent):
+        time.sleep(0.2)
+    os._exit(1)

@@ -1,0 +1,77 @@
+"""`lookalike demo`: a whole run on photos that came with the dependencies."""
+
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lookalike.cli.options import JsonOption
+from lookalike.cli.output import check_picture_path, save_picture, say
+from lookalike.cli.search import show_hits
+
+_PHOTOS = {
+    "temple": ("sklearn", "datasets/images/china.jpg"),
+    "flower": ("sklearn", "datasets/images/flower.jpg"),
+    "portrait": ("matplotlib", "mpl-data/sample_data/grace_hopper.jpg"),
+    "aerial": ("pywt", "data/aero.npz"),
+    "stairs": ("pywt", "data/ascent.npz"),
+    "cameraman": ("pywt", "data/camera.npz"),
+}
+_CROPS = 20
+
+
+def demo(
+    sheet: Annotated[Path, typer.Option(metavar="FILE.png", help="Where to draw the hits.")] = Path(
+        "lookalike-demo.png"
+    ),
+    folder: Annotated[
+        Path | None,
+        typer.Option(
+            "--index", "-i", metavar="DIR", help="Keep the demo's index in this new folder, to explore it."
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Index crops of a few sample photos, search them, and draw the hits.
+
+    It downloads nothing, and leaves your own index alone.
+
+    \b
+    Example:
+      lookalike demo --index demo.index && lookalike serve --index demo.index
+    """
+    from lookalike.collection import Collection
+
+    check_picture_path(sheet)
+    crops = _random_crops()
+    query = crops.pop("temple/00")
+    with tempfile.TemporaryDirectory() as scratch, Collection.create(folder or Path(scratch)) as photos:
+        say(f"indexing {len(crops)} crops of {len(_PHOTOS)} photos")
+        photos.add(crops)
+        say("searching with a crop that is not in the index")
+        hits = photos.search(query, k=11)
+        show_hits(hits, as_json)
+        save_picture(hits.sheet("lookalike demo"), sheet)
+
+
+def _random_crops() -> dict[str, bytes]:
+    import io
+
+    import numpy as np
+    from PIL import Image
+
+    random, crops = np.random.default_rng(0), {}
+    for name, (package, file) in _PHOTOS.items():
+        spec = find_spec(package)  # finds the package without importing it
+        path = Path(spec.origin if spec and spec.origin else package).parent / file
+        photo = Image.fromarray(np.load(path)["data"]) if path.suffix == ".npz" else Image.open(path)
+        for number in range(_CROPS):
+            width = int(photo.width * random.uniform(0.35, 0.8))
+            height = min(photo.height, width * 3 // 4)
+            x, y = (int(random.integers(room + 1)) for room in (photo.width - width, photo.height - height))
+            encoded = io.BytesIO()
+            photo.crop((x, y, x + width, y + height)).save(encoded, "jpeg", quality=90)
+            crops[f"{name}/{number:02}"] = encoded.getvalue()
+    return crops

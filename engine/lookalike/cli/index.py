@@ -1,0 +1,122 @@
+"""`lookalike index` and `lookalike retrain`: the commands that run workers."""
+
+import dataclasses
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lookalike.cli.options import IndexOption, JsonOption, WorkersOption, index_folder, open_collection
+from lookalike.cli.output import say, show, show_json
+from lookalike.errors import IndexNotFoundError, InvalidInputError
+
+if TYPE_CHECKING:
+    from lookalike.build.report import Report
+    from lookalike.build.session import BuildOptions
+
+SchedulerOption = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers, not on local ones."),
+]
+
+
+def index(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[PATH]...", readable=False, help="Folders or files. By default, all known ones."
+        ),
+    ] = None,
+    method: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--method", "-m", metavar="NAME[:OPTION=VALUE,...]", help="Add this method. Repeatable."
+        ),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB", help="Leave these out of the folders, now and later. Repeatable; '' clears."
+        ),
+    ] = None,
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Decode bad files again.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if any file is skipped.")] = False,
+    folder: IndexOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Create an index, or bring it up to date.
+
+    The methods are fisher (the default), two-layer, som-dwt, histogram, color-zones, neural and semantic.
+
+    \b
+    Examples:
+      lookalike index ~/Pictures --exclude 'Screenshots'
+      lookalike index
+      lookalike index --method two-layer:words=200
+    """
+    from lookalike.collection import Collection
+
+    if exclude and not paths:
+        raise InvalidInputError("--exclude belongs to a folder: name the folder too")
+    try:
+        collection = open_collection(folder)
+    except IndexNotFoundError:
+        if not paths:
+            raise
+        for path in paths:  # a typing slip should not leave an empty index behind
+            if not os.path.lexists(path.expanduser()):
+                raise InvalidInputError(f"{path} does not exist") from None
+        collection = Collection.create(index_folder(folder), method or ())
+    with collection, _build_options(workers, scheduler) as options:
+        if paths:
+            report = collection.add(
+                paths, exclude=exclude, methods=method or (), retry_failed=retry_failed, **options
+            )
+        else:
+            report = collection.rescan(methods=method or (), retry_failed=retry_failed, **options)
+    _show_report(report, as_json)
+    if strict and (report.failed or report.needs_extra):
+        raise typer.Exit(1)
+
+
+def retrain(
+    workers: WorkersOption = None,
+    scheduler: SchedulerOption = None,
+    folder: IndexOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Fit the models again on the whole collection.
+
+    Searches work meanwhile, and it is safe to interrupt. `lookalike info` says when it is due.
+
+    \b
+    Example:
+      lookalike retrain --workers 4
+    """
+    with open_collection(folder) as collection, _build_options(workers, scheduler) as options:
+        _show_report(collection.retrain(**options), as_json)
+
+
+@contextmanager
+def _build_options(workers: int | None, scheduler: str | None) -> Iterator["BuildOptions"]:
+    if scheduler is None:
+        yield {"workers": workers}
+        return
+    from lookalike.build.cluster import dask_executor
+
+    with dask_executor(scheduler) as (executor, threads):
+        yield {"executor": executor, "workers": workers or threads}
+
+
+def _show_report(report: "Report", as_json: bool) -> None:
+    for key, reason in report.failed:
+        say(f"skipped {key}: {reason}")
+    if as_json:
+        show_json(dataclasses.asdict(report) | {"failed": [failure._asdict() for failure in report.failed]})
+    else:
+        show(str(report))

@@ -1,0 +1,138 @@
+"""`lookalike info`, `check`, `remove` and `relocate`."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lookalike.cli.options import IndexOption, JsonOption, open_collection
+from lookalike.cli.output import say, show, show_json, show_table
+from lookalike.errors import InvalidInputError
+from lookalike.text import byte_size, counted
+
+if TYPE_CHECKING:
+    from lookalike.info import FolderInfo, MethodInfo
+
+
+def info(folder: IndexOption = None, as_json: JsonOption = False) -> None:
+    """Show what an index holds, and whether it needs attention.
+
+    \b
+    Example:
+      lookalike info --index photos.index --json
+    """
+    with open_collection(folder) as collection:
+        found = collection.info()
+    if as_json:
+        show_json(dataclasses.asdict(found))
+        return
+    rows = [
+        ("index", f"{found.path} (format {found.format}, {byte_size(found.disk_bytes)})"),
+        ("images", f"{found.images:,}"),
+        *(("method", _describe_method(method)) for method in found.method_details),
+        *(("folder", _describe_folder(known)) for known in found.folders),
+        ("fields", ", ".join(found.fields)),
+    ]
+    show_table(rows, "<<")
+
+
+def check(
+    repair: Annotated[
+        bool, typer.Option("--repair", help="Rebuild damaged segments from the store.")
+    ] = False,
+    folder: IndexOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Verify the store and the checksums. Exits with 1 if damage remains.
+
+    \b
+    Example:
+      lookalike check --repair
+    """
+    with open_collection(folder) as collection:
+        report = collection.check(repair=repair)
+    if as_json:
+        show_json({"ok": report.ok, **dataclasses.asdict(report)})
+    else:
+        for line in [f"repaired: {problem}" for problem in report.repaired] + report.problems:
+            show(line)
+        if report.ok:
+            show("the index is sound")
+    if not report.ok:
+        say(
+            "the store itself is damaged. Restore the index from a copy, or build it again"
+            if repair
+            else "the index is damaged. Try: lookalike check --repair"
+        )
+        raise typer.Exit(1)
+
+
+def remove(
+    keys: Annotated[
+        list[str] | None, typer.Argument(metavar="KEY...", help="Images, or whole folders.")
+    ] = None,
+    method: Annotated[
+        str | None, typer.Option("--method", "-m", metavar="NAME", help="Remove this method.")
+    ] = None,
+    folder: IndexOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Remove images, folders or a method from the index. No file is touched.
+
+    A rescan brings back what is still in a known folder: keep that out with `index --exclude`.
+
+    \b
+    Examples:
+      lookalike remove ~/Pictures/blurred.jpg /media/old-drive
+      lookalike remove --method histogram
+    """
+    if bool(keys) == bool(method):
+        raise InvalidInputError("name either the images or folders to remove, or a --method")
+    with open_collection(folder) as collection:
+        if method:
+            collection.remove_method(method)
+        removed = collection.remove(keys) if keys else 0
+    if as_json:
+        show_json({"removed": removed})
+    else:
+        show(f"removed {method or counted(removed, 'image')}")
+
+
+def relocate(
+    old: Annotated[str, typer.Argument(metavar="OLD", help="Where the folder was.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Where it is now.")],
+    folder: IndexOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Point a folder's images at its new place, without extracting anything.
+
+    \b
+    Example:
+      lookalike relocate /media/disk/photos /mnt/archive/photos
+    """
+    with open_collection(folder) as collection:
+        moved = collection.relocate(old, new)
+    if as_json:
+        show_json({"moved": moved})
+    else:
+        show(f"moved {counted(moved, 'image')}")
+
+
+def _describe_method(method: "MethodInfo") -> str:
+    recall = method.estimated_recall
+    facts = [
+        "exact search" if recall is None else f"estimated recall@10 {recall:.3f}",
+        method.fitted_on and f"fitted at {counted(method.fitted_on, 'image')}",
+        method.retrain_due and "`lookalike retrain` is due",
+        method.lacking and f"{counted(method.lacking, 'image')} to extract with `lookalike index`",
+    ]
+    return f"{method.label} ({'; '.join(fact for fact in facts if fact)})"
+
+
+def _describe_folder(folder: "FolderInfo") -> str:
+    facts = [
+        counted(folder.images, "image"),
+        "" if folder.online else "offline",
+        f"excluding {', '.join(folder.exclude)}" if folder.exclude else "",
+    ]
+    return f"{folder.path} ({'; '.join(filter(None, facts))})"

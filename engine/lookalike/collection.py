@@ -1,0 +1,310 @@
+"""The one object that users open."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lookalike.errors import LookalikeError
+from lookalike.features.feature import Feature
+from lookalike.hits import Hits
+from lookalike.images.decode import ImageSource, Region
+from lookalike.items import Item, find_id, path_key
+from lookalike.methods.method import Method
+from lookalike.methods.registry import DEFAULT_METHOD
+from lookalike.queries import Example
+from lookalike.search import Search, SearchOptions, text_method
+from lookalike.settings import new_settings
+from lookalike.view import PathLike, View
+from lookalike_indexes import Matrix
+from lookalike_indexes.database import CheckReport, Database
+
+# Building, evaluating and finding duplicates are imported where they are used: a search starts sooner.
+if TYPE_CHECKING:
+    from lookalike.build.ingest import Metadata
+    from lookalike.build.report import Report
+    from lookalike.build.session import BuildOptions
+    from lookalike.duplicates.results import Duplicates, FolderComparison, Originals
+    from lookalike.evaluation import Evaluation
+    from lookalike.info import Info
+
+
+class Collection:
+    """An index of images, in a folder of its own. Make one with `create` or `open`.
+
+    Threads may share it. Each search sees one commit, also while another process builds. A method that
+    writes takes the index's lock for as long as it runs, and raises `IndexLockedError` if that is held.
+    """
+
+    def __init__(self, database: Database) -> None:
+        self.path = database.folder
+        self._opened: Database | None = database
+        self._fitted: dict[str, tuple[int, Feature]] = {}
+
+    @classmethod
+    def create(cls, path: PathLike, methods: str | Method | Iterable[str | Method] = ()) -> Self:
+        """A new, empty index, by default with `fisher`. Searches use its first method unless they name one."""
+        wanted = [methods] if isinstance(methods, str | Method) else list(methods)
+        return cls(Database.create(Path(path_key(path)), new_settings(wanted or [DEFAULT_METHOD])))
+
+    @classmethod
+    def open(cls, path: PathLike) -> Self:
+        return cls(Database(Path(path_key(path))))
+
+    def close(self) -> None:
+        self._opened = None
+        self._fitted.clear()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"Collection.open({str(self.path)!r})"
+
+    # Searching
+
+    def search(
+        self,
+        query: Example | None = None,
+        k: int | None = None,
+        *,
+        region: Region | None = None,
+        **options: Unpack[SearchOptions],
+    ) -> Hits:
+        """The images most like a path, bytes, a PIL image, an RGB array, an indexed image's key or a vector.
+
+        k: how many. The default is 10, or all that are within `max_distance` if that is given.
+        region: `(x, y, width, height)` of the query to search by, in pixels.
+        method: a name such as `"som-dwt:neighbors=4"`, or an object.
+        max_distance: inclusive.
+        exact: never approximate, however large the collection.
+        where, under: filters such as `"width>=2000"`, and a folder.
+        exclude: keys to treat as if they were not indexed.
+        like, unlike: more queries to steer towards, and away from.
+        """
+        with self.reading() as view:
+            return Search(view, k, **options).by_example(query, region)
+
+    def search_many(
+        self, queries: Iterable[Example], k: int | None = None, **options: Unpack[SearchOptions]
+    ) -> list[Hits]:
+        """`search` for each query, or each row of a matrix, on one snapshot and in batches."""
+        with self.reading() as view:
+            return Search(view, k, **options).by_examples(queries)
+
+    def search_text(self, text: str, k: int | None = None, **options: Unpack[SearchOptions]) -> Hits:
+        """The images that some words describe. It needs the `semantic` method."""
+        with self.reading() as view:
+            options["method"] = options.get("method") or text_method(view)
+            return Search(view, k, **options).by_text(text)
+
+    def evaluate(self, *arguments: Any, **options: Any) -> list[Evaluation]:
+        """Precision, recall and mAP of each method. See `lookalike.evaluation.evaluate`."""
+        from lookalike.evaluation import evaluate
+
+        return evaluate(self, *arguments, **options)
+
+    # Duplicates: see the functions of `lookalike.duplicates` for the options
+
+    def duplicates(self, **options: Any) -> Duplicates:
+        """Groups of identical files and of edited copies."""
+        from lookalike.duplicates import find_groups
+
+        return find_groups(self, **options)
+
+    def originals(self, image: ImageSource, **options: Any) -> Originals:
+        """The indexed images of which this one is a copy."""
+        from lookalike.duplicates import find_originals
+
+        return find_originals(self, image, **options)
+
+    def compare_folder(self, folder: PathLike, **options: Any) -> FolderComparison:
+        """Which files of a folder the collection has already, and which are new."""
+        from lookalike.duplicates import compare_folder
+
+        return compare_folder(self, folder, **options)
+
+    def mark_distinct(self, keys: Sequence[str]) -> None:
+        """Record that these images are not duplicates of each other."""
+        from lookalike.duplicates import mark_distinct
+
+        mark_distinct(self, keys)
+
+    def unmark(self, keys: Sequence[str]) -> None:
+        from lookalike.duplicates import unmark
+
+        unmark(self, keys)
+
+    # Building
+
+    def add(
+        self,
+        images: ImageSource | Iterable[PathLike] | Mapping[str, ImageSource],
+        key: str | None = None,
+        *,
+        exclude: str | Sequence[str] | None = None,
+        metadata: Metadata | None = None,
+        methods: Iterable[str | Method] = (),
+        retry_failed: bool = False,
+        **options: Unpack[BuildOptions],
+    ) -> Report:
+        """Add or update files and folders; or bytes or pixels under `key`; or a mapping from keys to those.
+
+        A folder is remembered, and the index follows it: adding it again finds new, changed, moved and
+        deleted files. An image that cannot be read is listed in the report, and stops nothing.
+
+        exclude: globs to leave out of these folders, now and later. They replace the earlier ones.
+        metadata: fields for all of these images, or a function from a key to its fields.
+        methods: methods to add to the index in the same pass.
+        retry_failed: decode files again that failed before and have not changed.
+        workers, executor: how many processes to start, or an executor to use in their place.
+        """
+        from lookalike.build import update
+
+        if key is not None:
+            images = {key: cast(ImageSource, images)}
+        with update.building(self._database, options, methods) as session:
+            if isinstance(images, Mapping):
+                update.update_images(session, images.items(), metadata)
+            else:
+                update.update_files(session, _listed(images), exclude, metadata, retry_failed)
+        return session.report
+
+    def rescan(
+        self,
+        *,
+        methods: Iterable[str | Method] = (),
+        retry_failed: bool = False,
+        **options: Unpack[BuildOptions],
+    ) -> Report:
+        """`add` again every folder and file that the index knows."""
+        from lookalike.build import update
+
+        with update.building(self._database, options, methods) as session:
+            update.update_files(session, None, None, None, retry_failed)
+        return session.report
+
+    def add_vectors(
+        self, keys: Iterable[str], vectors: ArrayLike, metadata: Mapping[str, Iterable[Any]] | None = None
+    ) -> Report:
+        """Add your own embeddings to a `vectors` index, a row for each key. A known key is updated.
+
+        `vectors` may be a memory map larger than RAM. `metadata` has a column of values for each field.
+        """
+        from lookalike.build.own_vectors import add_vectors
+
+        return add_vectors(self._database, keys, vectors, metadata or {})
+
+    def add_method(self, method: str | Method, **options: Unpack[BuildOptions]) -> Report:
+        """Add a method, and extract the features that are missing for it."""
+        from lookalike.build import update
+
+        with update.building(self._database, options, [method]) as session:
+            update.refresh(session)
+        return session.report
+
+    def retrain(self, **options: Unpack[BuildOptions]) -> Report:
+        """Fit the models again on the whole collection. Searches use the old ones until it has finished."""
+        from lookalike.build import update
+
+        with update.building(self._database, options) as session:
+            update.refresh(session, retrain=True)
+        return session.report
+
+    # Editing
+
+    def remove(self, keys: PathLike | Iterable[PathLike]) -> int:
+        """Remove images by key, or whole folders, and return how many. No file is touched."""
+        from lookalike.build import edits
+
+        with edits.editing(self._database) as transaction:
+            return edits.remove(transaction, _listed(keys))
+
+    def remove_method(self, method: str | Method) -> None:
+        from lookalike.build import edits
+
+        with self.reading() as view:
+            named = view.named_method(method)
+        with edits.editing(self._database) as transaction:
+            edits.remove_method(transaction, named)
+
+    def relocate(self, old: PathLike, new: PathLike) -> int:
+        """Point the images of a folder at its new place, and return how many. Nothing is extracted."""
+        from lookalike.build import edits
+
+        with edits.editing(self._database) as transaction:
+            return edits.relocate(transaction, path_key(old), path_key(new))
+
+    def set_metadata(self, key: PathLike, values: Mapping[str, Any]) -> None:
+        """Set fields of one image. None clears a field."""
+        from lookalike.build import edits
+
+        with edits.editing(self._database) as transaction:
+            edits.set_metadata(transaction, key, values)
+
+    # Looking inside
+
+    def __len__(self) -> int:
+        with self.reading() as view:
+            return len(view)
+
+    def __contains__(self, key: PathLike) -> bool:
+        with self.reading() as view:
+            return find_id(view.snapshot, key) is not None
+
+    def __getitem__(self, key: PathLike) -> Item:
+        with self.reading() as view:
+            return view.item(key)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.keys())
+
+    def keys(self) -> list[str]:
+        """In the order in which they were added."""
+        with self.reading() as view:
+            return view.keys(view.pool().ids)
+
+    @property
+    def methods(self) -> list[Method]:
+        with self.reading() as view:
+            return view.methods
+
+    def features(self, method: str | Method | None = None, *, feature: int = -1) -> tuple[list[str], Matrix]:
+        """Keys, and a matrix of their vectors: by default those that give the method's distances."""
+        with self.reading() as view:
+            return view.export(view.method(method).features[feature])
+
+    def info(self) -> Info:
+        from lookalike.info import describe_index
+
+        with self.reading() as view:
+            return describe_index(view, self._database.disk_bytes())
+
+    def check(self, *, repair: bool = False) -> CheckReport:
+        """Verify the store and the checksums. With `repair`, rebuild damaged segments from the store."""
+        return self._database.check(repair=repair)
+
+    def reading(self) -> View:
+        """The latest commit, for several reads that must agree. Use it in a `with` block."""
+        return View(self._database.snapshot(), self.path, self._fitted)
+
+    @property
+    def _database(self) -> Database:
+        if self._opened is None:
+            raise LookalikeError(f"the collection at {self.path} is closed")
+        return self._opened
+
+
+def _listed(paths: Any) -> list[Any]:
+    return (
+        list(paths)
+        if isinstance(paths, Iterable) and not isinstance(paths, str | bytes | np.ndarray)
+        else [paths]
+    )

@@ -1,0 +1,81 @@
+"""What an index holds, and whether it needs attention."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lookalike.filters import field_kinds
+from lookalike.images.scan import has_entries
+from lookalike.items import files_under
+from lookalike.methods.method import Method
+from lookalike.methods.registry import label_of, options_of
+from lookalike.settings import fit_of, folders_of
+from lookalike.view import View
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    label: str
+    options: dict[str, Any]
+    lacking: int  # images whose features are still to be extracted
+    fitted_on: int | None  # the collection's size when the models were fitted
+    retrain_due: bool
+    estimated_recall: float | None  # at 10; None where search is exact
+
+
+@dataclass(frozen=True)
+class FolderInfo:
+    path: str
+    images: int
+    exclude: list[str]
+    online: bool
+
+
+@dataclass(frozen=True)
+class Info:
+    path: str
+    images: int
+    methods: list[str]
+    method_details: list[MethodInfo]
+    folders: list[FolderInfo]
+    fields: dict[str, str]  # that filters can name, with their kinds
+    format: int
+    disk_bytes: int
+
+
+def describe_index(view: View, disk_bytes: int) -> Info:
+    manifest = view.snapshot.manifest
+    methods = [_describe_method(view, method) for method in view.methods]
+    counts = view.snapshot.keep(
+        "folder sizes",
+        lambda: {root: int(files_under(view.snapshot, [root]).sum()) for root in folders_of(manifest)},
+    )
+    folders = [
+        FolderInfo(root, counts[root], globs, has_entries(root))
+        for root, globs in folders_of(manifest).items()
+    ]
+    labels = [method.label for method in methods]
+    return Info(
+        str(view.folder),
+        len(view),
+        labels,
+        methods,
+        folders,
+        field_kinds(manifest),
+        manifest.format,
+        disk_bytes,
+    )
+
+
+def _describe_method(view: View, method: Method) -> MethodInfo:
+    manifest = view.snapshot.manifest
+    spaces = [feature.key for feature in method.features if feature.key in manifest.spaces]
+    fits = [fit for space in spaces if (fit := fit_of(manifest, space))]
+    recalls = [recall for space in spaces if (recall := view.snapshot.estimated_recall(space)) is not None]
+    return MethodInfo(
+        label_of(method),
+        options_of(method),
+        lacking=view.count_lacking(method),
+        fitted_on=min((fit.images for fit in fits), default=None),
+        retrain_due=any(fit.wants_retrain(manifest.next_id) for fit in fits),
+        estimated_recall=min(recalls, default=None),
+    )

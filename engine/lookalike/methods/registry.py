@@ -1,0 +1,123 @@
+"""Methods by name: `two-layer:words=200,shortlist=50` on the command line, and JSON in an index."""
+
+import dataclasses
+import pkgutil
+import types
+import typing
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Any, Literal
+
+from lookalike import methods
+from lookalike.errors import InvalidInputError, MethodError
+from lookalike.methods.method import DEFINED, Method
+
+DEFAULT_METHOD = "fisher"
+ENTRY_POINTS = "lookalike.methods"
+_FLAGS = {
+    "true": True,
+    "yes": True,
+    "on": True,
+    "1": True,
+    "false": False,
+    "no": False,
+    "off": False,
+    "0": False,
+}
+
+
+def method_class(name: str) -> type[Method]:
+    """A built-in method, one that this program has defined, or one that an installed package offers."""
+    if name not in DEFINED and name.replace("-", "_") in _built_in_modules():
+        import_module(f"{methods.__name__}.{name.replace('-', '_')}")
+    if name not in DEFINED and name not in (known := method_names()):
+        raise InvalidInputError(f"there is no method '{name}'. The methods are: {', '.join(known)}")
+    return DEFINED[name]
+
+
+def method_names() -> list[str]:
+    from importlib.metadata import entry_points
+
+    for module in _built_in_modules():
+        import_module(f"{methods.__name__}.{module}")
+    for entry_point in entry_points(group=ENTRY_POINTS):
+        entry_point.load()
+    return sorted(name for name, method in DEFINED.items() if not method.auxiliary)
+
+
+def parse_method(spec: str | Method, starting_from: Sequence[Method] = ()) -> Method:
+    """Options that `spec` leaves out come from its first namesake in `starting_from`, or are defaults."""
+    if isinstance(spec, Method):
+        return spec
+    if not isinstance(spec, str):
+        raise InvalidInputError(f"a method is a name or an object such as TwoLayer(), not {spec!r}")
+    name, _, settings = spec.partition(":")
+    method = method_class(name.strip().lower())
+    options = dict(_parse_option(method, setting) for setting in settings.split(",") if setting.strip())
+    start = next((known for known in starting_from if known.name == method.name), None)
+    return dataclasses.replace(start, **options) if start else method(**options)
+
+
+def options_of(method: Method) -> dict[str, Any]:
+    return {field.name: getattr(method, field.name) for field in dataclasses.fields(method)}
+
+
+def label_of(method: Method) -> str:
+    """The name, and the options that are not defaults. Those with `repr=False` are left out."""
+    changed = [
+        f"{field.name}={getattr(method, field.name)}"
+        for field in dataclasses.fields(method)
+        if field.repr and getattr(method, field.name) != field.default
+    ]
+    return f"{method.name}:{','.join(changed)}" if changed else method.name
+
+
+def to_record(method: Method) -> dict[str, Any]:
+    options = options_of(method)
+    for option, value in options.items():
+        if not isinstance(value, bool | int | float | str | None):
+            raise InvalidInputError(
+                f"option '{option}' of '{method.name}' must be a bool, number, str or None"
+            )
+    return {"name": method.name, "options": options}
+
+
+def from_record(record: dict[str, Any]) -> Method:
+    try:
+        return method_class(record["name"])(**record["options"])
+    except InvalidInputError as error:
+        raise MethodError(
+            f"the index uses the method '{record['name']}', which this program does not have. "
+            f"Import its class first, or install it under the entry point group '{ENTRY_POINTS}'"
+        ) from error
+
+
+def _built_in_modules() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(methods.__path__)]
+
+
+def _parse_option(method: type[Method], setting: str) -> tuple[str, Any]:
+    option, _, text = (part.strip() for part in setting.partition("="))
+    option = option.replace("-", "_")
+    fields = {field.name for field in dataclasses.fields(method)}
+    if option not in fields:
+        known = ", ".join(sorted(fields)) or "none"
+        raise InvalidInputError(f"'{method.name}' has no option '{option}'. Its options are: {known}")
+    hint = typing.get_type_hints(method)[option]
+    try:
+        return option, _parse_value(hint, text)
+    except (KeyError, ValueError):
+        choices = typing.get_args(hint) if typing.get_origin(hint) is Literal else ()
+        expected = f"one of {', '.join(map(str, choices))}" if choices else getattr(hint, "__name__", hint)
+        raise InvalidInputError(
+            f"option '{option}' of '{method.name}' must be {expected}, not '{text}'"
+        ) from None
+
+
+def _parse_value(hint: Any, text: str) -> Any:
+    origin, arguments = typing.get_origin(hint), typing.get_args(hint)
+    if origin is Literal:
+        return {str(choice).lower(): choice for choice in arguments}[text.lower()]
+    if origin in (typing.Union, types.UnionType):
+        return None if text.lower() == "none" else _parse_value(arguments[0], text)
+    return _FLAGS[text.lower()] if hint is bool else hint(text)

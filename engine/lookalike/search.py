@@ -1,0 +1,115 @@
+"""The way of a query: choose the method and the pool, describe the query, steer, rank, name the hits."""
+
+import os
+from collections.abc import Iterable, Sequence
+from itertools import count, islice
+from numbers import Integral
+from typing import TypedDict
+
+from lookalike.errors import InvalidInputError, MethodError
+from lookalike.filters import Filter
+from lookalike.hits import Hit, Hits
+from lookalike.images.decode import Region
+from lookalike.methods.method import Method, Query
+from lookalike.queries import Example, describe
+from lookalike.steering import steer
+from lookalike.view import PathLike, View
+from lookalike_indexes.candidates import Candidates
+
+DEFAULT_K = 10
+_BATCH = 1024
+
+
+class SearchOptions(TypedDict, total=False):
+    method: str | Method | None
+    max_distance: float | None
+    exact: bool
+    where: str | Iterable[Filter]
+    under: PathLike | None
+    exclude: PathLike | Iterable[PathLike]
+    like: Sequence[Example]
+    unlike: Sequence[Example]
+
+
+class Search:
+    """One set of options on one snapshot, for any number of queries."""
+
+    def __init__(
+        self,
+        view: View,
+        k: int | None,
+        *,
+        method: str | Method | None = None,
+        max_distance: float | None = None,
+        exact: bool = False,
+        where: str | Iterable[Filter] = (),
+        under: PathLike | None = None,
+        exclude: PathLike | Iterable[PathLike] = (),
+        like: Sequence[Example] = (),
+        unlike: Sequence[Example] = (),
+    ) -> None:
+        if k is not None and not (isinstance(k, int | Integral) and k > 0):
+            raise InvalidInputError(f"k must be a whole number of 1 or more, not {k!r}")
+        self._view = view
+        self._k = DEFAULT_K if k is None and max_distance is None else k and int(k)
+        self._max_distance = max_distance
+        self._method = view.method(method)
+        self._pool = view.pool(where, under, exclude, exact=exact)
+        self._like, self._unlike = self._describe_all(like), self._describe_all(unlike)
+
+    def by_example(self, example: Example | None, region: Region | None = None) -> Hits:
+        if example is None:
+            if not self._like or region:
+                raise InvalidInputError("a search needs an image, words or a vector to start from")
+            return self._hits(self._like.pop(0), None)
+        return self._hits(describe(self._view, self._method, example, region), example, region)
+
+    def by_text(self, text: str) -> Hits:
+        if not isinstance(text, str) or not text.strip():
+            raise InvalidInputError("there are no words to search by")
+        return self._hits(self._method.describe_text(text), None)
+
+    def by_examples(self, examples: Iterable[Example]) -> list[Hits]:
+        if isinstance(examples, str | bytes | os.PathLike):
+            raise InvalidInputError("search_many takes a list of queries. For one, use search")
+        if self._k is None or self._max_distance is not None or not len(self._pool):
+            return [self.by_example(example) for example in examples]
+        results: list[Hits] = []
+        remaining = iter(examples)
+        while batch := list(islice(remaining, _BATCH)):
+            queries = [self._steered(query) for query in self._describe_all(batch)]
+            ranked = self._method.rank_many(queries, self._pool, min(self._k, len(self._pool)))
+            results += map(self._named, ranked, batch)
+        return results
+
+    def _describe_all(self, examples: Sequence[Example]) -> list[Query]:
+        if isinstance(examples, str | bytes | os.PathLike):
+            raise InvalidInputError("like and unlike take lists of images")
+        return [describe(self._view, self._method, example) for example in examples]
+
+    def _steered(self, query: Query) -> Query:
+        return (
+            steer(query, self._like, self._unlike, self._method.features)
+            if self._like or self._unlike
+            else query
+        )
+
+    def _hits(self, query: Query, example: Example | None, region: Region | None = None) -> Hits:
+        if not self._view.is_ready(self._method):
+            return Hits([], self._view.folder, example, region)
+        ranked = self._view.rank(self._method, self._steered(query), self._pool, self._k, self._max_distance)
+        return self._named(ranked, example, region)
+
+    def _named(self, ranked: Candidates, example: Example | None, region: Region | None = None) -> Hits:
+        hits = map(Hit, count(1), self._view.keys(ranked.ids), ranked.distances.tolist(), ranked.ids.tolist())
+        return Hits(hits, self._view.folder, example, region)
+
+
+def text_method(view: View) -> Method:
+    """The first of an index's methods that understands words."""
+    for method in view.methods:
+        if method.understands_text:
+            return method
+    raise MethodError(
+        f"{view.folder} cannot be searched by words. Add that with: lookalike index --method semantic"
+    )

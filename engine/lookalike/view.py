@@ -1,0 +1,168 @@
+"""One snapshot of a collection, in the engine's terms: methods, images and queries."""
+
+import logging
+import math
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from lookalike.errors import ImageError, InvalidInputError, MethodError, OfflineError
+from lookalike.features.feature import Feature
+from lookalike.filters import Filter, field_kinds, parse_filters
+from lookalike.images.decode import Region, decode
+from lookalike.images.picture import WORKING_PIXELS, Picture
+from lookalike.items import Item, as_folder, files_under, find_id, path_key, read_items
+from lookalike.methods.method import Method, Query
+from lookalike.methods.registry import label_of, parse_method
+from lookalike.settings import features_of, methods_of, pins, with_stored_model
+from lookalike.text import counted
+from lookalike_indexes import Ids, Matrix
+from lookalike_indexes.candidates import Candidates, Pool
+from lookalike_indexes.fields import Condition
+from lookalike_indexes.snapshot import Snapshot
+
+PathLike: TypeAlias = str | os.PathLike[str]
+log = logging.getLogger(__name__)
+
+
+class View:
+    """Use it in a `with` block: nothing that it returns about ids or candidates holds after that."""
+
+    def __init__(self, snapshot: Snapshot, folder: Path, fitted: dict[str, tuple[int, Feature]]) -> None:
+        self.snapshot = snapshot
+        self.folder = folder
+        self._fitted = fitted  # outlives the snapshot, so that a commit does not reload the models
+
+    def __enter__(self) -> "View":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.snapshot.__exit__()
+
+    def __len__(self) -> int:
+        return len(self.snapshot)
+
+    @property
+    def all_methods(self) -> list[Method]:
+        return self.snapshot.keep("methods", lambda: methods_of(self.snapshot.manifest))
+
+    @property
+    def methods(self) -> list[Method]:
+        return [method for method in self.all_methods if not method.auxiliary]
+
+    def method(self, spec: str | Method | None = None) -> Method:
+        """The first method, or another one. Its ranking options may differ from the index's."""
+        if spec is None:
+            return self.snapshot.keep("default method", lambda: self._usable(self.methods[0]))
+        return self.snapshot.keep_recent(("method", spec), lambda: self._usable(self.named_method(spec)))
+
+    def is_ready(self, method: Method) -> bool:
+        """False until the first image has been added."""
+        return all(feature.key in self.snapshot.manifest.spaces for feature in method.features)
+
+    def count_lacking(self, method: Method) -> int:
+        masks = [self.snapshot.lacking(feature.key) for feature in method.features]
+        return int(np.count_nonzero(np.logical_or.reduce(masks)))
+
+    def fitted(self, feature: Feature) -> Feature:
+        number = self.snapshot.manifest.spaces[feature.key].number
+        known = self._fitted.get(feature.key)
+        if known is None or known[0] != number:
+            known = self._fitted[feature.key] = number, with_stored_model(self.snapshot, feature)
+        return known[1]
+
+    def pool(
+        self,
+        where: str | Iterable[Filter] = (),
+        under: PathLike | None = None,
+        exclude: PathLike | Iterable[PathLike] = (),
+        *,
+        exact: bool = False,
+    ) -> Candidates:
+        """The images that a search may return."""
+        conditions = parse_filters(where, field_kinds(self.snapshot.manifest)) if where else []
+        if under is not None:
+            folder = path_key(under)
+            conditions.append(Condition("folder", "starts with", as_folder(folder)))
+        pool = Pool.of(self.snapshot, conditions, exact=exact)
+        if under is not None and not len(pool) and not files_under(self.snapshot, [folder]).any():
+            raise InvalidInputError(f"the index has no images under {folder}")
+        keys = [exclude] if isinstance(exclude, str | os.PathLike) else exclude
+        excluded = [id_ for key in keys if (id_ := find_id(self.snapshot, key)) is not None]
+        return pool.without(excluded) if excluded else pool
+
+    def rank(
+        self, method: Method, query: Query, pool: Candidates, k: int | None, max_distance: float | None = None
+    ) -> Candidates:
+        """The method's best `k`, or all, of the images within `max_distance`."""
+        if max_distance is not None:
+            if math.isnan(max_distance) or max_distance < 0:
+                raise InvalidInputError(f"the largest distance must be 0 or more, not {max_distance}")
+            pool = pool.within(method.features[-1], query, max_distance)
+        return method.rank(query, pool, max(1, len(pool) if k is None else min(k, len(pool))))
+
+    def keys(self, ids: Ids) -> list[str]:
+        return self.snapshot.keys(ids)
+
+    def items(self, ids: Ids) -> list[Item]:
+        return read_items(self.snapshot, ids)
+
+    def item(self, key: PathLike) -> Item:
+        if (id_ := find_id(self.snapshot, key)) is None:
+            raise InvalidInputError(f"'{os.fspath(key)}' is not in the index")
+        return self.items(np.array([id_]))[0]
+
+    def stored_queries(self, method: Method, ids: Ids) -> list[Query]:
+        """Indexed images as queries. A feature that one of them lacks is absent from its query."""
+        stored = {feature.key: self.snapshot.vectors(feature.key, ids) for feature in method.features}
+        return [
+            {key: vectors[row] for key, (vectors, found) in stored.items() if found[row]}
+            for row in range(len(ids))
+        ]
+
+    def export(self, feature: Feature) -> tuple[list[str], Matrix]:
+        if feature.key not in self.snapshot.manifest.spaces:
+            return [], np.zeros((0, 0), np.float32)
+        ids = np.flatnonzero(self.snapshot.live & ~self.snapshot.lacking(feature.key))
+        return self.keys(ids), self.snapshot.stored_vectors(feature.key, ids)[0]
+
+    def source(self, item: Item) -> str | bytes:
+        """What `decode` takes: the file's path, or the working picture if there is no file."""
+        source = item.key if item.folder else self.snapshot.attachment(item.id)
+        if source is None:
+            raise ImageError(f"'{item.key}' is a vector, and has no picture")
+        return source
+
+    def picture(self, item: Item, *, pixels: int = WORKING_PIXELS, region: Region | None = None) -> Picture:
+        source = self.source(item)
+        if region and isinstance(source, bytes) and item.width:
+            scale = decode(source).width / item.width
+            x, y, width, height = (side * scale for side in region)
+            region = math.floor(x), math.floor(y), math.ceil(width), math.ceil(height)
+        try:
+            return decode(source, pixels=pixels, region=region).picture
+        except OSError as error:
+            raise OfflineError(f"{item.key} cannot be read: {error.strerror}") from error
+
+    def named_method(self, spec: str | Method) -> Method:
+        """What a name or an object means in this index, whether or not it has the features."""
+        labelled = next((method for method in self.all_methods if label_of(method) == spec), None)
+        if labelled or isinstance(spec, str):
+            return labelled or parse_method(spec, self.all_methods)
+        return next((method for method in self.all_methods if pins(method, spec)), parse_method(spec))
+
+    def _usable(self, method: Method) -> Method:
+        needed = {feature.key for feature in method.features}
+        if not needed <= features_of(self.all_methods).keys() or (len(self) and not self.is_ready(method)):
+            label = label_of(method)
+            raise MethodError(
+                f"{self.folder} has no '{label}' features. Add them with: lookalike index --method {label}"
+            )
+        if lacking := self.count_lacking(method):
+            log.warning(
+                f"'{label_of(method)}' lacks {counted(lacking, 'image')} until `lookalike index` completes"
+            )
+        return method

@@ -1,0 +1,34 @@
+import subprocess
+import sys
+
+import pytest
+
+from photos import write_photos
+
+
+@pytest.fixture(autouse=True)
+def own_default_index(tmp_path, monkeypatch):
+    """No test may touch the index of the person who runs it."""
+    monkeypatch.setenv("LOOKALIKE_INDEX", str(tmp_path / "default.index"))
+
+
+@pytest.fixture(scope="session")
+def photo_folder(tmp_path_factory):
+    """36 photos in 6 classes. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("photos")
+    write_photos(folder, range(36))
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the command in a process of its own, on this test's default index."""
+
+    def run(*arguments, expect=0):
+        command = [sys.executable, "-m", "lookalike", *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=False)
+        assert result.returncode == expect, result.stderr
+        assert "Traceback" not in result.stderr
+        return result
+
+    return run
