@@ -1,0 +1,38 @@
+"""Nearest neighbours among the embeddings of a pretrained image model, by default DINOv2."""
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import ClassVar, Self
+
+from lookalike.features.embedding import Embedding
+from lookalike.methods.method import Method
+from lookalike.networks.cache import exported
+from lookalike.networks.network import Network, Precision, Side
+
+
+@dataclass(frozen=True)
+class Neural(Method):
+    """A pretrained image model: the best results, at the cost of a download. Needs the extra `neural`."""
+
+    name: ClassVar[str] = "neural"
+    sides: ClassVar[tuple[Side, ...]] = ("image",)
+
+    model: str = "facebook/dinov2-small"
+    size: int | None = None
+    revision: str | None = field(default=None, repr=False)
+    precision: Precision | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        self._network()  # checks the options
+
+    def _network(self) -> Network:
+        return Network(self.model, self.size, self.revision, self.precision)
+
+    @property
+    def features(self) -> tuple[Embedding]:
+        return (Embedding(self._network()),)
+
+    def pinned(self) -> Self:
+        network = self._network().pinned()
+        for side in self.sides:  # a model that cannot be used fails here, before an index records it
+            exported(network, side)
+        return replace(self, **asdict(network))

@@ -1,0 +1,25 @@
+"""Words and images in one space, by default SigLIP's."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from lookalike.errors import InvalidInputError
+from lookalike.methods.method import Query
+from lookalike.methods.neural import Neural
+from lookalike.networks.network import Side
+
+
+@dataclass(frozen=True)
+class Semantic(Neural):
+    """A pretrained model of images and text: search by words too. Needs the extra `neural`."""
+
+    name: ClassVar[str] = "semantic"
+    sides: ClassVar[tuple[Side, ...]] = ("text", "image")
+
+    model: str = "google/siglip-base-patch16-224"
+
+    def describe_text(self, text: str) -> Query:
+        if not text.strip():
+            raise InvalidInputError('The text is empty. Give some words, such as "a red bus"')
+        (embedding,) = self.features
+        return {embedding.key: embedding.extract_text(text)}
