@@ -11,7 +11,8 @@ MAX_SEED = 2**32 - 1  # scikit-learn and MiniSom take no larger one
 
 def require_choice(method: Method, option: str, choices: Any) -> None:
     """The option is one of the values of a Literal type."""
-    if getattr(method, option) not in get_args(choices):
+    value = getattr(method, option)
+    if isinstance(value, float) or value not in get_args(choices):  # 8.0 == 8, but it cannot size an array
         raise _refusal(method, option, "one of " + ", ".join(map(str, get_args(choices))))
 
 
