@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from lookalike.errors import InvalidInputError
 from lookalike.images.picture import Picture
+from lookalike.text import printable
 
 MAX_TILES = 250  # even in one column, the sheet stays within JPEG's 65,500 rows
 
@@ -29,7 +30,7 @@ def contact_sheet(
 ) -> Image.Image:
     """Tiles in a grid. Given groups of tiles, it starts each group on a row of its own, below a rule."""
     if columns < 1:
-        raise InvalidInputError(f"A contact sheet needs at least one column, not {columns}")
+        raise InvalidInputError(f"a contact sheet needs at least one column, not {columns}")
     groups, left_out = _groups_to_show(tiles)
     footer = f"and {left_out:,} more" if left_out else "" if groups else "No images"
 
@@ -98,9 +99,7 @@ class _Sheet:
 
     def write(self, text: str, x: int, y: int, room: int, font: ImageFont.FreeTypeFont, color: str) -> None:
         """One line. What does not fit is cut from the middle, since file names differ at their ends."""
-        text = "".join(
-            letter if letter.isprintable() else " " if letter.isspace() else "\ufffd" for letter in text
-        )
+        text = printable(text)
         line, kept = text, min(len(text) // 2, room // 6)
         while font.getlength(line) > room and kept:
             line = f"{text[:kept]}…{text[-kept:]}"

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from lookalike.cli import demo, index, maintain, search
+from lookalike.cli import demo, evaluate, index, maintain, search
 from lookalike.cli.output import MessageHandler, say
 from lookalike.errors import InvalidInputError, LookalikeError
 
@@ -29,6 +29,7 @@ for command in (
     demo.demo,
     index.index,
     search.search,
+    evaluate.evaluate,
     maintain.info,
     maintain.check,
     maintain.remove,

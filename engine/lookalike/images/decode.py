@@ -105,7 +105,7 @@ def _read(source: ImageSource, slack: Slack) -> Stored:
             raise ImageError(f"an array of {source.dtype} is no image: give integers, floats or booleans")
         return Stored(np.asarray(source), checked_size(size_of(source)))
     raise InvalidInputError(
-        f"An image is a path, bytes, a PIL image or an array, not {type(source).__name__}"
+        f"an image is a path, bytes, a PIL image or an array, not {type(source).__name__}"
     )
 
 
@@ -126,10 +126,10 @@ def _box_of(region: Region) -> Box:
     try:
         x, y, width, height = map(operator.index, region)
     except (TypeError, ValueError):
-        raise InvalidInputError(f"A region is four whole numbers, X,Y,W,H, not {region!r}") from None
+        raise InvalidInputError(f"a region is four whole numbers, X,Y,W,H, not {region!r}") from None
     if min(x, y) < 0 or min(width, height) < 1:
         raise InvalidInputError(
-            f"The region {x},{y},{width},{height} needs X and Y of at least 0, and W and H of at least 1"
+            f"the region {x},{y},{width},{height} needs X and Y of at least 0, and W and H of at least 1"
         )
     return x, y, x + width, y + height
 
@@ -139,6 +139,6 @@ def _locate(part: Box, stored: Stored) -> Box:
     left, top, right, bottom = part
     if right > width or bottom > height:
         raise InvalidInputError(
-            f"The region {left},{top},{right - left},{bottom - top} goes outside the {width}x{height} image"
+            f"the region {left},{top},{right - left},{bottom - top} goes outside the {width}x{height} image"
         )
     return stored.orientation.stored_box(part, stored.size)

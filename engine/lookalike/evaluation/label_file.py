@@ -1,0 +1,103 @@
+"""A table of images and their labels, as a spreadsheet saves it."""
+
+import csv
+import io
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from lookalike.errors import InvalidInputError
+from lookalike.evaluation.names import KeyFinder, folded
+from lookalike.images.formats import IMAGE_SUFFIXES
+
+SEPARATORS = ",;\t|"
+IMAGE_HEADINGS = ("key", "path", "filepath", "imagepath", "file", "filename", "image", "imagename")
+LABEL_HEADINGS = ("label", "labels", "class", "classname", "category")
+
+
+class Entry(NamedTuple):
+    place: str  # for messages
+    name: str
+    label: str
+
+
+class _Layout(NamedTuple):
+    first_line: int  # of the data
+    image_column: int
+    label_columns: list[int]  # more than one is ambiguous
+    separator: str
+
+
+def read_label_file(path: Path, finder: KeyFinder) -> Iterator[Entry]:
+    try:
+        data = path.read_bytes()
+        # Bytes that are not UTF-8 are kept the way that file names keep them.
+        text = data.decode(json.detect_encoding(data), "surrogateescape")
+        if "\0" in text:
+            raise InvalidInputError(f"{path} is not a text file. Save it as CSV UTF-8")
+        layout = _find_layout(path, text, finder)
+        for line, cells in _rows(text, layout.separator):
+            if line >= layout.first_line:
+                yield _entry(f"{path}, line {line}", cells, layout)
+    except OSError as error:
+        raise InvalidInputError(f"cannot read the labels in {path}: {error.strerror}") from error
+    except (csv.Error, UnicodeError) as error:
+        raise InvalidInputError(f"{path} is not valid CSV ({error}). Save it as CSV UTF-8") from error
+
+
+def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    return ((reader.line_num, cells) for cells in reader if "".join(cells).strip())
+
+
+def _entry(place: str, cells: list[str], layout: _Layout) -> Entry:
+    columns = dict(enumerate(cells))
+    name, label = columns.get(layout.image_column, ""), columns.get(layout.label_columns[0], "")
+    if "\n" in label and layout.separator in label:
+        raise InvalidInputError(f"{place}: the label runs over several lines. Look for an unclosed quote")
+    return Entry(place, name, label)
+
+
+def _find_layout(path: Path, text: str, finder: KeyFinder) -> _Layout:
+    layouts = [layout for separator in SEPARATORS if (layout := _layout_with(separator, text, finder))]
+    if not layouts:
+        raise InvalidInputError(
+            f"{path} has no row with an indexed image and a label. It needs two columns: path,label"
+        )
+    layout = min(layouts, key=lambda layout: layout.first_line)
+    if len(layout.label_columns) > 1:
+        raise InvalidInputError(
+            f"{path} has several columns that could hold the labels. Head one 'label', and the images 'path'"
+        )
+    return layout
+
+
+def _layout_with(separator: str, text: str, finder: KeyFinder) -> _Layout | None:
+    """From the header, or else from the first row that names an image. What stands above is a title."""
+    labelled: list[int] = []
+    for line, cells in _rows(text, separator):
+        filled = [column for column, cell in enumerate(cells) if cell.strip()]
+        if len(filled) < 2:
+            continue
+        named = [column for column in filled if _names_an_image(cells[column], finder)]
+        if named and not _headed(cells, IMAGE_HEADINGS):
+            others = [column for column in filled if column != named[0]]
+            return _Layout(line, named[0], labelled or others, separator)
+        images, labelled = _headed(cells, IMAGE_HEADINGS), _headed(cells, LABEL_HEADINGS)
+        if images and labelled:
+            return _Layout(line + 1, images[0], labelled, separator)
+    return None
+
+
+def _names_an_image(cell: str, finder: KeyFinder) -> bool:
+    return os.path.splitext(folded(cell))[1] in IMAGE_SUFFIXES or bool(finder.find(cell))
+
+
+def _headed(cells: list[str], headings: tuple[str, ...]) -> list[int]:
+    """The columns under the first of these headings that the row has."""
+    words = [re.sub(r"[\W_]", "", folded(cell)) for cell in cells]
+    heading = next((heading for heading in headings if heading in words), None)
+    return [column for column, word in enumerate(words) if word == heading]

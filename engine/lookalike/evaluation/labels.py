@@ -1,0 +1,77 @@
+"""The class of each image: from its folder, a label file or a mapping."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from lookalike.errors import InvalidInputError
+from lookalike.evaluation.label_file import Entry, read_label_file
+from lookalike.evaluation.names import KeyFinder, folded
+
+LabelSource: TypeAlias = str | os.PathLike[str] | Mapping[Any, object]  # "folder", a file, or labels by key
+
+
+class Labels(NamedTuple):
+    by_key: dict[str, str]
+    source: str
+    notes: tuple[str, ...] = ()
+
+
+def read_labels(source: LabelSource, keys: Sequence[str]) -> Labels:
+    if isinstance(source, Mapping):
+        entries = (
+            Entry("labels", str(key), str(label)) for key, label in source.items() if label is not None
+        )
+        return _match(entries, KeyFinder(keys, Path()), "a mapping")
+    if source == "folder":
+        folders = ((key, os.path.basename(os.path.dirname(key))) for key in keys)
+        return Labels({key: folder for key, folder in folders if folder}, "folder names")
+    path = Path(source)
+    finder = KeyFinder(keys, path.parent)
+    return _match(read_label_file(path, finder), finder, path.name)
+
+
+def _match(entries: Iterable[Entry], finder: KeyFinder, source: str) -> Labels:
+    by_key: dict[str, str] = {}
+    spellings: dict[str, str] = {}
+    notes: dict[str, str] = {}
+    not_indexed = []
+    for place, name, written in entries:
+        if not (written := " ".join(written.split())):
+            continue
+        if (key := _key_of(place, name, finder)) is None:
+            not_indexed.append(name)
+            continue
+        label = spellings.setdefault(_meaning(written), written)
+        if label != written:
+            notes.setdefault("merged", f"spellings merged, such as {written!r} and {label!r}")
+        if by_key.setdefault(key, label) != label:
+            raise InvalidInputError(
+                f"{place}: {name!r} is both {by_key[key]!r} and {label!r}. Keep one label"
+            )
+    if not by_key:
+        raise InvalidInputError(f"no indexed image has a label in {source}")
+    if not_indexed:
+        notes["missing"] = f"{len(not_indexed):,} labelled but not indexed, such as {not_indexed[0]!r}"
+    return Labels(by_key, source, tuple(notes.values()))
+
+
+def _meaning(label: str) -> str:
+    """Equal for "Cat" and "cat.", and for "7" and a spreadsheet's "7.0"."""
+    return re.sub(r"\.$|(?<=\d)[.,]0$", "", unicodedata.normalize("NFKC", folded(label)))
+
+
+def _key_of(place: str, name: str, finder: KeyFinder) -> str | None:
+    """None for a file that exists but is not indexed. Any other unknown name is likely a mistake."""
+    keys = finder.find(name)
+    if len(keys) > 1:
+        raise InvalidInputError(
+            f"{place}: {name!r} could be {keys[0]!r} or {keys[1]!r}. Give more of its path"
+        )
+    if not keys and not finder.is_file(name):
+        advice = "Correct or remove it" if name.isprintable() else "Save the file as CSV UTF-8"
+        raise InvalidInputError(f"{place}: {name!r} is neither in the index nor a file. {advice}")
+    return keys[0] if keys else None

@@ -1,0 +1,47 @@
+"""Finding the image that a label file means by a name."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+
+class KeyFinder:
+    def __init__(self, keys: Sequence[str], folder: Path) -> None:
+        self._keys = dict.fromkeys(keys)
+        self._folder = folder
+        self._by_tail: dict[int, dict[tuple[str, ...], list[str]]] = {}
+
+    def find(self, name: str) -> list[str]:
+        """The key itself, else the file at that path, else every key that ends in it, in any letter case."""
+        for candidate in (name, name.strip(), os.path.abspath(self._path(name))):
+            if candidate in self._keys:
+                return [candidate]
+        tail = _parts(name.strip())
+        found = self._tails(len(tail)).get(tail, []) if tail else []
+        if not found and self.is_file(name) and (target := os.path.realpath(self._path(name))) in self._keys:
+            return [target]
+        return found
+
+    def is_file(self, name: str) -> bool:
+        return os.path.isfile(self._path(name))
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, name.strip().replace("\\", "/"))
+
+    def _tails(self, length: int) -> dict[tuple[str, ...], list[str]]:
+        if length not in self._by_tail:
+            self._by_tail[length] = defaultdict(list)
+            for key in self._keys:
+                self._by_tail[length][_parts(key)[-length:]].append(key)
+        return self._by_tail[length]
+
+
+def folded(text: str) -> str:
+    """Without the differences that a reader does not see, or does not mean."""
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+
+
+def _parts(path: str) -> tuple[str, ...]:
+    return tuple(part for part in folded(path).replace("\\", "/").split("/") if part not in ("", "."))

@@ -1,0 +1,79 @@
+"""One method, put to every query."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from lookalike.evaluation.metrics import Curve, Outcome, Tally
+from lookalike.evaluation.results import Evaluation, Protocol
+from lookalike.evaluation.truth import Truth
+from lookalike.methods.method import Method, Query
+from lookalike.methods.registry import label_of
+from lookalike_indexes.arrays import Ids, Mask
+
+if TYPE_CHECKING:
+    from lookalike.view import View
+    from lookalike_indexes.candidates import Candidates
+
+_BATCH = 256  # queries whose vectors are in memory at once
+
+
+@dataclass(frozen=True)
+class Trial:
+    view: View
+    truth: Truth
+    protocol: Protocol
+    ks: Sequence[int]
+    queries: Ids
+
+    def run(self, method: Method, advance: Callable[[int], object]) -> Evaluation:
+        overall, curve = Tally(self.ks, self.protocol.depth), Curve(self.protocol.depth)
+        classes: dict[str, Tally] = defaultdict(lambda: Tally(self.ks, self.protocol.depth))
+        pool = self.view.pool()
+        for start in range(0, len(self.queries), _BATCH):
+            ids = self.queries[start : start + _BATCH]
+            for id, query in zip(ids.tolist(), self.view.stored_queries(method, ids), strict=True):
+                # Dropping the query from the results would be too late: it could have been the anchor.
+                outcome = self._ask(
+                    method, id, query, pool if self.protocol.count_query else pool.without([id])
+                )
+                overall.add(outcome)
+                curve.add(outcome)
+                classes[self.truth.label(id)].add(outcome)
+                advance(1)
+        return Evaluation(
+            **vars(overall.scores()),
+            method=label_of(method),
+            protocol=self.protocol,
+            per_class={label: classes[label].scores() for label in sorted(classes)},
+            curve=curve.points(),
+        )
+
+    def _ask(self, method: Method, id: int, query: Query, pool: Candidates) -> Outcome:
+        limit = self.protocol.max_distance
+
+        def search(k: int | None) -> Mask:
+            return self.truth.correct(id, self.view.rank(method, query, pool, k, limit).ids)
+
+        lengths = {*self.ks, self.protocol.depth}
+        if self._only_sorts(method):
+            longest = search(max(lengths))
+            results = {k: longest[:k] for k in lengths}
+        else:
+            results = {k: search(k) for k in lengths}
+        return Outcome(
+            relevant=self.truth.relevant(id),
+            top={k: results[k] for k in self.ks},
+            deep=results[self.protocol.depth],
+            within=None if limit is None else search(None),
+        )
+
+    def _only_sorts(self, method: Method) -> bool:
+        """Otherwise a stage may grow with k, and the head of a deep search is not what a user would get."""
+        return (
+            type(method).rank is Method.rank
+            and self.view.snapshot.estimated_recall(method.features[-1].key) is None
+        )
