@@ -10,7 +10,9 @@ class Member:
     width: int
     height: int
     size: int  # in bytes
-    frees: int  # bytes that deleting it would free: none for the best file, a link, or an image without a file
+    frees: (
+        int  # bytes that deleting it would free: none for the best file, a link, or an image without a file
+    )
     identical: bool  # it has the bytes of its group's best file
 
 

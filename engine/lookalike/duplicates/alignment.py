@@ -1,0 +1,184 @@
+"""Laying one picture over another: a guess from landmarks, then a fit to a fraction of a pixel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.features.landmarks import POSES, RELATIVE_POSE, Points, Sketches, posed
+from lookalike.images.picture import Picture, Pixels, Size
+
+# 3 x 3, from one picture's unit square to another's, so that it holds at any resolution.
+Transform: TypeAlias = NDArray[np.float64]
+
+_MOST_FLIPS = 11  # of 48
+_TRACKED = 10  # points along each side
+_LEAST_SIDE = 16
+_WINDOW = 15
+_SNAP = 0.3  # pixels
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """What two pictures both show, on the pixel grid of the coarser one."""
+
+    first: Pixels
+    second: Pixels
+    valid: Pixels  # 1 where both have pixels
+    resampled: bool  # False if the two grids coincide
+
+
+def guesses(first: Sketches, second: Sketches) -> Iterator[Transform]:
+    """The ways in which the first picture may lie in the second, likeliest first."""
+    own, other = np.flatnonzero(first.weak_bits()), np.flatnonzero(second.weak_bits())
+    if not len(own) or not len(other):
+        return
+    flips = np.bitwise_count(first.codes()[0, own, None] ^ second.codes()[0, other])
+    own = own[1:][flips[1:, 1:].min(axis=1) <= _MOST_FLIPS]
+    other = flips[own, 1:].argmin(axis=1) + 1
+    here, there = first.spots(np.zeros_like(own), own), second.spots(np.zeros_like(other), other)
+    poses, row = RELATIVE_POSE[here.pose, there.pose], np.zeros(1, np.int64)
+    votes = np.bincount(poses, minlength=8)
+    fits = []
+    for pose in np.flatnonzero(votes >= max(2, votes.max() / 3)):
+        source, target = (
+            _pairs(posed(here.position[poses == pose], pose)),
+            _pairs(there.position[poses == pose]),
+        )
+        fit, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=0.015, maxIters=300)
+        if fit is not None and 0.3 < fit[0, 0] < 3.3 and abs(fit[1, 0]) < 0.4 * fit[0, 0]:
+            fits.append((int(inliers.sum()), _full(fit) @ _full(POSES[pose])))
+    fits.sort(key=lambda fit: -fit[0])
+    for count, fit in fits[:2]:
+        if 2 * count > fits[0][0]:
+            yield np.linalg.inv(_centred(second.extents(row)[0])) @ fit @ _centred(first.extents(row)[0])
+    if (
+        flips[0, 0] <= _MOST_FLIPS
+        and np.abs(np.log(first.extents(row).real / second.extents(row).real)) > 0.01
+    ):
+        pose = RELATIVE_POSE[first.poses(row, row), second.poses(row, row)][0]
+        yield np.linalg.inv(_centred(1 + 1j)) @ _full(POSES[pose]) @ _centred(1 + 1j)
+
+
+def refined(first: Picture, second: Picture, transform: Transform, slack: int) -> Transform | None:
+    """Track a grid of points between the two. Each step of `slack` doubles how far off the guess may be."""
+    if not _is_coarser(first, second, transform):
+        inverse = refined(second, first, np.linalg.inv(transform), slack)
+        return None if inverse is None else np.linalg.inv(inverse)
+    laid = _lay(first.gray, second.gray, transform)
+    if laid is None:
+        return None
+    overlay, to_unit = laid
+    fixed, moving = _edges(overlay.first), _edges(overlay.second)
+    points = _corners(fixed, overlay.valid)
+    if len(points) < 6:
+        return None
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        fixed,
+        moving,
+        points,
+        points.copy(),
+        winSize=(_WINDOW, _WINDOW),
+        maxLevel=slack,
+        criteria=(3, 12, 0.02),
+    )
+    points, moved = points[found.ravel() > 0], moved[found.ravel() > 0]
+    if len(points) < 6:
+        return None
+    fit, inliers = cv2.estimateAffine2D(points, moved, ransacReprojThreshold=0.7, maxIters=200)
+    if fit is None or inliers.mean() < 0.35 or np.abs(fit[:, :2] - np.eye(2)).max() > 0.25:
+        return None
+    return transform @ to_unit @ _full(fit) @ np.linalg.inv(to_unit)
+
+
+def overlaid(first: Picture, second: Picture, transform: Transform) -> Overlay | None:
+    if not _is_coarser(first, second, transform):
+        other = overlaid(second, first, np.linalg.inv(transform))
+        return other and Overlay(other.second, other.first, other.valid, other.resampled)
+    laid = _lay(first.rgb, second.rgb, transform)
+    return laid and laid[0]
+
+
+def in_pixels(transform: Transform, source: Size, target: Size) -> Transform:
+    return np.linalg.inv(_to_unit(target)) @ transform @ _to_unit(source)
+
+
+def corners_of(size: Size) -> NDArray[np.float64]:
+    """The centres of the corner pixels, as homogeneous columns."""
+    return np.array([[0, size[0] - 1, size[0] - 1, 0], [0, 0, size[1] - 1, size[1] - 1], [1, 1, 1, 1]], float)
+
+
+def _is_coarser(first: Picture, second: Picture, transform: Transform) -> bool:
+    return bool(abs(np.linalg.det(in_pixels(transform, first.size, second.size))) > 0.98)
+
+
+def _lay(fixed: Pixels, moving: Pixels, transform: Transform) -> tuple[Overlay, Transform] | None:
+    """The overlay on `fixed`'s grid, and the map from its pixels to `fixed`'s unit square."""
+    size, moving_size = (fixed.shape[1], fixed.shape[0]), (moving.shape[1], moving.shape[0])
+    reached = (np.linalg.inv(in_pixels(transform, size, moving_size)) @ corners_of(moving_size))[:2]
+    left, top = np.maximum(np.round(reached.min(axis=1)), 0).astype(int)
+    right, bottom = np.minimum(np.round(reached.max(axis=1)) + 1, size).astype(int)
+    window = int(right - left), int(bottom - top)
+    if min(window) < _LEAST_SIDE:
+        return None
+    to_unit = _to_unit(size) @ _full(np.array([[1, 0, left], [0, 1, top]]))
+    warp = np.linalg.inv(_to_unit(moving_size)) @ transform @ to_unit
+    if (steps := np.hypot(warp[:2, 0], warp[:2, 1])).max() > 1.15:  # warping alone would alias
+        width, height = np.maximum(1, np.round(moving_size / np.maximum(steps, 1))).astype(int)
+        moving = np.asarray(cv2.resize(moving, (width, height), interpolation=cv2.INTER_AREA))
+        warp = np.linalg.inv(_to_unit((width, height))) @ transform @ to_unit
+    coincide = bool(np.abs((warp - np.round(warp)) @ corners_of(window)).max() < _SNAP)
+    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if coincide else cv2.INTER_LINEAR)
+    moved = cv2.warpAffine(moving, warp[:2], window, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    valid = np.zeros(window[::-1], np.uint8)
+    outline = np.linalg.inv(warp) @ corners_of((moving.shape[1], moving.shape[0]))
+    cv2.fillConvexPoly(valid, np.round(outline[:2].T).astype(np.int32), 1)
+    resampled = not coincide or moving.shape[1::-1] != moving_size
+    return Overlay(fixed[top:bottom, left:right], np.asarray(moved), valid, resampled), to_unit
+
+
+def _edges(gray: Pixels) -> Pixels:
+    """Fine structure at an even contrast, which no change of brightness disturbs."""
+    detail = cv2.subtract(cv2.GaussianBlur(gray, (3, 3), 0), cv2.blur(gray, (9, 9)), dtype=cv2.CV_16S)
+    strength = cv2.add(cv2.blur(cv2.convertScaleAbs(detail, alpha=4), (_WINDOW, _WINDOW)), 6)
+    return np.asarray(
+        cv2.add(cv2.divide(detail, strength, scale=140, dtype=cv2.CV_16S), 128, dtype=cv2.CV_8U)
+    )
+
+
+def _corners(edges: Pixels, valid: Pixels) -> NDArray[np.float32]:
+    """In each cell of a grid, the point that varies most along both axes."""
+    margin = _WINDOW // 3
+    across, down = (
+        cv2.blur(cv2.convertScaleAbs(cv2.Sobel(edges, cv2.CV_16S, *d), alpha=0.5), (7, 7))
+        for d in ((1, 0), (0, 1))
+    )
+    score = (np.minimum(across, down) * valid)[margin:-margin, margin:-margin]
+    rows, columns = (min(_TRACKED, side // 6) for side in score.shape)
+    height, width = score.shape[0] // rows, score.shape[1] // columns
+    cells = score[: rows * height, : columns * width].reshape(rows, height, columns, width)
+    cells = cells.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
+    (row, column), (y, x) = np.divmod(np.arange(len(cells)), columns), np.divmod(cells.argmax(axis=1), width)
+    points = np.column_stack([column * width + x, row * height + y]) + margin
+    return points[cells.max(axis=1) > 12].astype(np.float32)
+
+
+def _to_unit(size: Size) -> Transform:
+    return np.array([[1 / size[0], 0, 0.5 / size[0]], [0, 1 / size[1], 0.5 / size[1]], [0, 0, 1]])
+
+
+def _centred(extent: complex) -> Transform:
+    return np.array([[extent.real, 0, -extent.real / 2], [0, extent.imag, -extent.imag / 2], [0, 0, 1]])
+
+
+def _full(affine: NDArray[np.generic]) -> Transform:
+    matrix = np.eye(3)
+    matrix[:2, : affine.shape[1]] = affine
+    return matrix
+
+
+def _pairs(points: Points) -> NDArray[np.float32]:
+    return np.column_stack([points.real, points.imag]).astype(np.float32)
