@@ -129,10 +129,37 @@ def test_float_tiffs_are_scaled(photo, white):
     assert difference(tiff(pixels, photometric="rgb" if photo.ndim == 3 else None), photo) == 0
 
 
+PLANES = {"photometric": "rgb", "planarconfig": "separate"}
+
+
+@pytest.mark.parametrize(
+    ("pixels", "options", "expected"),
+    [
+        (PHOTO.transpose(2, 0, 1) * np.uint16(257), PLANES, PHOTO),
+        (PHOTO.transpose(2, 0, 1) / 255, PLANES | {"compression": "zlib"}, PHOTO),
+        ((GRAY / 255).astype("f4"), {"byteorder": ">", "compression": "zlib"}, GRAY),
+        (np.uint16([[0, 52428, 65535]]), {"photometric": "miniswhite"}, [[255, 51, 0]]),
+        (np.uint32([[0, 2**32 // 5, 2**32 - 1]]), {}, [[0, 51, 255]]),
+        (PHOTO * np.uint16(257), {"extratags": [(274, "H", 1, 6)]}, np.rot90(PHOTO, -1)),
+    ],
+    ids=["planes", "float planes", "big-endian float", "white is zero", "32 bits", "turned"],
+)
+def test_layouts_of_deep_tiffs(pixels, options, expected):
+    assert difference(tiff(pixels, **options), expected) == 0
+
+
+def test_deep_tiffs_with_lzw():
+    color = cv2.imencode(".tif", PHOTO[..., ::-1] * np.uint16(16), [cv2.IMWRITE_TIFF_COMPRESSION, 5])[1]
+    assert difference(color.tobytes(), PHOTO) < 1
+    turned = encoded(GRAY * np.uint16(257), "TIFF", compression="tiff_lzw", tiffinfo={274: 6})
+    assert difference(turned, np.rot90(GRAY, -1)) == 0
+
+
 def test_an_icc_profile_is_applied():
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     swapped = srgb.replace(b"rXYZ", b"????").replace(b"bXYZ", b"rXYZ").replace(b"????", b"bXYZ")
     assert difference(encoded(PHOTO, "PNG", icc_profile=swapped), PHOTO[..., ::-1]) < 0.5
+    assert difference(tiff(PHOTO * np.uint16(257), iccprofile=swapped), PHOTO[..., ::-1]) < 0.5
     assert difference(encoded(PHOTO, "PNG", icc_profile=srgb), PHOTO) == 0
     assert difference(encoded(PHOTO, "PNG", icc_profile=b"broken"), PHOTO) == 0
 

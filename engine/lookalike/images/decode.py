@@ -74,6 +74,8 @@ def decode(source: ImageSource, *, pixels: int = WORKING_PIXELS, region: Region 
             rgb = _develop(stored, part, pixels)
     except MemoryError as error:
         raise ImageError("there is not enough memory to decode the image") from error
+    except Image.DecompressionBombError as error:  # from cropping, which Pillow checks as well
+        raise ImageError("the image is too large for Pillow's pixel limit") from error
     if isinstance(source, np.ndarray) and np.may_share_memory(rgb, source):
         rgb = rgb.copy()  # the caller may fill the same array with the next frame
     return Decoded(Picture(rgb), *stored.orientation.upright_size(stored.size), stored.format, stored.taken)

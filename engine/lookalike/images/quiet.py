@@ -4,12 +4,14 @@ Pillow warns of flaws that viewers pass over, such as broken EXIF. `warnings.cat
 them, but it swaps the filters of the whole process, and two threads can leave them swapped for good.
 """
 
+import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
 _silenced = ContextVar("silenced", default=False)
+logging.getLogger("tifffile").addFilter(lambda _: not _silenced.get())  # it logs its warnings
 
 
 class _MatchesWhileSilenced(type):

@@ -3,20 +3,17 @@
 import io
 from importlib import import_module
 from math import ceil
-from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageFile
 
 from lookalike.errors import ImageError, LookalikeError, MissingExtraError
-from lookalike.images.exif import date_taken
 from lookalike.images.formats import ends_early, format_of
 from lookalike.images.jpeg import read_jpeg
+from lookalike.images.opencv import read_at_full_depth, read_rgb
 from lookalike.images.raw import read_raw
-from lookalike.images.stored import Slack, Stored, checked_size, size_of, with_metadata
-from lookalike.images.tiff import Tag, is_camera_raw, is_float_color, tiff_tags
+from lookalike.images.stored import Slack, Stored, checked_size, with_metadata
+from lookalike.images.tiff import is_camera_raw, is_deep, read_deep, tiff_tags
 
 # Naming the plug-in keeps clear of `Image.open`, whose registry and pixel limit belong to the host program.
 _PILLOW_PLUGINS = {
@@ -33,7 +30,14 @@ _PILLOW_PLUGINS = {
     "ico": "Ico",
     "pcx": "Pcx",
 }
-_SIGNS_OF_TRUNCATION = ("truncated", "end of file", "not enough", "not large enough", "no more images")
+_SIGNS_OF_TRUNCATION = (
+    "truncated",
+    "end of file",
+    "not enough",
+    "not large enough",
+    "no more images",
+    "failed to read",
+)
 
 
 def read_bytes(data: bytes, slack: Slack) -> Stored:
@@ -43,10 +47,8 @@ def read_bytes(data: bytes, slack: Slack) -> Stored:
             return read_jpeg(data, slack)
         if format == "raw" or (format == "tiff" and is_camera_raw(data)):
             return read_raw(data, slack)
-        if format == "tiff" and is_float_color(tags := tiff_tags(data)):
-            checked_size((tags[Tag.ImageWidth], tags[Tag.ImageLength]))
-            pixels = _read_deep_color(data)
-            return Stored(pixels, size_of(pixels), format, taken=date_taken(tags))
+        if format == "tiff" and is_deep(tags := tiff_tags(data)):
+            return read_deep(data, tags)
         return _read_with_pillow(data, format, slack)
     except (LookalikeError, MemoryError):
         raise
@@ -72,18 +74,15 @@ def _read_with_pillow(data: bytes, format: str, slack: Slack) -> Stored:
     image = _plugin(format)(io.BytesIO(data))
     size = checked_size(image.size)
     if format == "webp" and image.mode == "RGB" and not getattr(image, "is_animated", False):
-        pixels = _read_with_opencv(
-            data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION
-        )  # twice as fast
-        return with_metadata(pixels, size, format, image)
+        return with_metadata(read_rgb(data), size, format, image)  # twice as fast
 
     deep_color = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)
     allowed = slack(size)
     drafted = image.draft(None, (ceil(size[0] / allowed), ceil(size[1] / allowed)))
     image.load()
-    if deep_color and format in ("png", "tiff") and _is_nearly_black(image):
+    if deep_color and format == "png" and _is_nearly_black(image):
         # Pillow keeps the high byte of 16-bit colour, and 12-bit data has next to nothing there.
-        return with_metadata(_read_deep_color(data), size, format, image)
+        return with_metadata(read_at_full_depth(data), size, format, image)
     return with_metadata(image, size if drafted else image.size, format, image)
 
 
@@ -104,15 +103,3 @@ def _plugin(format: str) -> type[ImageFile.ImageFile]:
 
 def _is_nearly_black(image: Image.Image) -> bool:
     return bool(np.array(image.getextrema())[:3].max() < 64)
-
-
-def _read_deep_color(data: bytes) -> NDArray[Any]:
-    pixels = _read_with_opencv(data, cv2.IMREAD_UNCHANGED)
-    return pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
-
-
-def _read_with_opencv(data: bytes, flags: int) -> NDArray[Any]:
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if pixels is None:
-        raise ValueError("its pixels cannot be decoded")
-    return np.asarray(pixels)

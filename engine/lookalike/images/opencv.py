@@ -1,0 +1,26 @@
+"""OpenCV's decoders, for the few files on which they beat Pillow's."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.images.picture import Pixels
+
+
+def read_rgb(data: bytes) -> Pixels:
+    return _read(data, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION)
+
+
+def read_at_full_depth(data: bytes) -> NDArray[Any]:
+    """Grey, RGB or RGBA."""
+    pixels = _read(data, cv2.IMREAD_UNCHANGED)
+    return pixels if pixels.ndim == 2 else pixels[..., [2, 1, 0, 3][: pixels.shape[2]]]
+
+
+def _read(data: bytes, flags: int) -> NDArray[Any]:
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    if pixels is None:
+        raise ValueError("its pixels cannot be decoded")
+    return np.asarray(pixels)
