@@ -1,16 +1,16 @@
 """Candidates: an immutable set of rows on one snapshot. Methods are written in its terms."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
+from lookalike_indexes.allowed import Allowed
 from lookalike_indexes.arrays import Ids, Mask, Matrix, Vector
-from lookalike_indexes.distances import checked_vectors, distances
+from lookalike_indexes.distances import FARTHEST, OneThread, checked_vectors, distances
 from lookalike_indexes.fields import Condition
-from lookalike_indexes.segment import Allowed, Segment
+from lookalike_indexes.segment import Segment
 from lookalike_indexes.snapshot import Snapshot
 
 _NO_IDS = np.zeros(0, np.int64)
@@ -35,7 +35,7 @@ class Selection:
 
     def allowed_in(self, segment: Segment) -> Allowed:
         if segment not in self._allowed:
-            self._allowed[segment] = Allowed(self.mask[segment.ids])
+            self._allowed[segment] = Allowed(segment.select(self.mask))
         return self._allowed[segment]
 
 
@@ -51,7 +51,7 @@ class Candidates:
         return len(self.ids)
 
     def nearest(self, feature: Keyed, query: Mapping[str, Vector], k: int) -> "Candidates":
-        return self._search(feature.key, query[feature.key], k, math.inf)
+        return self._search(feature.key, query[feature.key], k, FARTHEST)
 
     def nearest_many(
         self, feature: Keyed, queries: Sequence[Mapping[str, Vector]], k: int
@@ -87,15 +87,19 @@ class Candidates:
     def _search(self, name: str, query: Vector, k: int | None, radius: float) -> "Candidates":
         space = self.snapshot.manifest.spaces[name]
         query = checked_vectors(np.asarray(query)[None], space.metric, space.width)[0]
-        if space.width is None or k == 0:
+        if space.width is None or k == 0 or radius < 0:
             return Candidates(self.snapshot, _NO_IDS)
-        return Candidates(self.snapshot, *self._closest(name, query, k, radius))
+        with OneThread():
+            return Candidates(self.snapshot, *self._closest(name, query, k, min(radius, FARTHEST)))
 
     def _closest(self, name: str, query: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
         # A selector would visit every row of the index, so a short list gathers its own.
-        vectors, found = self.snapshot.vectors(name, self.ids)
-        measured = distances(self.snapshot.manifest.spaces[name].metric, query, vectors)
-        return _ranked(self.ids[found], measured[found], k, radius)
+        ids, measured = [_NO_IDS], [_NO_DISTANCES]
+        for segment in self.snapshot.segments(name):
+            rows, here = segment.locate(self.ids)
+            ids.append(self.ids[here])
+            measured.append(distances(segment.metric, query, segment.rows, rows[here]))
+        return _ranked(np.concatenate(ids), np.concatenate(measured), k, radius)
 
 
 class Pool(Candidates):
@@ -143,7 +147,8 @@ class Pool(Candidates):
         for segment in self.snapshot.segments(name):
             allowed = self._selection.allowed_in(segment)
             if allowed.count:
-                new_ids, new = segment.search(query, allowed, wanted, radius)
+                rows, new = segment.search(query, allowed, wanted, radius, exact=self._exact)
+                new_ids = segment.ids[rows]
                 kept = ~np.isin(new_ids, self._excluded) if len(self._excluded) else slice(None)
                 ids, measured = np.concatenate([ids, new_ids[kept]]), np.concatenate([measured, new[kept]])
                 ids, measured = _ranked(ids, measured, k, radius)
@@ -154,5 +159,5 @@ class Pool(Candidates):
 
 def _ranked(ids: Ids, measured: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
     order = np.lexsort((ids, measured))[:k]
-    order = order[measured[order] <= min(radius, 3e38)]
+    order = order[measured[order] <= radius]
     return ids[order], measured[order]

@@ -1,17 +1,21 @@
 """The distances that users see, and the one place where they are converted to FAISS's."""
 
+import math
 from typing import Any
 
+import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_indexes.arrays import Matrix, Vector
+from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.metric import Metric
 
 MAX_WIDTH = 65_536
+FARTHEST = float(np.finfo(np.float32).max)
 _LARGEST_VALUE = 1e15  # sums of squares must stay within float32
 _ROUNDING = 1e-4
+_CACHED_VALUES = 1 << 16
 
 
 def checked_vectors(vectors: NDArray[Any], metric: Metric, width: int | None) -> Matrix:
@@ -40,18 +44,46 @@ def checked_vectors(vectors: NDArray[Any], metric: Metric, width: int | None) ->
     return matrix
 
 
-def distances(metric: Metric, query: Vector, rows: Matrix) -> Vector:
-    """Every reported distance comes from here, so it does not depend on the path that found the row."""
-    difference = rows - query
+def distances(metric: Metric, query: Vector, matrix: Matrix, rows: Ids) -> Vector:
+    """To some rows of a matrix. Every reported distance comes from here, whichever path found the row."""
+    result = np.empty(len(rows), np.float32)
+    if not len(rows):
+        return result
     if metric is Metric.L1:
-        result = np.abs(difference, out=difference).sum(axis=1)
-    else:
-        squared = np.einsum("ij,ij->i", difference, difference)
-        result = np.sqrt(squared) if metric is Metric.L2 else squared / 2
-    return np.asarray(result)
+        step = max(1, _CACHED_VALUES // len(query))
+        for start in range(0, len(rows), step):
+            gathered = matrix.take(rows[start : start + step], axis=0)
+            result[start : start + step] = faiss.pairwise_distances(query[None], gathered, faiss.METRIC_L1)
+        return result
+    pointer, rows = faiss.swig_ptr, np.ascontiguousarray(rows, np.int64)
+    faiss.fvec_L2sqr_by_idx(
+        pointer(result), pointer(query), pointer(matrix), pointer(rows), len(query), 1, len(rows)
+    )
+    return np.sqrt(result, out=result) if metric is Metric.L2 else result / 2
+
+
+def kth(values: Vector, k: int) -> float:
+    """The k-th smallest, counting from one."""
+    return float(np.partition(values, k - 1)[k - 1])
+
+
+def euclidean(metric: Metric, distance: float) -> float:
+    """The L2 distance that an L2 or cosine distance stands for."""
+    return math.sqrt(2 * distance) if metric is Metric.COSINE else distance
+
+
+class OneThread:
+    """Keeps FAISS on the calling thread. One query is too little work to wake others for."""
+
+    def __enter__(self) -> None:
+        self._threads = faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)
+
+    def __exit__(self, *_: object) -> None:
+        faiss.omp_set_num_threads(self._threads)
 
 
 def faiss_radius(metric: Metric, distance: float) -> float:
     """A radius that surely takes in every row up to this distance. FAISS's is strict, and squared for L2."""
-    radius = {Metric.L1: distance, Metric.L2: distance * distance, Metric.COSINE: 2 * distance}[metric]
-    return min(radius * (1 + _ROUNDING) + 1e-30, float(np.finfo(np.float32).max))
+    radius = distance if metric is Metric.L1 else distance * (distance if metric is Metric.L2 else 2)
+    return min(radius * (1 + _ROUNDING) + 1e-30, FARTHEST)

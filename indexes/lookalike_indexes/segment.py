@@ -1,37 +1,25 @@
-"""A flat FAISS index over some of the rows of a space, and exact search in it."""
+"""A flat FAISS index over some of the rows of a space. A large one has cells as well."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import faiss
 import numpy as np
 from numpy.typing import NDArray
 
+from lookalike_indexes.allowed import Allowed
 from lookalike_indexes.arrays import Ids, Mask, Matrix, Vector
-from lookalike_indexes.distances import distances, faiss_radius
-from lookalike_indexes.manifest import SegmentInfo
+from lookalike_indexes.cells import Cells, Reader, cell_sections
+from lookalike_indexes.distances import distances, faiss_radius, kth
+from lookalike_indexes.errors import IndexDamagedError
+from lookalike_indexes.large_segment import CellSearch
+from lookalike_indexes.manifest import Effort, SegmentInfo
 from lookalike_indexes.metric import Metric
-from lookalike_indexes.segment_file import map_sections, write_sections
+from lookalike_indexes.segment_file import REPAIR, Section, chunks, map_sections
 
-_CHUNK_BYTES = 8 << 20
-
-
-class Allowed:
-    """The rows of one segment that a search may return, as an ID selector."""
-
-    def __init__(self, mask: Mask) -> None:
-        self.count = int(np.count_nonzero(mask))
-        self.rows = None if self.count == len(mask) else np.flatnonzero(mask)
-        self.parameters = None
-        if self.rows is not None:
-            self._bits = np.packbits(mask, bitorder="little")
-            self.parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(self._bits))
-
-    def sample(self, size: int) -> Ids:
-        positions = np.arange(0, self.count, max(1, self.count // size))
-        return positions if self.rows is None else self.rows[positions]
+_FULL_EFFORT = Effort()
 
 
 class Segment:
@@ -40,12 +28,23 @@ class Segment:
         self.metric = metric
         self.ids = ids
         self.rows: Matrix = flat[-len(ids) * width * 4 :].view(np.float32).reshape(len(ids), width)
+        self.cell_search: CellSearch | None = None
+        self.effort = _FULL_EFFORT
         self._index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(flat), flat.size))
 
     @classmethod
     def open(cls, folder: Path, info: SegmentInfo, metric: Metric, width: int) -> "Segment":
         sections = map_sections(folder, info)
-        return cls(metric, width, sections["ids"].view(np.int64), sections["flat"])
+        try:
+            segment = cls(metric, width, sections["ids"].view(np.int64), sections["flat"])
+            if "lists" in sections:
+                segment.cell_search, segment.effort = (
+                    CellSearch(metric, segment.rows, Cells(sections)),
+                    info.effort,
+                )
+        except RuntimeError as error:
+            raise IndexDamagedError(f"{folder / info.file} is damaged. {REPAIR}") from error
+        return segment
 
     @classmethod
     def in_memory(cls, metric: Metric, ids: Ids, rows: Matrix) -> "Segment":
@@ -59,33 +58,51 @@ class Segment:
         rows = np.searchsorted(self.ids, ids).clip(max=len(self.ids) - 1)
         return rows, self.ids[rows] == ids
 
-    def search(self, query: Vector, allowed: Allowed, k: int | None, radius: float) -> tuple[Ids, Vector]:
-        """Unordered rows within about the radius, among them the `k` nearest."""
-        if k is not None and k < allowed.count:
+    def select(self, by_id: Mask) -> Mask:
+        """A mask over ids, as one over rows."""
+        first, last = int(self.ids[0]), int(self.ids[-1])
+        return by_id[first : last + 1] if last - first + 1 == len(self.ids) else by_id[self.ids]
+
+    def search(
+        self, query: Vector, allowed: Allowed, k: int | None, radius: float, *, exact: bool
+    ) -> tuple[Ids, Vector]:
+        """Unordered rows and their distances. Among them are the `k` nearest of those within the radius."""
+        if k is not None and k >= allowed.count:
+            k = None
+        rows = allowed.few
+        if rows is None and self.cell_search is not None:
+            effort = _FULL_EFFORT if exact or k is None else self.effort
+            rows = self.cell_search.shortlist(query, allowed, k, radius, effort)
+        if rows is None:
+            rows = self._scan(query, allowed, k, radius)
+        measured = distances(self.metric, query, self.rows, rows)
+        if k is not None and k < len(rows):
+            radius = min(radius, kth(measured, k))
+        kept = (measured <= radius).nonzero()[0]
+        return rows[kept], measured[kept]
+
+    def _scan(self, query: Vector, allowed: Allowed, k: int | None, radius: float) -> Ids:
+        if k is not None:
             # The k-th distance in a sample is at least the true one, so the range query misses nothing.
             sample = allowed.sample(math.isqrt(allowed.count * k))
-            sampled = distances(self.metric, query, self.rows[sample])
-            radius = min(radius, float(np.partition(sampled, k - 1)[k - 1]))
+            radius = min(radius, kth(distances(self.metric, query, self.rows, sample), k))
         _, rough, rows = self._index.range_search(
-            query[None], faiss_radius(self.metric, radius), params=allowed.parameters
+            query[None], faiss_radius(self.metric, radius), params=allowed.in_flat_index
         )
         if k is not None and k < len(rows):
-            rows = rows[rough <= faiss_radius(Metric.L1, float(np.partition(rough, k - 1)[k - 1]))]
-        return self.ids[rows], distances(self.metric, query, self.rows[rows])
+            rows = rows[rough <= faiss_radius(Metric.L1, kth(rough, k))]
+        return np.asarray(rows)
 
 
-def write_segment(
-    folder: Path, metric: Metric, width: int, ids: Ids, read: Callable[[Ids], Matrix]
-) -> SegmentInfo:
-    """Write the vectors of these ascending ids, without ever holding more than a chunk of them."""
-
-    def flat() -> Iterator[NDArray[Any]]:
-        yield _flat_header(metric, len(ids), width)
-        step = max(1, _CHUNK_BYTES // (4 * width))
-        for start in range(0, len(ids), step):
-            yield read(ids[start : start + step])
-
-    return write_sections(folder, len(ids), {"ids": [ids], "flat": flat()})
+def segment_sections(
+    folder: Path, metric: Metric, width: int, ids: Ids, read: Reader, *, with_cells: bool
+) -> Iterator[Section]:
+    """The file for these ascending ids. No more than a chunk of their vectors is held at a time."""
+    yield "ids", [ids]
+    vectors = (read(ids[part]) for part in chunks(len(ids), width))
+    yield "flat", chain([_flat_header(metric, len(ids), width)], vectors)
+    if with_cells:
+        yield from cell_sections(folder, width, ids, read)
 
 
 def _flat_header(metric: Metric, rows: int, width: int) -> NDArray[np.uint8]:

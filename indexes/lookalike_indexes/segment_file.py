@@ -3,9 +3,9 @@
 import mmap
 import os
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import xxhash
@@ -15,11 +15,20 @@ from lookalike_indexes.errors import IndexDamagedError, StorageError
 from lookalike_indexes.manifest import SegmentInfo
 from lookalike_indexes.store import discard, sync_folder
 
+Section: TypeAlias = tuple[str, Iterable[NDArray[Any]]]
+
 REPAIR = "Rebuild it with: lookalike check --repair"
 _CACHE_LINE = 64
+_CHUNK_VALUES = 1 << 20
 
 
-def write_sections(folder: Path, rows: int, sections: Mapping[str, Iterable[NDArray[Any]]]) -> SegmentInfo:
+def chunks(rows: int, width: int) -> Iterator[slice]:
+    """Runs of rows that are small enough to hold in memory."""
+    step = max(1, _CHUNK_VALUES // width)
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def write_sections(folder: Path, rows: int, sections: Iterable[Section]) -> SegmentInfo:
     """Stream each section's arrays into a new file, and make sure that it is whole and durable.
 
     The second array of a section starts on a cache line, since the first may be a FAISS header.
@@ -34,7 +43,7 @@ def write_sections(folder: Path, rows: int, sections: Mapping[str, Iterable[NDAr
                 file.write(content)
                 checksum.update(content)
 
-            for name, arrays in sections.items():
+            for name, arrays in sections:
                 start = None
                 for array in arrays:
                     if start is None:

@@ -45,6 +45,7 @@ class Snapshot(Tables):
 
     def __exit__(self, *_: object) -> None:
         self.txn.abort()
+        del self.txn  # it holds one of LMDB's reader slots until it is freed, and results may outlive it
 
     def keep(self, name: Hashable, derive: Callable[[], Derived]) -> Derived:
         """Work something out once per commit. It must not refer to this snapshot, which will close."""

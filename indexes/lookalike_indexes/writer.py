@@ -9,7 +9,7 @@ import numpy as np
 from lookalike_indexes import layout
 from lookalike_indexes.arrays import Ids
 from lookalike_indexes.manifest import Manifest, SegmentInfo
-from lookalike_indexes.segment import write_segment
+from lookalike_indexes.sealing import write_segment
 from lookalike_indexes.segment_file import map_sections
 from lookalike_indexes.store import (
     Store,

@@ -1,0 +1,76 @@
+"""Sketches: a few bytes for each row, whose distances bound the true L2 distances from below.
+
+A sketch is a vector's leading principal components, clipped and rounded. Projecting and clipping can
+only shorten a distance, and rounding changes it by a known amount. So a row whose sketch is far enough
+from the query's cannot be among the results, whatever the data.
+"""
+
+import math
+from dataclasses import dataclass
+
+import faiss
+import numpy as np
+
+from lookalike_indexes.arrays import Matrix, Vector
+
+_LANES = 16  # FAISS's byte kernels want a multiple of this
+_MAX_WIDTH = 1008  # sums of products of bytes stay exact in float32
+_KEPT_SHARE = 0.8  # of the squared distance between neighbours; the rest is left to re-scoring
+_UNCLIPPED_SHARE = 0.999
+_FLOAT_ERROR = 1e-5
+
+
+@dataclass(frozen=True)
+class Sketcher:
+    mean: Vector
+    axes: Matrix  # orthonormal columns, times `scale`
+    scale: float  # sketch units in one unit of distance
+
+    @classmethod
+    def fit(cls, sample: Matrix) -> "Sketcher":
+        mean = np.median(sample[:: len(sample) // 1024 + 1], axis=0)
+        centred = sample - mean
+        axes = _leading_axes(centred / (float(np.abs(centred).max()) or 1))
+        # Spread the first component over all the bytes. It would otherwise set a coarse step for the rest.
+        axes = axes @ _cosine_basis(math.ceil(axes.shape[1] / _LANES) * _LANES)[: axes.shape[1]]
+        extent = float(np.quantile(np.abs(centred @ axes).max(axis=1), _UNCLIPPED_SHARE))
+        scale = float(np.float32(127 / extent if extent > 1e-12 else 1))
+        return cls(mean, (axes * scale).astype(np.float32), scale)
+
+    @property
+    def width(self) -> int:
+        return int(self.axes.shape[1])
+
+    def sketch(self, vectors: Matrix) -> Matrix:
+        """Whole numbers from -127 to 127."""
+        sketches = (vectors - self.mean) @ self.axes
+        return np.rint(np.maximum(np.minimum(sketches, 127, out=sketches), -127, out=sketches), out=sketches)
+
+    def radius(self, distance: float, query: Vector) -> float:
+        """No row within this L2 distance of the query has a sketch further from the query's than this."""
+        centred = query - self.mean
+        float_error = _FLOAT_ERROR * (math.sqrt(centred @ centred) + distance)
+        return (distance + float_error) * self.scale + math.sqrt(self.width)
+
+
+def _leading_axes(centred: Matrix) -> Matrix:
+    """As many principal axes as it takes to tell a row's neighbours from the other rows."""
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    limit = float(np.quantile(lengths, 0.99)) or 1
+    tamed = centred / np.maximum(lengths, limit)  # a few outliers must not claim the axes
+    if len(tamed) >= tamed.shape[1]:
+        axes = np.linalg.eigh((tamed.T @ tamed).astype(np.float64))[1][:, ::-1]
+    else:
+        axes = np.linalg.svd(tamed.astype(np.float64), full_matrices=False)[2].T
+    probes = tamed[:: len(tamed) // 256 + 1]
+    steps = probes - tamed[faiss.knn(probes, tamed, 8)[1][:, -1]]
+    steps = steps / np.maximum(np.linalg.norm(steps, axis=1, keepdims=True), 1e-30)
+    kept = np.cumsum(((steps @ axes) ** 2).sum(axis=0))
+    needed = int(np.searchsorted(kept, _KEPT_SHARE * kept[-1])) + 1
+    return np.asarray(axes[:, : min(math.ceil(needed / _LANES) * _LANES, _MAX_WIDTH)])
+
+
+def _cosine_basis(size: int) -> Matrix:
+    """An orthonormal matrix whose first rows are spread evenly."""
+    basis = np.cos(np.outer(np.arange(size), np.arange(size) + 0.5) * np.pi / size)
+    return np.asarray(basis / np.linalg.norm(basis, axis=1, keepdims=True))
