@@ -32,3 +32,15 @@ def cli(tmp_path):
         return result
 
     return run
+
+
+@pytest.fixture
+def decoded(monkeypatch):
+    """The contents that a build with the `INLINE` executor decodes."""
+    from lookalike.build import loading
+
+    contents, decode = [], loading.decode
+    monkeypatch.setattr(
+        loading, "decode", lambda data, **options: contents.append(data) or decode(data, **options)
+    )
+    return contents

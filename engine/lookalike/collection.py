@@ -47,7 +47,7 @@ class Collection:
 
     @classmethod
     def create(cls, path: PathLike, methods: str | Method | Iterable[str | Method] = ()) -> Self:
-        """A new, empty index, by default with `fisher`. Searches use its first method unless they name one."""
+        """A new, empty index, by default with `fisher`. Searches default to its first method."""
         wanted = [methods] if isinstance(methods, str | Method) else list(methods)
         return cls(Database.create(Path(path_key(path)), new_settings(wanted or [DEFAULT_METHOD])))
 

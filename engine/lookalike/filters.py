@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 from lookalike.errors import InvalidInputError
 from lookalike.items import FILTERABLE, INTERNAL
-from lookalike_indexes.fields import Condition
+from lookalike_indexes.fields import Condition, encode
 from lookalike_indexes.manifest import Manifest
 
 # The second form is for programs: its value is never parsed.
@@ -61,6 +61,7 @@ def _parse(one: Filter, kinds: Mapping[str, str]) -> list[Condition]:
         raise InvalidInputError(f"in the filter {one!r}, '{name}' needs {_EXAMPLES[kind]}") from None
     if name == "format" and isinstance(value, str):
         value = _FORMAT_ALIASES.get(value.lower().lstrip("."), value.lower().lstrip("."))
+    encode(name, kind, value)  # refuses a value of another kind
     return [Condition(name, comparison, value)]
 
 

@@ -37,8 +37,8 @@ def holds_own_vectors(manifest: Manifest) -> bool:
 def with_methods(present: Sequence[Method], wanted: Iterable[str | Method]) -> list[Method]:
     methods = list(present)
     for method in [parse_method(spec) for spec in wanted]:
-        if not any(pins(known, method) for known in methods):
-            methods.append(method.pinned())
+        if not any(pins(known, method) for known in methods) and (pinned := method.pinned()) not in methods:
+            methods.append(pinned)
     if len(methods) > 1 and any(isinstance(method, Vectors) for method in methods):
         raise InvalidInputError("'vectors' cannot share an index with another method. Give it one of its own")
     return methods

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lookalike.errors import ImageError, MissingExtraError
 from lookalike.features.feature import Feature
 from lookalike.images.decode import decode, read_image_file
-from lookalike.images.picture import Picture
+from lookalike.images.picture import WORKING_PIXELS, Picture
 from lookalike.items import digest_of
 from lookalike_indexes import Matrix
 
@@ -70,6 +70,8 @@ class Task:
 def load(source: Source) -> Loaded | Skipped:
     if isinstance(source.content, Loaded | Skipped):
         return source.content
+    if source.content and source.mtime is None and source.id is not None:  # the kept picture, as it is
+        return Loaded({}, decode(source.content, pixels=2 * WORKING_PIXELS).picture.rgb)
     content = read(source)
     if isinstance(content, Skipped):
         return content

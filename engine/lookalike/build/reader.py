@@ -16,6 +16,7 @@ from lookalike.images.picture import Picture
 
 Result = TypeVar("Result")
 
+_FEWEST_BATCHES = 32
 _BATCH_BYTES = 32 << 20
 _KEPT_BYTES = 512 << 20
 
@@ -44,7 +45,8 @@ class Reader:
         fitting: bool = False,
     ) -> Iterator[tuple[list[Source], Outcome]]:
         """Each batch of about `count` sources, with the function's result on its pictures."""
-        size = max(1, min(batch_size, count // (4 * self.workers.count)))
+        # Not sized by the number of workers: matrix products round differently in other batches.
+        size = max(1, min(batch_size, count // _FEWEST_BATCHES))
         task = Task(function, keep=fitting)
         for batch, outcome in self.workers.map(task, _batches(map(self._prepared, sources), size)):
             if isinstance(outcome, Lost):

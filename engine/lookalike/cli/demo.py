@@ -45,7 +45,7 @@ def demo(
     from lookalike.collection import Collection
 
     check_picture_path(sheet)
-    crops = _random_crops()
+    crops = random_crops()
     query = crops.pop("temple/00")
     with tempfile.TemporaryDirectory() as scratch, Collection.create(folder or Path(scratch)) as photos:
         say(f"indexing {len(crops)} crops of {len(_PHOTOS)} photos")
@@ -56,7 +56,7 @@ def demo(
         save_picture(hits.sheet("lookalike demo"), sheet)
 
 
-def _random_crops() -> dict[str, bytes]:
+def random_crops() -> dict[str, bytes]:
     import io
 
     import numpy as np

@@ -1,0 +1,98 @@
+"""Builds on a real scheduler and two worker processes, on loopback."""
+
+import json
+import os
+import subprocess
+import sys
+from concurrent.futures import Executor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from lookalike import Collection
+from lookalike.build import loading
+from photos import crop, write_photos
+from probes import Inline
+
+distributed = pytest.importorskip("distributed", reason="needs the extra 'dask'")
+METHODS = ["histogram", "som-dwt"]
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dask")
+    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    common += ["--scheduler-file", str(folder / "scheduler.json")]
+    commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "DASK_TEMPORARY_DIRECTORY": str(folder)}
+    processes = [
+        subprocess.Popen(
+            [sys.executable, "-m", "dask", *command, *common], stderr=subprocess.DEVNULL, env=environment
+        )
+        for command in commands
+    ]
+    try:
+        with distributed.Client(
+            scheduler_file=folder / "scheduler.json", timeout=120, set_as_default=False
+        ) as client:
+            client.wait_for_workers(2, timeout=120)
+            yield client, processes[1:]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture(scope="module")
+def local(photo_folder, tmp_path_factory):
+    collection = Collection.create(tmp_path_factory.mktemp("local"), METHODS)
+    collection.add(photo_folder, workers=2)
+    return collection
+
+
+def assert_same(one, other):
+    for method in METHODS:
+        assert one.features(method)[0] == other.features(method)[0]
+        assert np.array_equal(one.features(method)[1], other.features(method)[1])
+        assert one.search(crop(99), method=method) == other.search(crop(99), method=method)
+
+
+def test_the_command_builds_the_same_index_on_a_cluster(cluster, local, photo_folder, cli):
+    methods = [f"--method={method}" for method in METHODS]
+    result = cli("index", photo_folder, *methods, "--scheduler", cluster[0].scheduler.address, "--json")
+    assert json.loads(result.stdout)["added"] == 36
+    assert_same(Collection.open(os.environ["LOOKALIKE_INDEX"]), local)
+
+
+def test_a_killed_worker_changes_nothing(cluster, local, photo_folder, tmp_path):
+    client, workers = cluster
+
+    class Killing(Executor):
+        calls, inner = 0, client.get_executor(pure=False)
+
+        def submit(self, *arguments):
+            self.calls += 1
+            if self.calls == 5:
+                workers[0].kill()
+            return self.inner.submit(*arguments)
+
+    with Collection.create(tmp_path / "index", METHODS) as collection:
+        assert not collection.add(photo_folder, executor=Killing(), workers=2).failed
+        assert workers[0].poll() is not None
+        assert_same(collection, local)
+
+
+def test_workers_that_cannot_see_the_files_are_sent_bytes(tmp_path, monkeypatch):
+    class Remote(Inline):
+        def submit(self, *arguments):
+            (tmp_path / "root").rename(tmp_path / "hidden")
+            try:
+                return super().submit(*arguments)
+            finally:
+                (tmp_path / "hidden").rename(tmp_path / "root")
+
+    keys = write_photos(tmp_path / "root", range(9))
+    with Collection.create(tmp_path / "index", ["histogram"]) as collection:
+        assert collection.add(tmp_path / "root", executor=Remote()).added == 9
+        assert collection[keys[0]].digest == loading.digest_of(Path(keys[0]).read_bytes())

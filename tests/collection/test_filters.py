@@ -1,0 +1,87 @@
+from datetime import date, datetime
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from lookalike import Collection, LookalikeError
+from photos import crop, jpeg, write_photos
+from probes import INLINE
+
+ROWS = {
+    "a": (1, "red", True, datetime(2019, 12, 31, 23, 59, 59)),
+    "b": (2.5, "dark red", False, datetime(2020, 1, 1)),
+    "c": (-3, "007", True, datetime(2020, 2, 29, 18)),
+    "d": (2000, "'; x=<1", None, datetime(2020, 12, 31, 12)),
+    "e": (None, None, None, None),
+}
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    collection = Collection.create(tmp_path_factory.mktemp("index"), ["vectors"])
+    columns = dict(zip(["n", "tag", "seen", "shot on"], zip(*ROWS.values(), strict=True), strict=True))
+    collection.add_vectors(ROWS, np.arange(5.0)[:, None], columns)
+    return collection
+
+
+@pytest.mark.parametrize(
+    ("where", "expected"),
+    [
+        ("n>=2.5", "bd"),
+        (" n != 1 ", "bcd"),
+        (["n>0", "n<2e3"], "ab"),
+        ("tag==red", "a"),
+        ("tag='dark red'", "b"),
+        ("tag=007", "c"),
+        ("tag<e", "bcd"),
+        ([("tag", "=", "'; x=<1")], "d"),
+        ("tag=__import__('os')", ""),
+        ("seen=Yes", "ac"),
+        ("shot on>=2020-01-01", "bcd"),
+        ("shot on<=2020-02-29", "abc"),
+        ("shot on>2019", "bcd"),
+        ("shot on=2020", "bcd"),
+        ("shot on=2020-02", "c"),
+        ("shot on!=2020/2/29", "abd"),
+        ("shot on<2020-02-29T18:00", "ab"),
+        ([("shot on", "=", date(2020, 12, 31))], "d"),
+        ("width>0", ""),
+    ],
+)
+def test_a_filter_keeps_the_rows_that_meet_it(store, where, expected):
+    assert "".join(hit.key for hit in store.search([0.0], where=where)) == expected
+
+
+@pytest.mark.parametrize(
+    ("where", "message"),
+    [
+        ("colour=red", "no field 'colour'.*width.*tag"),
+        ("n", "cannot read the filter"),
+        ("n=>3", "cannot read the filter"),
+        ("n>big", "needs a number"),
+        ("n>nan", "needs a number"),
+        ("shot on>01/02/2020", "needs a date"),
+        ("shot on>2020-13", "needs a date"),
+        ([("n", "=", "one")], "holds number values"),
+        ([("n", "=", [1])], "must be a number"),
+    ],
+)
+def test_a_bad_filter_is_explained(store, where, message):
+    with pytest.raises(LookalikeError, match=message):
+        store.search([0.0], where=where)
+
+
+def test_built_in_fields_and_folders_filter_before_ranking(tmp_path):
+    write_photos(tmp_path / "root", range(24))
+    exif = Image.Exif()
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: "2021:06:01 10:00:00"}
+    crop(3, (700, 500)).save(big := tmp_path / "root/big.png", exif=exif)
+    with Collection.create(tmp_path / "index", ["histogram"]) as photos:
+        photos.add(tmp_path / "root", **INLINE)
+        for where in ("width>=700", "height>100", "format=PNG", "format!=jpg", "size>50kB", "taken=2021"):
+            assert [hit.key for hit in photos.search(jpeg(0), k=1, where=where)] == [str(big)]
+        hits = photos.search(jpeg(0), under=tmp_path / "root/coffee")
+        assert len(hits) == 4 and all("coffee" in hit.key for hit in hits)
+        with pytest.raises(LookalikeError, match="no images under"):
+            photos.search(jpeg(0), under=tmp_path / "root/coff")

@@ -1,0 +1,64 @@
+"""Timing and memory measurement for the benchmarks."""
+
+import statistics
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+LOOKALIKE = [sys.executable, "-m", "lookalike"]
+
+
+def seconds(action, *arguments, repeat=1):
+    """The median time of a call."""
+    times = []
+    for _ in range(repeat):
+        start = time.perf_counter()
+        action(*arguments)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def median_over(action, inputs):
+    return statistics.median(seconds(action, one) for one in inputs)
+
+
+def run(*command):
+    result = subprocess.run([str(part) for part in command], capture_output=True, text=True)
+    if result.returncode:
+        sys.exit(result.stderr)
+    return result.stdout
+
+
+def lookalike(*arguments):
+    return run(*LOOKALIKE, *arguments)
+
+
+def peak_megabytes(*arguments):
+    """The highest sum of the resident memory of a command's processes, sampled 20 times a second."""
+    command = psutil.Popen([*LOOKALIKE, *map(str, arguments)], stdout=subprocess.DEVNULL)
+    peak = 0
+    while command.poll() is None:
+        with suppress(psutil.Error):
+            processes = [command, *command.children(recursive=True)]
+            peak = max(peak, sum(process.memory_info().rss for process in processes))
+        time.sleep(0.05)
+    if command.returncode:
+        sys.exit(command.returncode)
+    return peak / 1e6
+
+
+def duration(time_taken):
+    return f"{time_taken:.2f} s" if time_taken >= 1 else f"{time_taken * 1000:.3g} ms"
+
+
+def row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(*cells):
+    print()
+    row(*cells)
+    print("|" + "---|" * len(cells))
