@@ -121,7 +121,10 @@ EXPERIMENTS: dict[str, Callable[[Index], None]] = {
 }
 
 
-def percent(*shares: float) -> str:
+def percent(*shares: Any) -> str:
+    """The mean, and the standard deviation of several. With no match at all, a precision is None."""
+    if None in shares:
+        return "-"
     spread = f" ± {100 * statistics.stdev(shares):.2f}" if len(shares) > 1 else ""
     return f"{100 * statistics.fmean(shares):.2f}{spread}"
 

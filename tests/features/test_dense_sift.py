@@ -21,31 +21,19 @@ def test_a_ramp_is_shared_between_its_two_nearest_directions(right, down, gradie
     y, x = np.mgrid[-24:24, -24:24]
     cell = np.array([gradients.get(direction, 0) + 0.5 for direction in range(8)])
 
-    descriptors, centres = dense_sift((128 + right * x + down * y).astype(np.uint8), levels=1, floor=0.5)
+    descriptors = dense_sift((128 + right * x + down * y).astype(np.uint8), levels=1)
 
-    (middle,) = descriptors[(centres == 0.5).all(axis=1)]
+    middle = descriptors.reshape(5, 5, 128)[2, 2]
     np.testing.assert_allclose(middle, np.sqrt(np.tile(cell, 16) / (16 * cell.sum())), atol=1e-5)
 
 
-def test_centres_say_where_a_detail_is():
-    gray = np.zeros((128, 256), np.uint8)
-    gray[30:34, 190:194] = 255
-
-    descriptors, centres = dense_sift(gray, levels=1)
-
-    assert centres[np.ptp(descriptors, axis=1) > 0.01].mean(axis=0) == pytest.approx([0.75, 0.25], abs=0.01)
-
-
 def test_each_level_halves_the_grid():
-    descriptors, centres = dense_sift(data.camera()[:256, :384], step=2)
-
-    assert descriptors.shape == (31 * 47 + 15 * 23 + 7 * 11, 128)
-    assert centres.shape == (len(descriptors), 2)
+    assert dense_sift(data.camera()[:256, :384]).shape == (31 * 47 + 15 * 23 + 7 * 11, 128)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (1, 500), (500, 3)])
 def test_blank_slivers_get_uniform_descriptors(shape):
-    descriptors, _ = dense_sift(np.zeros(shape, np.uint8))
+    descriptors = dense_sift(np.zeros(shape, np.uint8))
 
     assert len(descriptors)
     np.testing.assert_allclose(descriptors, 128**-0.5, rtol=1e-5)

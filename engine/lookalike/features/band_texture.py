@@ -41,7 +41,7 @@ class BandTexture(Feature):
         else:
             codes = np.asarray(cv2.convertScaleAbs(band, alpha=1 / 2**self.level))
         counts = np.asarray(cv2.calcHist([codes], [0], None, [BINS], [0, BINS]), np.float32).ravel()
-        return np.sqrt(counts / np.float32(codes.size))
+        return np.asarray(np.sqrt(counts / codes.size))
 
 
 def binary_patterns(plane: NDArray[np.int16]) -> Pixels:

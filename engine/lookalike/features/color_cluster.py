@@ -9,7 +9,7 @@ from lookalike.features.feature import LearnedFeature, Model, Sample
 from lookalike.images.picture import Picture
 from lookalike_indexes import Matrix, Vector
 
-TRAINING_PICTURES = 2_000
+TRAINING_PICTURES = 1_000
 TRAINING_STEPS = 6_000
 
 

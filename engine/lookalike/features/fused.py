@@ -10,7 +10,7 @@ from lookalike.features.feature import LearnedFeature, Model, Sample
 from lookalike.images.picture import Picture
 from lookalike_indexes import Metric, Vector
 
-TRAINING_PICTURES = 1_000
+TRAINING_PICTURES = 400
 TYPICAL_DISTANCE = 4.0  # between two photos, in either part before scaling
 
 

@@ -7,14 +7,16 @@ from numpy.typing import NDArray
 
 from lookalike_indexes import Matrix
 
+ITERATIONS = 10
 
-def fit_centres(points: Matrix, count: int, seed: int, iterations: int = 10) -> Matrix:
+
+def fit_centres(points: Matrix, count: int, seed: int) -> Matrix:
     """`count` centres, or one for each point if there are fewer. Call it through `Sample.run`."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
     # k-means++ would take longer than all the iterations, and it spends centres on outliers.
-    kmeans = KMeans(min(count, len(points)), init="random", n_init=1, max_iter=iterations, random_state=seed)
+    kmeans = KMeans(min(count, len(points)), init="random", n_init=1, max_iter=ITERATIONS, random_state=seed)
     with warnings.catch_warnings(
         action="ignore", category=ConvergenceWarning
     ):  # blank pictures repeat points

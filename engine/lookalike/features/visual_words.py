@@ -16,7 +16,7 @@ from lookalike_indexes import Matrix, Metric, Vector
 
 Descriptor: TypeAlias = Literal["sift", "surf"]
 
-TRAINING_PICTURES = 1_000
+TRAINING_PICTURES = 400
 TRAINING_DESCRIPTORS = 60_000
 AXES = 32  # words are matched along the leading principal axes: as precise as all 128, in half the time
 
@@ -41,7 +41,7 @@ class VisualWords(LearnedFeature):
 
     def _describe(self, image: Picture) -> Matrix:
         gray = gray_at_wang_size(image)
-        return surf(gray) if self.descriptor == "surf" else dense_sift(gray, step=2)[0]
+        return surf(gray) if self.descriptor == "surf" else dense_sift(gray)
 
     def _draw(self, image: Picture, count: int) -> Matrix:
         descriptors = self._describe(image)
