@@ -35,12 +35,12 @@ assert photos.search("query.heic")[0].key == photos.keys()[0]""",
     "dask": f"""{OPEN}
 from distributed import Client
 with Client(processes=False, dashboard_address=None) as client:
-    assert photos.add_method("histogram", executor=client.get_executor(pure=False)).extracted == len(photos)""",
+    assert photos.add_method("histogram", executor=client.get_executor(pure=False)).extracted == 30""",
     "web": """
 import socket, subprocess, sys, time, urllib.request
 with socket.create_server(("127.0.0.1", 0)) as free:
     port = free.getsockname()[1]
-server = subprocess.Popen([sys.executable, "-m", "lookalike", "serve", "-i", "photos.index", "--port", str(port)])
+server = subprocess.Popen([sys.executable, *f"-m lookalike serve -i photos.index --port {port}".split()])
 try:
     for attempt in range(300):
         time.sleep(0.2)

@@ -25,7 +25,7 @@ from lookalike_indexes.database import CheckReport, Database
 
 # Building, evaluating and finding duplicates are imported where they are used: a search starts sooner.
 if TYPE_CHECKING:
-    from lookalike.build.ingest import Metadata
+    from lookalike.build.metadata import Metadata
     from lookalike.build.report import Report
     from lookalike.build.session import BuildOptions
     from lookalike.duplicates.results import Duplicates, FolderComparison, Originals

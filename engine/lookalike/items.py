@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from lookalike_indexes.tables import Tables
 
 MAX_KEY_LENGTH = 32_768
-MAX_FIELDS = 256
 FILTERABLE = {"size": "number", "width": "number", "height": "number", "format": "text", "taken": "time"}
 INTERNAL = ("digest", "mtime", "folder")
 BUILT_IN = (*INTERNAL, *FILTERABLE)
@@ -95,28 +94,3 @@ def check_key(key: object) -> str:
             f"a key must be a string of 1 to {MAX_KEY_LENGTH:,} characters, not {key!r:.60}"
         )
     return key
-
-
-def check_metadata(
-    tables: Tables, columns: Mapping[str, Iterable[Any]], reserved: Iterable[str] = BUILT_IN
-) -> None:
-    """Refuse now what a later commit would, so that a call writes all or nothing."""
-    from lookalike_indexes import fields
-
-    if len({*columns, *tables.manifest.fields} - {*BUILT_IN}) > MAX_FIELDS:
-        raise InvalidInputError(f"an index can have at most {MAX_FIELDS} metadata fields")
-    for name, values in columns.items():
-        if not isinstance(name, str) or not name or name != name.strip() or set(name) & set("<>=!"):
-            raise InvalidInputError(f"{name!r} cannot name a field: use text without < > = ! or outer spaces")
-        if name in reserved:
-            raise InvalidInputError(
-                f"'{name}' is a field that lookalike fills in itself. Choose another name"
-            )
-        known = tables.manifest.fields.get(name)
-        kind = known.kind if known else None
-        for value in values:
-            if isinstance(value, bytes):
-                raise InvalidInputError(f"'{name}' must be a number, text, a date or a bool, not bytes")
-            if not fields.is_missing(value):
-                kind = kind or fields.kind_of(name, value)
-                fields.encode(name, kind, value)

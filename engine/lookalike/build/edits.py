@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from lookalike.build.metadata import check_metadata
 from lookalike.build.rescan import move
 from lookalike.errors import InvalidInputError
-from lookalike.items import BUILT_IN, INTERNAL, as_folder, check_metadata, files_under, find_id, path_key
+from lookalike.items import BUILT_IN, INTERNAL, as_folder, files_under, find_id, path_key
 from lookalike.methods.method import Method
 from lookalike.methods.registry import label_of, to_record
 from lookalike.settings import features_of, folders_of, holds_own_vectors, methods_of

@@ -1,23 +1,21 @@
 """Adding queued images: each batch's rows, fields and vectors go in one commit."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from lookalike.build.fitting import discount_skipped
 from lookalike.build.loading import Source
+from lookalike.build.metadata import Metadata, metadata_columns, put_metadata
 from lookalike.build.report import Report
 from lookalike.build.session import Extracted, Session
 from lookalike.build.spool import Spool
 from lookalike.errors import MethodError
-from lookalike.items import BUILT_IN, check_metadata, folder_of
+from lookalike.items import BUILT_IN, folder_of
 from lookalike.settings import with_stored_model
 from lookalike_indexes import Ids
 from lookalike_indexes.transaction import Transaction
-
-# The same fields for every image, or a function from a key to that image's.
-Metadata: TypeAlias = Mapping[str, Any] | Callable[[str], Mapping[str, Any] | None]
 
 
 def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) -> None:
@@ -39,21 +37,6 @@ def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) ->
             _skip(transaction, batch, session.report)
     if session.report.failed or session.report.needs_extra:
         discount_skipped(session)
-
-
-def metadata_columns(keys: Sequence[str], metadata: Metadata | None) -> dict[str, dict[int, Any]]:
-    """For each field, the values that were given, by position in `keys`."""
-    columns: dict[str, dict[int, Any]] = {}
-    for position, key in enumerate(keys if metadata is not None else ()):
-        for name, value in ((metadata(key) if callable(metadata) else metadata) or {}).items():
-            columns.setdefault(name, {})[position] = value
-    return columns
-
-
-def put_metadata(transaction: Transaction, ids: Ids, columns: Mapping[str, Mapping[int, Any]]) -> None:
-    check_metadata(transaction, {name: column.values() for name, column in columns.items()})
-    for name, column in columns.items():
-        transaction.put_values(name, ids[list(column)], list(column.values()))
 
 
 def add_rows(transaction: Transaction, keys: Sequence[str], report: Report) -> Ids:

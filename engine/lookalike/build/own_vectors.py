@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lookalike.build.ingest import add_rows
+from lookalike.build.metadata import check_metadata
 from lookalike.build.report import Report
 from lookalike.errors import InvalidInputError, MethodError
 from lookalike.features.feature import Feature
-from lookalike.items import INTERNAL, check_key, check_metadata
+from lookalike.items import INTERNAL, check_key
 from lookalike.settings import holds_own_vectors, methods_of
 from lookalike_indexes.database import Database
 from lookalike_indexes.distances import checked_vectors

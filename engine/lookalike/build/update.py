@@ -10,25 +10,24 @@ import numpy as np
 from PIL import Image
 
 from lookalike.build.fitting import Refresh
-from lookalike.build.ingest import Metadata, ingest, metadata_columns, put_metadata
+from lookalike.build.ingest import ingest
 from lookalike.build.loading import Source, describe
+from lookalike.build.metadata import Metadata, annotate, check_constant
 from lookalike.build.report import Failure
 from lookalike.build.rescan import Rescan
 from lookalike.build.session import BuildOptions, Session
 from lookalike.errors import ImageError, InvalidInputError, MethodError
-from lookalike.items import as_folder, check_key, check_metadata, digest_of, files_under, path_key
+from lookalike.items import as_folder, check_key, digest_of, files_under, path_key
 from lookalike.methods.method import Method
 from lookalike.methods.registry import to_record
 from lookalike.methods.vectors import NO_IMAGES
 from lookalike.progress import progress_bar
 from lookalike.settings import folders_of, holds_own_vectors, methods_of, with_methods
 from lookalike.text import counted, printable
-from lookalike_indexes import Mask
 from lookalike_indexes.database import Database
 from lookalike_indexes.tables import Tables
 
 log = logging.getLogger(__name__)
-_CHUNK = 4096
 
 
 @contextmanager
@@ -70,7 +69,7 @@ def update_files(
         session.writer.reading() as tables,
         progress_bar("Scanning", None, session.progress, "files") as advance,
     ):
-        _check_constant(tables, metadata)
+        check_constant(tables, metadata)
         known = dict(folders_of(tables.manifest))
         named, files = (list(known), []) if paths is None else _folders_and_files(tables, paths, known)
         globs = [glob for glob in ([exclude] if isinstance(exclude, str) else exclude or ()) if glob]
@@ -94,7 +93,7 @@ def update_files(
         with session.writer.reading() as tables:
             present = files_under(tables, roots)
             present[tables.ids_of(files)] = True
-        _annotate(session, present & ~rescan.changed, metadata)
+        annotate(session.writer, present & ~rescan.changed, metadata)
     Refresh(session, queue, rescan.changed).run()
     ingest(session, queue, metadata)
 
@@ -103,7 +102,7 @@ def update_images(session: Session, images: Iterable[tuple[str, Any]], metadata:
     """Add bytes or pixels under the caller's keys."""
     queue, keys = session.spool(), set()
     with session.writer.reading() as tables:
-        _check_constant(tables, metadata)
+        check_constant(tables, metadata)
         unchanged = np.zeros(tables.manifest.next_id, bool)
         for key, image in images:
             if check_key(key) in keys:
@@ -119,7 +118,7 @@ def update_images(session: Session, images: Iterable[tuple[str, Any]], metadata:
                 session.report.failed.append(Failure(key, str(error)))
     session.report.unchanged = int(unchanged.sum())
     if metadata is not None:
-        _annotate(session, unchanged, metadata)
+        annotate(session.writer, unchanged, metadata)
     Refresh(session, queue, np.zeros_like(unchanged)).run()
     ingest(session, queue, metadata)
 
@@ -182,19 +181,3 @@ def _in_memory(key: str, image: Any, digest: bytes) -> Source:
     if isinstance(image, Image.Image | np.ndarray):  # shrunk here, so that only a working picture travels
         return Source(key, content=describe(image, digest, None))
     return Source(key, len(image), content=bytes(image))
-
-
-def _check_constant(tables: Tables, metadata: Metadata | None) -> None:
-    if metadata is not None and not callable(metadata):
-        check_metadata(tables, {name: [value] for name, value in metadata.items()})
-
-
-def _annotate(session: Session, rows: Mask, metadata: Metadata) -> None:
-    """Give metadata to images that need no extraction."""
-    ids = np.flatnonzero(rows)
-    for start in range(0, len(ids), _CHUNK):
-        chunk = ids[start : start + _CHUNK]
-        with session.writer.reading() as tables:
-            columns = metadata_columns(tables.keys(chunk), metadata)
-        with session.writer.transaction() as transaction:
-            put_metadata(transaction, chunk, columns)

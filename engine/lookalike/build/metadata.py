@@ -1,0 +1,73 @@
+"""The user's own fields: checking them, and writing them beside the rows."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lookalike.errors import InvalidInputError
+from lookalike.items import BUILT_IN
+from lookalike_indexes import Ids, Mask, fields
+from lookalike_indexes.tables import Tables
+from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.writer import Writer
+
+MAX_FIELDS = 256
+_CHUNK = 4096
+
+# The same fields for every image, or a function from a key to that image's.
+Metadata: TypeAlias = Mapping[str, Any] | Callable[[str], Mapping[str, Any] | None]
+
+
+def check_metadata(
+    tables: Tables, columns: Mapping[str, Iterable[Any]], reserved: Iterable[str] = BUILT_IN
+) -> None:
+    """Refuse now what a later commit would, so that a call writes all or nothing."""
+    if len({*columns, *tables.manifest.fields} - {*BUILT_IN}) > MAX_FIELDS:
+        raise InvalidInputError(f"an index can have at most {MAX_FIELDS} metadata fields")
+    for name, values in columns.items():
+        if not isinstance(name, str) or not name or name != name.strip() or set(name) & set("<>=!"):
+            raise InvalidInputError(f"{name!r} cannot name a field: use text without < > = ! or outer spaces")
+        if name in reserved:
+            raise InvalidInputError(
+                f"'{name}' is a field that lookalike fills in itself. Choose another name"
+            )
+        known = tables.manifest.fields.get(name)
+        kind = known.kind if known else None
+        for value in values:
+            if isinstance(value, bytes):
+                raise InvalidInputError(f"'{name}' must be a number, text, a date or a bool, not bytes")
+            if not fields.is_missing(value):
+                kind = kind or fields.kind_of(name, value)
+                fields.encode(name, kind, value)
+
+
+def metadata_columns(keys: Sequence[str], metadata: Metadata | None) -> dict[str, dict[int, Any]]:
+    """For each field, the values that were given, by position in `keys`."""
+    columns: dict[str, dict[int, Any]] = {}
+    for position, key in enumerate(keys if metadata is not None else ()):
+        for name, value in ((metadata(key) if callable(metadata) else metadata) or {}).items():
+            columns.setdefault(name, {})[position] = value
+    return columns
+
+
+def put_metadata(transaction: Transaction, ids: Ids, columns: Mapping[str, Mapping[int, Any]]) -> None:
+    check_metadata(transaction, {name: column.values() for name, column in columns.items()})
+    for name, column in columns.items():
+        transaction.put_values(name, ids[list(column)], list(column.values()))
+
+
+def check_constant(tables: Tables, metadata: Metadata | None) -> None:
+    if metadata is not None and not callable(metadata):
+        check_metadata(tables, {name: [value] for name, value in metadata.items()})
+
+
+def annotate(writer: Writer, rows: Mask, metadata: Metadata) -> None:
+    """Give metadata to images that need no extraction."""
+    ids = np.flatnonzero(rows)
+    for start in range(0, len(ids), _CHUNK):
+        chunk = ids[start : start + _CHUNK]
+        with writer.reading() as tables:
+            columns = metadata_columns(tables.keys(chunk), metadata)
+        with writer.transaction() as transaction:
+            put_metadata(transaction, chunk, columns)
