@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from lookalike.cli import demo, evaluate, index, maintain, search
+from lookalike.cli import demo, duplicates, evaluate, index, maintain, search, serve
 from lookalike.cli.output import MessageHandler, say
 from lookalike.errors import InvalidInputError, LookalikeError
 
@@ -29,7 +29,9 @@ for command in (
     demo.demo,
     index.index,
     search.search,
+    duplicates.duplicates,
     evaluate.evaluate,
+    serve.serve,
     maintain.info,
     maintain.check,
     maintain.remove,

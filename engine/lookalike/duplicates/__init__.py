@@ -1,4 +1,10 @@
-"""Copies of an image, and groups of copies in a collection. Nothing here deletes or changes a file."""
+"""Copies of an image, and groups of copies in a collection. Nothing here deletes or changes a file.
+
+Landmarks give a shortlist (codebook, shortlist), pixels give the verdict (verify), and stars gathers groups.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 from lookalike.duplicates.results import (
     Duplicates,
@@ -10,4 +16,41 @@ from lookalike.duplicates.results import (
     Unchecked,
 )
 
-__all__ = ["Duplicates", "FolderComparison", "Group", "Member", "Original", "Originals", "Unchecked"]
+if TYPE_CHECKING:
+    from lookalike.duplicates.catalog import is_prepared
+    from lookalike.duplicates.folders import compare_folder
+    from lookalike.duplicates.groups import find_groups
+    from lookalike.duplicates.marks import mark_distinct, unmark
+    from lookalike.duplicates.originals import find_originals
+
+__all__ = [
+    "Duplicates",
+    "FolderComparison",
+    "Group",
+    "Member",
+    "Original",
+    "Originals",
+    "Unchecked",
+    "compare_folder",
+    "find_groups",
+    "find_originals",
+    "is_prepared",
+    "mark_distinct",
+    "unmark",
+]
+
+# Workers import this package to verify pairs, and must not load the database with it.
+_HOMES = {
+    "compare_folder": "folders",
+    "find_groups": "groups",
+    "find_originals": "originals",
+    "is_prepared": "catalog",
+    "mark_distinct": "marks",
+    "unmark": "marks",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -3,7 +3,6 @@
 import cv2
 import numpy as np
 
-from lookalike.duplicates.specimen import contrast
 from lookalike.images.picture import Pixels
 from lookalike_indexes import Matrix
 
@@ -18,6 +17,11 @@ _LEAST_DETAIL = 0.004
 # Two bands, each at unit gain. Block edges can stand in for lost grain in one, but not in both.
 _GRAIN_FILTERS = np.array([[[0, 1, 0], [1, -4, 1], [0, 1, 0]]]) / 20**0.5
 _GRAIN_FILTERS = np.vstack([_GRAIN_FILTERS, [np.outer([1, -2, 1], [1, -2, 1]) / 6]])
+
+
+def contrast(gray: Pixels, side: int) -> Pixels:
+    """The range of grey levels around each pixel."""
+    return np.asarray(cv2.morphologyEx(gray, cv2.MORPH_GRADIENT, np.ones((side, side), np.uint8)))
 
 
 def shared_contrast(first: Matrix, second: Matrix) -> Pixels:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from lookalike.features.landmarks import HALF_CODE, WEAK_BITS, Sketches
-from lookalike_indexes import Ids
+from lookalike_indexes import Ids, Mask
 
 MOST_FLIPS = 5  # in the tail of a code; its head may differ only in the query's weak bits
 
@@ -27,6 +27,9 @@ class Matches:
     id: Ids
     slot: Ids
     flips: Ids
+
+    def where(self, kept: Mask) -> "Matches":
+        return Matches(*(column[kept] for column in vars(self).values()))
 
 
 class Codebook:

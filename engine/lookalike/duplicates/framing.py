@@ -3,12 +3,10 @@
 import cv2
 import numpy as np
 
-from lookalike.duplicates.alignment import Transform, corners_of, in_pixels
-from lookalike.duplicates.specimen import Specimen
+from lookalike.duplicates.alignment import Overlay, Transform, corners_of, in_pixels
 from lookalike.images.picture import Picture, Pixels
 
 LEAST_SHARE = 0.13  # of the wider view: a quarter of a picture, inside a wide border
-_MOST_SHEAR = 0.025
 _MOST_STRETCH = 1.025
 _LEAST_TILT = np.radians(0.9)
 _PLAIN_LEVELS = 12
@@ -21,36 +19,57 @@ def shared_part(transform: Transform) -> float:
     return float(np.mean(np.abs(sources - 0.5).max(axis=0) < 0.5))
 
 
-def framing_objection(first: Specimen, second: Specimen, transform: Transform) -> str | None:
-    inverse = np.linalg.inv(transform)
-    shares = shared_part(transform), shared_part(inverse)
+def framing_objection(first: Picture, second: Picture, transform: Transform) -> str | None:
+    shares = shared_part(transform), shared_part(np.linalg.inv(transform))
     if min(shares) < LEAST_SHARE:
         return "they share too little"
-    matrix = in_pixels(transform, first.detailed.size, second.detailed.size)[:2, :2]
+    matrix = in_pixels(transform, first.size, second.size)[:2, :2]
     longest, shortest = np.linalg.svd(matrix, compute_uv=False)
-    tilt = float(np.abs((np.arctan2(matrix[1, 0], matrix[0, 0]) + np.pi / 4) % (np.pi / 2) - np.pi / 4))
-    if longest / shortest > _MOST_STRETCH and (min(shares) < 0.97 or tilt > _MOST_SHEAR):
+    tilt = abs((np.arctan2(matrix[1, 0], matrix[0, 0]) + np.pi / 4) % (np.pi / 2) - np.pi / 4)
+    if longest / shortest > _MOST_STRETCH and (min(shares) < 0.97 or tilt > _LEAST_TILT):
         return "the viewpoint differs"
     if min(shares) > 0.7 and abs(np.log(abs(np.linalg.det(transform)))) < 0.02:
         # Frames of one size: an edit keeps the centre in place, and a camera in the hand does not.
-        offset = (transform @ [0.5, 0.5, 1] - 0.5)[:2] * second.detailed.size / max(1, shortest)
+        offset = (transform @ [0.5, 0.5, 1] - 0.5)[:2] * second.size / max(1, shortest)
         if np.abs(offset).max() > (1.5 if tilt > _LEAST_TILT else 0.75):
             return "the camera moved"
         if tilt > _LEAST_TILT:
             return None  # whatever fills the corners
-    if _shows_more(first, second, inverse) and _shows_more(second, first, transform):
+    if shows_more(first, second, np.linalg.inv(transform)) and shows_more(second, first, transform):
         return "each shows something that the other lacks"
     return None
 
 
-def _shows_more(wider: Specimen, other: Specimen, to_wider: Transform) -> bool:
-    """Whether there is more outside the other's frame than a border or a bar with a caption."""
-    beyond = _outside(wider.working, other.working, to_wider)
-    if len(beyond) < 0.002 * wider.working.gray.size:
+def shows_more(wider: Picture, other: Picture, to_wider: Transform) -> bool:
+    """Whether there is more outside the other's frame than a plain border."""
+    beyond = _outside(wider, other, to_wider)
+    if len(beyond) < 0.002 * wider.gray.size:
         return False
-    plain = float(np.mean(np.abs(beyond - np.median(beyond)) <= _PLAIN_LEVELS))
-    is_bar = len(beyond) > 0.05 * wider.working.gray.size and not other.has_words
-    return plain < (0.7 if is_bar else 0.995)
+    beyond = beyond[:: max(1, len(beyond) // 20_000)]
+    return bool(np.mean(np.abs(beyond - np.median(beyond)) > _PLAIN_LEVELS) > 0.005)
+
+
+def without_borders(overlay: Overlay) -> Overlay | None:
+    """The part inside a border that covers the edges of one picture. None if neither has one."""
+    for pictures in (overlay.first, overlay.second), (overlay.second, overlay.first):
+        own, other = (np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)) for rgb in pictures)
+        top, right, bottom, left = margins = [_margin(np.rot90(own, turns)) for turns in range(4)]
+        theirs = (_margin(np.rot90(other, turns)) for turns in range(4))
+        if sum(margin > their + 1 for margin, their in zip(margins, theirs, strict=True)) >= 2:
+            inner = slice(top, len(own) - bottom), slice(left, own.shape[1] - right)
+            first, second, valid = (
+                np.ascontiguousarray(a[inner]) for a in (overlay.first, overlay.second, overlay.valid)
+            )
+            return Overlay(first, second, valid, overlay.resampled)
+    return None
+
+
+def _margin(gray: Pixels) -> int:
+    """The rows of one tone at the top, if a straight edge ends them."""
+    rows = gray[: len(gray) // 4, gray.shape[1] // 4 : -gray.shape[1] // 4 : 2].astype(np.int16)
+    off = np.mean(np.abs(rows - np.median(rows[0])) > _PLAIN_LEVELS, axis=1)
+    edge = int(np.argmax(off > 0.4))
+    return edge if edge and off[: max(1, edge - 4)].max() < 0.1 else 0
 
 
 def _outside(wider: Picture, other: Picture, to_wider: Transform) -> Pixels:

@@ -14,6 +14,8 @@ class Member:
         int  # bytes that deleting it would free: none for the best file, a link, or an image without a file
     )
     identical: bool  # it has the bytes of its group's best file
+    link: bool  # a symbolic or hard link
+    richer: bool  # it shows more than the best file: a wider view, colour, or what a caption covers there
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Original:
     width: int
     height: int
     identical: bool
+    same_file: bool  # it is the very file that was asked about, not a second one
 
 
 @dataclass(frozen=True)

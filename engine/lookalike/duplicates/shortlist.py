@@ -50,7 +50,7 @@ def shortlist(queries: Sketches, matches: Matches, read: Callable[[Ids], Sketche
     kept = whole | ((matches.query_slot > 0) & (matches.slot > 0))
     _, pair, counts = np.unique(matches.query << 40 | matches.id, return_inverse=True, return_counts=True)
     kept &= whole | (counts[pair] >= votes)
-    matches = Matches(*(column[kept] for column in vars(matches).values()))
+    matches = matches.where(kept)
     ids, rows = np.unique(matches.id, return_inverse=True)
     if not len(ids):
         return Shortlist(ids, ids, ids)
@@ -93,10 +93,19 @@ def _place(queries: Sketches, images: Sketches, matches: Matches, rows: Ids, vot
     zoom = total(spread.conj() * (there.position - target[group]) + stiffness * ratio)
     zoom /= total(np.abs(spread) ** 2 + stiffness)
     weight = total(MOST_FLIPS + 2 - matches.flips).real
-    kept = whole[best] | ((count >= votes) & (np.abs(np.log(np.abs(zoom))) < np.log(_WIDEST_ZOOM)))
     zoom = np.where(whole[best], 1, zoom)
-    columns = matches.query[best], rows[best], pose[best], zoom, target - zoom * centre, whole[best], weight
+    shift, extent = target - zoom * centre, posed(queries.extents(matches.query[best]), pose[best])
+    overhang = _overhang(np.abs(zoom), shift, extent, images.extents(rows[best]))
+    kept = whole[best] | ((count >= votes) & (overhang < 0.02 + 0.08 / np.sqrt(count)))
+    columns = matches.query[best], rows[best], pose[best], zoom, shift, whole[best], weight
     return _Placements(*(column[kept] for column in columns))
+
+
+def _overhang(zoom: NDArray[Any], shift: Points, own: Points, other: Points) -> NDArray[Any]:
+    """How far the narrower view sticks out of the wider one. Crops that only overlap are no copies."""
+    room = np.sign(1 - zoom) * (other - zoom * (np.abs(own.real) + 1j * np.abs(own.imag))) / 2
+    beyond = np.maximum(np.abs(shift.real) - room.real, np.abs(shift.imag) - room.imag) / np.maximum(zoom, 1)
+    return np.where((zoom < _WIDEST_ZOOM) & (zoom * _WIDEST_ZOOM > 1), beyond, np.inf)
 
 
 def _agree(source: Points, there: Spots, ratio: NDArray[np.float64], best: Ids) -> NDArray[np.bool_]:

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.duplicates.specimen import contrast
+from lookalike.duplicates.changes import contrast
 from lookalike.images.picture import Pixels
 from lookalike_indexes import Ids, Matrix
 

@@ -4,7 +4,7 @@ They are laid over each other, and every difference must then have an innocent c
 change of tone, compression, or a caption. Anything else makes them two pictures.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,30 +19,36 @@ from lookalike.duplicates.changes import (
     recoloured,
     shared_contrast,
 )
-from lookalike.duplicates.framing import framing_objection, shared_part
+from lookalike.duplicates.framing import framing_objection, shared_part, shows_more, without_borders
 from lookalike.duplicates.specimen import Specimen
 from lookalike.duplicates.tones import Side, match_tones
+from lookalike.images.picture import Picture
 
 # Stored verdicts are dropped when this changes. Raise it when a pair could get another verdict.
 VERDICT_VERSION = 1
 
 _UNALIGNED = "they cannot be aligned"
+_LEAST_DISTANCE = 1e-4  # 0 is kept for the same bytes
 
 
 @dataclass(frozen=True)
 class Verdict:
     objection: str | None  # why they are not copies
     distance: float = 1.0  # from 0 to 1: what was cut off, added or altered
-    poorer: Side | None = None  # the one that has lost its colour, highlights or pixels under a caption
+    poorer: Side | None = None  # the one that shows less: cropped, captioned, grey or clipped
 
     @property
     def is_copy(self) -> bool:
         return self.objection is None
 
+    def reversed(self) -> "Verdict":
+        """With the two images changing places."""
+        return self if self.poorer is None else replace(self, poorer=0 if self.poorer else 1)
+
 
 def verify(first: Specimen, second: Specimen) -> Verdict:
     if np.array_equal(first.detailed.rgb, second.detailed.rgb) and first.sketch.weak_bits().any():
-        return Verdict(None, 1e-6)
+        return Verdict(None, _LEAST_DISTANCE)
     if first.taken and second.taken and first.taken != second.taken:
         return Verdict("they were taken at different times")
     verdicts = [Verdict(_UNALIGNED)]
@@ -55,23 +61,41 @@ def verify(first: Specimen, second: Specimen) -> Verdict:
 
 def _judge(first: Specimen, second: Specimen, guess: Transform) -> Verdict:
     """The working size turns most pairs down cheaply. The others are then compared in detail."""
-    transform = refined(first.working, second.working, guess, slack=2)
-    levels = [(first.working, second.working)]
-    if first.working is not first.detailed or second.working is not second.detailed:
-        levels.append((first.detailed, second.detailed))
-    for own, other in levels:
-        if transform is not None:
-            transform = refined(own, other, transform, slack=int(own is not first.working))
-        if transform is None or (overlay := overlaid(own, other, transform)) is None:
+    own, other = first.working, second.working
+    rough = refined(own, other, guess, slack=2)
+    if rough is None or (transform := refined(own, other, rough, slack=0)) is None:
+        return Verdict(_UNALIGNED)
+    verdict = _judge_at(first, second, (own, other), transform)
+    if verdict.is_copy and (own is not first.detailed or other is not second.detailed):
+        if (transform := refined(first.detailed, second.detailed, transform, slack=1)) is None:
             return Verdict(_UNALIGNED)
-        if own is first.detailed and other is second.detailed:
-            if objection := framing_objection(first, second, transform):
-                return Verdict(objection)
-        verdict = _compare(first, second, overlay)
-        if not verdict.is_copy:
-            return verdict
-    shared = shared_part(transform) * shared_part(np.linalg.inv(transform))
-    return Verdict(None, max(1e-6, 1 - shared * (1 - verdict.distance)), verdict.poorer)
+        verdict = _judge_at(first, second, (first.detailed, second.detailed), transform)
+    if not verdict.is_copy:
+        return verdict
+    inverse, poorer = np.linalg.inv(transform), verdict.poorer
+    if (is_wider := shows_more(own, other, inverse)) != shows_more(other, own, transform):
+        poorer = 1 if is_wider else 0
+    shared = shared_part(transform) * shared_part(inverse)
+    shared *= 1 if transform.diagonal().min() > abs(transform[0, 1]) else 0.98  # mirrored or turned
+    return Verdict(None, max(_LEAST_DISTANCE, 1 - shared * (1 - verdict.distance)), poorer)
+
+
+def _judge_at(
+    first: Specimen, second: Specimen, level: tuple[Picture, Picture], transform: Transform
+) -> Verdict:
+    if objection := framing_objection(*level, transform):
+        return Verdict(objection)
+    overlay = overlaid(*level, transform)
+    if overlay is None:
+        return Verdict(_UNALIGNED)
+    verdict = _compare(first, second, overlay)
+    if (
+        not verdict.is_copy
+        and (inner := without_borders(overlay))
+        and not (first.has_words or second.has_words)
+    ):
+        return _compare(first, second, inner)
+    return verdict
 
 
 def _compare(first: Specimen, second: Specimen, overlay: Overlay) -> Verdict:

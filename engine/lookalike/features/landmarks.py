@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lookalike.features.blobs import FINEST, PATCH, find_blobs
 from lookalike.features.feature import Feature
 from lookalike.images.picture import Picture, Pixels, resize
-from lookalike_indexes import Ids, Matrix, Vector
+from lookalike_indexes import Ids, Matrix, Metric, Vector
 
 Points: TypeAlias = NDArray[np.complex128]
 
@@ -58,6 +58,8 @@ class Landmarks(Feature):
     """Packed bits, to be read with `Sketches`. The distance between two such vectors means nothing."""
 
     count: int = 96
+
+    metric = Metric.NONE
 
     def extract(self, image: Picture) -> Vector:
         vector = np.zeros(1 + _THUMBNAIL_VALUES + 4 * self.count, np.float32)

@@ -1,0 +1,153 @@
+"""`lookalike duplicates`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from lookalike.cli.options import IndexOption, JsonOption, WorkersOption, open_collection
+from lookalike.cli.output import check_picture_path, save_picture, say, show, show_json, show_table
+from lookalike.errors import InvalidInputError
+from lookalike.text import counted
+
+if TYPE_CHECKING:
+    from lookalike.duplicates import Duplicates, FolderComparison, Originals, Unchecked
+    from lookalike.duplicates.report import Report
+
+_MOST_NAMED = 100
+
+
+def duplicates(
+    keys: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY]...", help="Images, for --mark or --unmark.")
+    ] = None,
+    of: Annotated[
+        str | None,
+        typer.Option(metavar="IMAGE|FOLDER", help="Find its originals, or which of its files are indexed."),
+    ] = None,
+    sheet: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw a contact sheet.")] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Write a page with pictures.")
+    ] = None,
+    mark: Annotated[bool, typer.Option("--mark", help="The KEYs are not duplicates of each other.")] = False,
+    unmark: Annotated[bool, typer.Option("--unmark", help="Forget the marks on the KEYs.")] = False,
+    workers: WorkersOption = None,
+    folder: IndexOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find identical files and edited copies. Nothing is ever deleted.
+
+    \b
+    Examples:
+      lookalike duplicates --html duplicates.html
+      lookalike duplicates --of cropped.jpg
+      lookalike duplicates --of /media/card
+      lookalike duplicates --mark colour.jpg grey.jpg
+    """
+    if keys or mark or unmark:
+        if not keys or mark == unmark or of is not None or sheet or html:
+            raise InvalidInputError("KEYs go with --mark or --unmark alone. To look up an image, use --of")
+        _change_marks(folder, keys, mark, as_json)
+        return
+    from lookalike.duplicates.report import Report
+
+    if sheet:
+        check_picture_path(sheet)
+    if html:
+        _check_page_path(html)
+    with open_collection(folder) as collection:
+        if of is None:
+            report = _show_groups(collection.duplicates(workers=workers), as_json)
+        elif os.path.isdir(os.path.expanduser(of)):
+            report = _show_folder(collection.compare_folder(of, workers=workers), as_json)
+        else:
+            _show_originals(found := collection.originals(of, workers=workers), as_json)
+            report = Report.of_originals(of, found)
+        _say_unchecked(report.unchecked)
+        if sheet:
+            save_picture(report.sheet(collection), sheet)
+        if html:
+            html.write_text(report.html(collection), encoding="utf-8")
+            say(f"wrote {html}")
+
+
+def _change_marks(folder: Path | None, keys: list[str], mark: bool, as_json: bool) -> None:
+    with open_collection(folder) as collection:
+        (collection.mark_distinct if mark else collection.unmark)(keys)
+    if as_json:
+        show_json({"marked" if mark else "unmarked": len(keys)})
+    else:
+        images = counted(len(keys), "image")
+        show(f"marked {images} as not duplicates" if mark else f"removed the marks on {images}")
+
+
+def _show_groups(found: Duplicates, as_json: bool) -> Report:
+    from lookalike.duplicates.report import Report, describe
+
+    report = Report.of_groups(found)
+    if as_json:
+        show_json([{"kind": g.kind, "keys": g.keys, "frees": g.frees, **asdict(g)} for g in found.groups])
+        return report
+    for (heading, _), group in zip(report.rows, found.groups, strict=True):
+        show(heading)
+        show_table([("", *describe(m, at == 0), m.key) for at, m in enumerate(group.members)], "<<>><")
+        show()
+    show(report.title if found.groups else "no duplicates")
+    return report
+
+
+def _show_originals(found: Originals, as_json: bool) -> None:
+    from lookalike.duplicates.report import relation
+
+    if as_json:
+        show_json([asdict(match) for match in found.matches])
+    elif found.matches:
+        rows = [
+            (str(m.rank), f"{m.distance:.4f}", relation(m), f"{m.width}x{m.height}", m.key)
+            for m in found.matches
+        ]
+        show_table(rows, ">><><")
+    else:
+        say("no original among the images that could be checked" if found.unchecked else "no original")
+
+
+def _show_folder(found: FolderComparison, as_json: bool) -> Report:
+    from lookalike.duplicates.report import Report, relation
+
+    report = Report.of_folder(found)
+    if as_json:
+        known = [{"key": path, "originals": asdict(each)["matches"]} for path, each in found.known.items()]
+        show_json({"known": known, "new": found.new, "unchecked": [asdict(each) for each in found.unchecked]})
+        return report
+    for path, originals in found.known.items():
+        best = originals.matches[0]
+        show(f"{relation(best):<9}  {path}" + ("" if best.same_file else f"  of  {best.key}"))
+    for path in found.new:
+        show(f"{'new':<9}  {path}")
+    show(report.title)
+    return report
+
+
+def _say_unchecked(unchecked: Sequence[Unchecked]) -> None:
+    for each in unchecked[:_MOST_NAMED]:
+        say(f"not checked: {each.key}: {each.reason}")
+    if len(unchecked) > _MOST_NAMED:
+        say(f"not checked: {len(unchecked) - _MOST_NAMED:,} more. --html FILE.html names them all")
+
+
+def _check_page_path(path: Path) -> None:
+    from lookalike.duplicates.report import SIGNATURE
+
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InvalidInputError(f"cannot write {path}: the name must end in .html")
+    if not path.parent.is_dir():
+        raise InvalidInputError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.is_file():
+        with path.open(encoding="utf-8", errors="replace") as old:
+            if old.read(len(SIGNATURE)) not in ("", SIGNATURE):
+                raise InvalidInputError(f"{path} exists, and lookalike did not write it. Choose another name")

@@ -1,0 +1,112 @@
+"""Which files of a folder a collection already has, and which are new."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lookalike.build.loading import Extraction, Skipped, Source
+from lookalike.duplicates.catalog import Catalog, prepare
+from lookalike.duplicates.comparing import Comparison, Content, compare_all
+from lookalike.duplicates.marks import Marks
+from lookalike.duplicates.originals import PATIENCE, Inquiry, inquiries
+from lookalike.duplicates.results import FolderComparison, Originals, Unchecked
+from lookalike.duplicates.specimen import DENSE
+from lookalike.errors import InvalidInputError
+from lookalike.features.landmarks import Sketches
+from lookalike.images.scan import Walk
+from lookalike.items import path_key
+from lookalike.progress import progress_bar
+
+if TYPE_CHECKING:
+    from lookalike.build.workers import Workers
+    from lookalike.collection import Collection
+    from lookalike.view import PathLike
+
+
+def compare_folder(
+    collection: Collection,
+    folder: PathLike,
+    *,
+    extract: bool = True,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = True,
+) -> FolderComparison:
+    """Sort the files at any depth below a folder. None of them is added to the collection.
+
+    extract: False never takes the writer's lock, and raises MethodError unless `is_prepared`.
+    """
+    from lookalike.build.workers import Workers
+
+    if not os.path.isdir(root := path_key(folder)):
+        raise InvalidInputError(f"there is no folder {root}")
+    pool, walk = Workers(workers, executor), Walk(root)
+    prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
+    sources = [Source(*found) for found in walk.files()]
+    unchecked = [Unchecked(path, f"cannot be read: {cause}") for path, cause in walk.unreadable.items()]
+    known, new = {}, []
+    with collection.reading() as view:
+        catalog = Catalog(view)
+        for path, found in _examine(catalog, sources, pool, progress):
+            if isinstance(found, str):
+                unchecked.append(Unchecked(path, found))
+            elif found.matches:
+                known[path] = found
+            elif found.unchecked:
+                doubt = found.unchecked[0]
+                unchecked.append(Unchecked(path, f"may be a copy of {doubt.key}, which {doubt.reason}"))
+            else:
+                new.append(path)
+        unchecked += catalog.without_landmarks()
+    return FolderComparison(dict(sorted(known.items())), tuple(sorted(new)), tuple(unchecked))
+
+
+def _examine(
+    catalog: Catalog, sources: list[Source], workers: Workers, progress: bool
+) -> Iterator[tuple[str, Originals | str]]:
+    """Each file's originals, or why it cannot be read."""
+    doubtful: list[tuple[str, bytes, Inquiry]] = []
+    with progress_bar("Shortlisting", len(sources), progress) as advance:
+        for path, digest, inquiry in _shortlisted(catalog, sources, workers):
+            advance(1)
+            if isinstance(inquiry, str):
+                yield path, inquiry
+            elif inquiry.candidates and not inquiry.identical:
+                doubtful.append((path, digest, inquiry))
+            else:
+                yield path, inquiry.conclude([], path)
+    comparisons = (
+        Comparison(Content(path, digest), list(inquiry.contents(catalog)), PATIENCE)
+        for path, digest, inquiry in doubtful
+    )
+    results = compare_all(comparisons, sum(len(inquiry.candidates) for *_, inquiry in doubtful), workers)
+    with progress_bar("Comparing", len(doubtful), progress) as advance:
+        for (path, _, inquiry), findings in zip(doubtful, results, strict=True):
+            advance(1)
+            yield path, findings if isinstance(findings, str) else inquiry.conclude(findings, path)
+
+
+def _shortlisted(
+    catalog: Catalog, sources: list[Source], workers: Workers
+) -> Iterator[tuple[str, bytes, Inquiry | str]]:
+    from lookalike.build.reader import Reader
+
+    marks = Marks(catalog.view.folder)
+    with closing(Reader(workers, Path(tempfile.gettempdir()))) as reader:
+        for batch, outcome in reader.read(sources, len(sources), Extraction({DENSE.key: DENSE})):
+            paths, digests = [], []
+            for source, facts in zip(batch, outcome.facts, strict=True):
+                if isinstance(facts, Skipped):
+                    yield source.key, b"", facts.reason
+                else:
+                    paths.append(source.key)
+                    digests.append(facts["digest"])
+            if paths:
+                opened = inquiries(catalog, marks, Sketches(outcome.result[DENSE.key]), digests)
+                yield from zip(paths, digests, opened, strict=True)

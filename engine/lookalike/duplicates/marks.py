@@ -1,0 +1,56 @@
+"""Users' marks that some images are not duplicates of each other."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from lookalike.duplicates.catalog import require_images
+from lookalike.errors import InvalidInputError
+from lookalike.items import digest_of
+from lookalike_indexes.ledger import Ledger
+
+if TYPE_CHECKING:
+    from lookalike.collection import Collection
+    from lookalike.view import PathLike
+
+_MARK = b"m"  # then an image's digest and the mark's name; the value says whether the mark names it twice
+
+
+class Marks:
+    """Two images that share a mark are never in one group."""
+
+    def __init__(self, folder: Path) -> None:
+        self._names: dict[bytes, set[bytes]] = defaultdict(set)
+        self.twins: set[bytes] = set()  # content whose identical files are kept on purpose
+        for key, is_twin in Ledger(folder).read(_MARK).items():
+            self._names[key[:16]].add(key[16:])
+            if is_twin:
+                self.twins.add(key[:16])
+
+    def on(self, digest: bytes) -> set[bytes]:
+        return self._names.get(digest, set())
+
+
+def mark_distinct(collection: Collection, keys: Iterable[PathLike]) -> None:
+    """Record that no two of these images are duplicates. The mark follows their content, not their names."""
+    digests = Counter(_digests(collection, keys))
+    if digests.total() < 2:
+        raise InvalidInputError("name at least two images to mark them as not duplicates of each other")
+    name = digest_of(b"".join(sorted(digests.elements())))
+    Ledger(collection.path).write({_MARK + d + name: b"2" if n > 1 else b"" for d, n in digests.items()})
+
+
+def unmark(collection: Collection, keys: Iterable[PathLike]) -> None:
+    """Forget every mark on these images."""
+    Ledger(collection.path).write({}, clear=[_MARK + digest for digest in _digests(collection, keys)])
+
+
+def _digests(collection: Collection, keys: Iterable[PathLike]) -> list[bytes]:
+    if isinstance(keys, str):
+        raise InvalidInputError(f"give a list of keys, not the single string {keys!r}")
+    with collection.reading() as view:
+        require_images(view)
+        return list({item.id: item.digest or b"" for item in map(view.item, keys)}.values())
