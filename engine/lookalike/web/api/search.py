@@ -1,0 +1,179 @@
+"""Searching by key, id, words, vector or upload."""
+
+import json
+import typing
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+from fastapi import APIRouter, File, Form, Response, UploadFile
+from fastapi.exceptions import RequestValidationError
+from pydantic import Field, ValidationError, model_validator
+
+from lookalike.errors import InvalidInputError, MethodError
+from lookalike.images.decode import Region
+from lookalike.items import Key
+from lookalike.methods.method import Method
+from lookalike.methods.registry import label_of
+from lookalike.queries import Example
+from lookalike.search import Search, text_method
+from lookalike.view import View
+from lookalike.web.api.records import Body, Filters, Image, images, indexed_key
+from lookalike.web.load import JSON_BYTES
+from lookalike.web.service import Served
+
+MAX_HITS = 10_000
+MAX_EXAMPLES = 64
+MAX_TEXT = 2_000
+
+router = APIRouter(tags=["search"])
+
+Vector = Annotated[list[float], Field(min_length=1)]
+Examples = Annotated[
+    list[str | int | Vector], Field(max_length=MAX_EXAMPLES, description="Keys, ids or vectors.")
+]
+
+
+class Options(Filters):
+    k: int | None = Field(None, ge=1, le=MAX_HITS, description="10, or all within `max_distance`.")
+    method: str | None = Field(None, description="One of the index's, such as `som-dwt:neighbors=4`.")
+    max_distance: float | None = Field(None, ge=0)
+    exact: bool = False
+    region: list[int] | None = Field(None, min_length=4, max_length=4, description="X, Y, width, height.")
+    exclude: list[str | int] = Field([], max_length=MAX_HITS, description="Keys or ids.")
+    like: Examples = []  # noqa: RUF012
+    unlike: Examples = []  # noqa: RUF012
+    details: bool = Field(False, description="Give each hit its `image`.")
+
+
+class Query(Body):
+    key: str | None = Field(None, description="Of an indexed image. It is never read as a path.")
+    id: int | None = None
+    text: str | None = Field(None, max_length=MAX_TEXT)
+    vector: Vector | None = None
+
+
+class SearchRequest(Options, Query):
+    """One of `key`, `id`, `text` and `vector`, or `like` alone."""
+
+    @model_validator(mode="after")
+    def _has_one_query(self) -> Self:
+        if sum(query is not None for query in (self.key, self.id, self.text, self.vector)) > 1:
+            raise ValueError("give only one of key, id, text and vector. Others can go in like")
+        if self.text is not None and self.region:
+            raise ValueError("words have no region")
+        return self
+
+
+@dataclass
+class Hit:
+    rank: int
+    key: str
+    distance: float
+    id: int
+    image: Image | None
+
+
+@dataclass
+class Results:
+    hits: list[Hit]
+    truncated: Annotated[bool, Field(description=f"More than {MAX_HITS:,} are within `max_distance`.")]
+
+
+@router.post("/search", response_model=Results)
+async def search(request: SearchRequest, service: Served) -> Response:
+    """Search by an indexed image, by words or by a vector."""
+
+    def read(view: View) -> Results:
+        given = (request.key, request.id, request.vector)
+        example = next((_example(view, query) for query in given if query is not None), None)
+        return _search(view, request, example, request.text)
+
+    return await service.answer(read, slow=request.text is not None or request.region is not None)
+
+
+@router.post("/search/upload", response_model=Results)
+async def search_by_upload(
+    service: Served,
+    image: UploadFile,
+    options: Annotated[
+        str, Form(max_length=JSON_BYTES, description="A JSON object: the options of `/api/search`.")
+    ] = "{}",
+    like: Annotated[list[UploadFile] | None, File(max_length=MAX_EXAMPLES)] = None,
+    unlike: Annotated[list[UploadFile] | None, File(max_length=MAX_EXAMPLES)] = None,
+) -> Response:
+    """Search by an image that is sent along. It is not kept."""
+    parsed = _parse_options(options)
+
+    def read(view: View) -> Results:
+        liked, unliked = ([upload.file.read() for upload in uploads or ()] for uploads in (like, unlike))
+        return _search(view, parsed, image.file.read(), like=liked, unlike=unliked)
+
+    return await service.answer(read, slow=True)
+
+
+def _search(
+    view: View,
+    options: Options,
+    example: Example | None,
+    text: str | None = None,
+    *,
+    like: typing.Sequence[bytes] = (),
+    unlike: typing.Sequence[bytes] = (),
+) -> Results:
+    method = index_method(view, options.method) if options.method else None
+    search = Search(
+        view,
+        MAX_HITS + 1 if options.k is None and options.max_distance is not None else options.k,
+        method=method or (None if text is None else text_method(view)),
+        max_distance=options.max_distance,
+        exact=options.exact,
+        where=options.where,
+        under=options.under,
+        exclude=_still_indexed(view, options.exclude),
+        like=[*like, *(_example(view, liked) for liked in options.like)],
+        unlike=[*unlike, *(_example(view, unliked) for unliked in options.unlike)],
+    )
+    region = typing.cast(Region | None, options.region and tuple(options.region))
+    found = search.by_example(example, region) if text is None else search.by_text(text)
+    hits = [Hit(*hit, None) for hit in found[:MAX_HITS]]
+    if options.details:
+        for hit, image in zip(hits, images(view, np.array([hit.id for hit in hits], np.int64)), strict=True):
+            hit.image = image
+    return Results(hits, len(found) > MAX_HITS)
+
+
+def index_method(view: View, spec: str) -> Method:
+    """One of the index's methods. Options that take free text are refused: one could name a path."""
+    labels = view.snapshot.keep("labels", lambda: {label_of(method): method for method in view.methods})
+    if spec in labels:
+        return labels[spec]
+    name, _, settings = spec.partition(":")
+    namesake = next((method for method in view.methods if method.name == name), None)
+    if namesake is None:
+        raise MethodError(f"the index has no method '{name}'. Its methods are: {', '.join(labels)}")
+    hints = typing.get_type_hints(type(namesake))
+    for setting in settings.split(","):
+        option = setting.partition("=")[0].strip().replace("-", "_")
+        if str in (hint := hints.get(option), *typing.get_args(hint)):
+            raise InvalidInputError(f"option '{option}' of '{name}' cannot be set in a request")
+    return view.named_method(spec)
+
+
+def _example(view: View, given: str | int | list[float]) -> Example:
+    return given if isinstance(given, list) else Key(indexed_key(view, given))
+
+
+def _still_indexed(view: View, names: list[str | int]) -> list[str]:
+    ids = (name if isinstance(name, int) else view.snapshot.id_of(name) for name in names)
+    return view.keys(np.array([id_ for id_ in ids if id_ is not None and view.snapshot.exists(id_)]))
+
+
+def _parse_options(text: str) -> Options:
+    try:
+        return Options.model_validate(json.loads(text))  # Pydantic's own parser refuses \udc80
+    except ValidationError as error:
+        flaws = [{**flaw, "loc": ("body", "options", *flaw["loc"])} for flaw in error.errors()]
+        raise RequestValidationError(flaws) from None
+    except (ValueError, RecursionError) as error:
+        raise InvalidInputError(f"options must be a JSON object: {error}") from None

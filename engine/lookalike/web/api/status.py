@@ -1,0 +1,69 @@
+"""What the server has to offer, whether it is up, and signing in."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+
+from lookalike.info import Info
+from lookalike.methods.registry import label_of
+from lookalike.settings import holds_own_vectors
+from lookalike.web import load
+from lookalike.web.api.browse import map_method
+from lookalike.web.responses import Json
+from lookalike.web.service import Served
+
+router = APIRouter(tags=["status"])
+
+
+@dataclass
+class Health:
+    status: Literal["ok"]
+
+
+@dataclass
+class Overview:
+    name: str
+    images: int
+    methods: list[str]
+    text_methods: list[str]
+    has_pictures: bool
+    has_map: bool
+    upload_bytes: int
+
+
+@router.get("/health", response_model=Health)
+async def health() -> Response:
+    """Answers at once, however busy the server is, and needs no token."""
+    return Json(Health("ok"))
+
+
+@router.get("/info", response_model=Info)
+async def info(service: Served) -> Response:
+    """What `lookalike info --json` prints."""
+    return await service.slow.run(lambda: Json(service.collection.info()))
+
+
+@router.get("/overview", response_model=Overview)
+async def overview(service: Served) -> Response:
+    """What a client can offer on this index. Unlike `/api/info` it reads no folder, so it suits polling."""
+    return await service.answer(
+        lambda view: Overview(
+            view.folder.name,
+            len(view),
+            [label_of(method) for method in view.methods],
+            [label_of(method) for method in view.methods if method.understands_text],
+            not holds_own_vectors(view.snapshot.manifest),
+            map_method(view) is not None,
+            load.UPLOAD_BYTES,
+        )
+    )
+
+
+@router.post("/session", status_code=204)
+async def sign_in(request: Request, service: Served) -> Response:
+    """Trade the token for a cookie, which a browser also sends for pictures. It lasts until a restart."""
+    response, access = Response(status_code=204), service.access
+    secure = request.headers.get("origin", "").startswith("https:")
+    response.set_cookie(access.cookie, access.session, secure=secure, httponly=True, samesite="strict")
+    return response

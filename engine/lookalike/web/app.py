@@ -1,0 +1,54 @@
+"""The ASGI application: the routes and the page, behind the guards."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from lookalike.collection import Collection
+from lookalike.errors import LookalikeError
+from lookalike.web.access import Access, Guard
+from lookalike.web.api import browse, pictures, search, status
+from lookalike.web.cache import ThumbnailCache
+from lookalike.web.load import BodyLimits
+from lookalike.web.responses import Problem, explain
+from lookalike.web.service import Service
+
+_STATIC = Path(__file__).parent / "static"
+_PROBLEM = {"content": {"application/json": {"schema": Problem.model_json_schema()}}}
+
+
+def create_app(
+    collection: Collection, access: Access | None = None, cache: ThumbnailCache | None = None
+) -> FastAPI:
+    app = FastAPI(
+        title="lookalike",
+        summary="Find images by their content.",
+        description="If the server has a token, send it as `Authorization: Bearer TOKEN`.",
+        version=version("lookalike"),
+        docs_url=None,  # both of these pages load scripts from other hosts
+        redoc_url=None,
+        redirect_slashes=False,
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers=dict.fromkeys((HTTPException, RequestValidationError, LookalikeError), explain),
+        responses={
+            "4XX": {"description": "The request is refused, and `detail` says why.", **_PROBLEM},
+            503: {"description": "The server is overloaded.", **_PROBLEM},
+        },
+    )
+    service = app.state.service = Service(collection, access or Access(), cache or ThumbnailCache())
+    for routes in (pictures, search, browse, status):
+        app.include_router(routes.router, prefix="/api")
+    app.add_api_route("/", _page, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.add_middleware(BodyLimits)
+    app.add_middleware(Guard, service.access)
+    return app
+
+
+async def _page() -> Response:
+    return FileResponse(_STATIC / "index.html")

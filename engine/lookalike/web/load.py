@@ -1,0 +1,80 @@
+"""Bounds on what requests may cost: their bodies, and the work that waits for a thread."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from lookalike.text import byte_size
+from lookalike.web.responses import overloaded, refusal
+
+Result = TypeVar("Result")
+
+UPLOAD_BYTES = 100_000_000
+JSON_BYTES = 1_000_000
+BYTES_AT_ONCE = 400_000_000  # of all the requests in progress
+SILENT_SECONDS = 30
+
+
+class Lane:
+    """A few threads, and a short queue for them. Use it from the event loop only."""
+
+    def __init__(self, threads: int, queue: int) -> None:
+        self._threads = ThreadPoolExecutor(threads, "lookalike-web")
+        self._room = threads + queue
+
+    async def run(self, work: Callable[[], Result]) -> Result:
+        if not self._room:
+            raise overloaded()
+        self._room -= 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        finally:
+            self._room += 1
+
+
+@dataclass
+class BodyLimits:
+    """Middleware. It refuses on the header's word if it can, and otherwise as the bytes arrive."""
+
+    app: ASGIApp
+    held: int = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.app(scope, receive, send)
+        limit = UPLOAD_BYTES if scope["path"].endswith("/upload") else JSON_BYTES
+        declared = Headers(scope=scope).get("content-length", "")
+        if declared.isdecimal() and float(declared) > limit:
+            return await refusal(_too_large(limit))(scope, receive, send)
+        received = 0
+
+        async def receive_counted() -> Message:
+            nonlocal received
+            try:
+                async with asyncio.timeout(SILENT_SECONDS):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(408, f"no part of the body came for {SILENT_SECONDS} seconds") from None
+            size = len(message.get("body", b""))
+            received += size
+            self.held += size
+            if received > limit:
+                raise _too_large(limit)
+            if self.held > BYTES_AT_ONCE:
+                raise overloaded()
+            return message
+
+        try:
+            return await self.app(scope, receive_counted, send)
+        finally:
+            self.held -= received
+
+
+def _too_large(limit: int) -> HTTPException:
+    return HTTPException(413, f"the request is too large: the limit is {byte_size(limit)}")

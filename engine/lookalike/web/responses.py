@@ -1,0 +1,65 @@
+"""Answers as JSON, and each kind of failure as a status with a one-line `detail`."""
+
+import json
+from typing import Any
+
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel
+from starlette.exceptions import HTTPException
+
+from lookalike import errors
+from lookalike.text import printable
+
+_STATUSES = {
+    errors.NotAnImageError: 415,
+    errors.MissingExtraError: 415,
+    errors.ImageError: 422,
+    errors.InvalidInputError: 422,
+    errors.MethodError: 422,
+    errors.OfflineError: 409,
+    errors.IndexLockedError: 409,
+    errors.StorageError: 409,
+}
+_LONGEST_DETAIL = 600  # a message may quote the request
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Json(Response):
+    """Dataclasses as ASCII. Only an escape can carry a byte of a file name that is not UTF-8."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, default=vars, allow_nan=False, separators=(",", ":")).encode()
+
+
+def refusal(error: HTTPException) -> Response:
+    detail = printable(error.detail[:_LONGEST_DETAIL])
+    return Json(Problem(detail=detail), error.status_code, error.headers)
+
+
+def overloaded() -> HTTPException:
+    return HTTPException(503, "the server has too much to do. Try again in a moment", {"Retry-After": "1"})
+
+
+async def explain(_: Request, error: Exception) -> Response:
+    if isinstance(error, RequestValidationError):
+        error = HTTPException(422, _first_flaw(error))
+    elif not isinstance(error, HTTPException):
+        status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
+        error = HTTPException(status, str(error))
+    return refusal(error)
+
+
+def _first_flaw(error: RequestValidationError) -> str:
+    flaw = error.errors()[0]
+    if flaw["type"] == "json_invalid":
+        return f"the body is not JSON: {flaw['ctx']['error']}"
+    source, *place = flaw["loc"] or ("body",)
+    if not place and isinstance(flaw.get("input"), bytes):
+        return "the body must be a JSON object, sent with Content-Type: application/json"
+    return f"{'.'.join(map(str, place)) or source}: {flaw['msg'].removeprefix('Value error, ')}"

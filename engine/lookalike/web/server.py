@@ -1,0 +1,79 @@
+"""Listening on a port."""
+
+import logging
+import os
+import socket
+import webbrowser
+from collections.abc import Iterable
+from contextlib import suppress
+
+import uvicorn
+
+from lookalike.collection import Collection
+from lookalike.errors import LookalikeError
+from lookalike.text import counted
+from lookalike.web.access import Access, is_loopback
+from lookalike.web.app import create_app
+from lookalike.web.cache import DEFAULT_BYTES, ThumbnailCache
+
+log = logging.getLogger(__name__)
+
+_CONNECTIONS = 512  # past this many, Uvicorn answers 503
+
+
+def serve(
+    collection: Collection,
+    host: str = "127.0.0.1",
+    port: int = 8765,
+    *,
+    token: str | None = None,
+    allow_hosts: Iterable[str] = (),
+    cache_bytes: int = DEFAULT_BYTES,
+    open_browser: bool = False,
+) -> None:
+    """Serve the page and the API until interrupted. Port 0 takes any that is free."""
+    access = access_for(host, token, allow_hosts)
+    config = uvicorn.Config(
+        create_app(collection, access, ThumbnailCache(limit=cache_bytes)),
+        http="h11",  # it bounds the size of a request's head
+        ws="none",
+        lifespan="off",
+        proxy_headers=False,
+        server_header=False,
+        limit_concurrency=_CONNECTIONS,
+        timeout_graceful_shutdown=2,
+        log_level="warning",
+        access_log=False,
+    )
+    with _listen(host, port) as listener, suppress(KeyboardInterrupt):
+        url = _url(host, listener.getsockname()[1])
+        log.info(f"serving {counted(len(collection), 'image')} at {url} (Ctrl-C stops)")
+        if open_browser:
+            webbrowser.open(url)
+        uvicorn.Server(config).run([listener])
+
+
+def access_for(host: str, token: str | None, allow_hosts: Iterable[str] = ()) -> Access:
+    own = [] if is_loopback(host) else [host or "0.0.0.0", *([socket.gethostname()] if token else [])]
+    return Access(token, frozenset(name.lower() for name in (*own, *allow_hosts)))
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "the host is unknown"
+        raise LookalikeError(
+            f"cannot listen on port {port} of {host}: {cause}. Choose another with --port or --host"
+        ) from error
+    # asyncio sets this only on sockets that it made. Without it every answer waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url(host: str, port: int) -> str:
+    if host in ("", "0.0.0.0", "::"):
+        host = socket.gethostname()
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"

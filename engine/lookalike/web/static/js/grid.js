@@ -1,0 +1,100 @@
+// Rows of pictures that grow as the page scrolls. One tab stop; the arrow keys move within it.
+
+import { h, hasModifier, icon } from "./dom.js";
+import { distance, nameOf } from "./format.js";
+import { toast } from "./notices.js";
+import { picture, ratioOf } from "./picture.js";
+import { NO_QUERY, address, hasQuery, toggled } from "./state.js";
+
+export const MARKS = { like: ["plus", "More like this"], unlike: ["minus", "Less like this"] };
+const SHORTCUTS = { " ": ".open", "+": ".like", "=": ".like", "-": ".unlike" };
+
+/** A batch is `{hits, more}`: hits have an `image`, and `more`, if there is any, fetches the next batch. */
+export function grid(state, batch) {
+  const list = h("ul.grid", { onkeydown: handleKey, onfocusin: moveTabStop });
+  const button = h("button.button.more", { onclick: loadMore }, "Show more");
+  const nearEnd = new IntersectionObserver(([seen]) => seen.isIntersecting && loadMore(), { rootMargin: "600px" });
+  let more;
+
+  function append(batch) {
+    list.append(...batch.hits.map((hit) => tile(state, hit)));
+    more = batch.more;
+    button.hidden = !more;
+    nearEnd.disconnect();
+    if (more) nearEnd.observe(button);
+  }
+
+  async function loadMore() {
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true";
+    await more().then(append, (error) => toast(error.message));
+    button.ariaBusy = null;
+  }
+
+  append(batch);
+  list.querySelector(".pick").tabIndex = 0;
+  return h("div", {}, list, button);
+}
+
+function tile(state, hit) {
+  const { image } = hit;
+  const name = nameOf(image);
+  const marks = hasQuery(state) ? Object.entries(MARKS) : [];
+  const action = (kind, symbol, label, changes) =>
+    h(`a.${kind}`, { href: address(state, changes), tabindex: -1, title: label, "aria-label": label }, icon(symbol));
+  return h(
+    "li.tile",
+    { "--ratio": ratioOf(image, 2.4), "data-id": image.id, "data-liked": state.like?.includes(image.id) },
+    h(
+      "a.pick",
+      {
+        href: address(state, { ...NO_QUERY, id: image.id }),
+        tabindex: -1,
+        "aria-label": `Search with ${name}`,
+        "data-focus": `tile ${image.id}`,
+      },
+      picture(image),
+    ),
+    h(
+      "div.actions",
+      {},
+      marks.map(([mark, [symbol, label]]) => action(mark, symbol, label, toggled(state, mark, image.id))),
+      action("open", "expand", "Open large", { open: image.id }),
+    ),
+    h("p.caption", {}, h("span", {}, name), hit.rank && h("span.distance", {}, distance(hit.distance))),
+  );
+}
+
+function moveTabStop({ currentTarget: list, target }) {
+  list.querySelector('[tabindex="0"]').tabIndex = -1;
+  target.closest(".tile").querySelector(".pick").tabIndex = 0;
+}
+
+function handleKey(event) {
+  if (hasModifier(event)) return;
+  const tile = event.target.closest(".tile");
+  const next = {
+    ArrowLeft: () => tile.previousElementSibling,
+    ArrowRight: () => tile.nextElementSibling,
+    ArrowUp: () => inNextRow(tile, "previousElementSibling"),
+    ArrowDown: () => inNextRow(tile, "nextElementSibling"),
+    Home: () => tile.parentElement.firstElementChild,
+    End: () => tile.parentElement.lastElementChild,
+  }[event.key];
+  const action = SHORTCUTS[event.key] && tile.querySelector(SHORTCUTS[event.key]);
+  if (next || action) event.preventDefault();
+  next?.()?.querySelector(".pick").focus();
+  action?.click();
+}
+
+function inNextRow(tile, direction) {
+  const middle = (element) => element.offsetLeft + element.offsetWidth / 2;
+  const gap = (element) => Math.abs(middle(element) - middle(tile));
+  let best;
+  for (let other = tile[direction]; other; other = other[direction]) {
+    if (other.offsetTop === tile.offsetTop) continue;
+    if (best && other.offsetTop !== best.offsetTop) break;
+    if (!best || gap(other) < gap(best)) best = other;
+  }
+  return best;
+}

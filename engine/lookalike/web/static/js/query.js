@@ -1,0 +1,73 @@
+// The panel beside the results: what is searched for, the marks that steer it, and the methods.
+
+import { field, h, icon } from "./dom.js";
+import { dimensions, nameOf } from "./format.js";
+import { MARKS } from "./grid.js";
+import { picture } from "./picture.js";
+import { regionPicker } from "./region.js";
+import { address, go, toggled } from "./state.js";
+
+export function queryPanel(state, image, methods) {
+  return h(
+    "aside.query",
+    { "aria-label": "Query" },
+    image && imageQuery(state, image),
+    state.text && h("blockquote", {}, state.text),
+    methods.offered.length > 1 && methodChoice(methods),
+    h("div.marks", {}, Object.keys(MARKS).map((mark) => marked(state, mark))),
+  );
+}
+
+function imageQuery(state, image) {
+  const name = h("p.name", { title: image.label }, nameOf(image));
+  if (image.has_picture === false) return h("blockquote", {}, image.label);
+  const content = image.url ? h("img", { src: image.url, alt: "", draggable: "false" }) : picture(image);
+  return [
+    regionPicker(content, image, state.region),
+    h(
+      "div.about",
+      {},
+      image.url ? name : h("a", { href: address(state, { open: image.id }) }, name),
+      state.region
+        ? h(
+            "p.hint",
+            {},
+            `Region of ${dimensions({ width: state.region[2], height: state.region[3] })} · `,
+            h("a", { href: address(state, { region: undefined }) }, "Use the whole image"),
+          )
+        : h("p.hint", {}, "Drag a box to search by a region."),
+    ),
+  ];
+}
+
+function methodChoice({ offered, chosen: [method, versus] }) {
+  const select = (name, selected, choices) =>
+    h(
+      "select",
+      { name, "data-focus": name, onchange: (event) => go({ [name]: event.target.value }) },
+      choices.map((choice) => h("option", { value: choice, selected: choice === selected }, choice || "None")),
+    );
+  return h(
+    "div.pair.methods",
+    {},
+    field("Method", select("method", method, offered)),
+    field("Compare with", select("versus", versus, ["", ...offered.filter((other) => other !== method)])),
+  );
+}
+
+function marked(state, mark) {
+  const [symbol, label] = MARKS[mark];
+  const chip = (id) =>
+    h(
+      "a",
+      { href: address(state, toggled(state, mark, id)), title: "Remove", "aria-label": `Remove from “${label}”` },
+      picture({ id }),
+      icon("close"),
+    );
+  return h(
+    `section.${mark}`,
+    { "data-empty": !state[mark]?.length },
+    h("h2", {}, icon(symbol), label),
+    state[mark]?.length ? h("div", {}, state[mark].map(chip)) : h("p.hint", {}, `Mark results with ${mark === "like" ? "+" : "−"}`),
+  );
+}

@@ -1,0 +1,66 @@
+// All that the page shows follows from the address after its "#", so Back, reload and bookmarks work.
+
+const text = { read: (value) => value, write: (value) => value };
+const number = { read: (value) => (/^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined), write: String };
+const numbers = { read: (value) => value.match(/\d+/g)?.map(Number), write: (value) => value.join(".") };
+// As JSON, because an address cannot hold the stray bytes of a name that is not UTF-8.
+const path = { read: (value) => JSON.parse(`"${value}"`), write: (value) => JSON.stringify(value).slice(1, -1) };
+
+const QUERY = { id: number, text, upload: text, region: numbers, like: numbers, unlike: numbers };
+const FILTERS = { under: path, from: text, to: text, width: number, height: number, least: number, most: number, where: text };
+const FIELDS = { view: text, cell: number, ...QUERY, method: text, versus: text, ...FILTERS, open: number };
+
+const cleared = (fields) => Object.fromEntries(Object.keys(fields).map((name) => [name, undefined]));
+export const NO_FILTERS = cleared(FILTERS);
+export const NO_QUERY = { ...cleared(QUERY), view: undefined, cell: undefined, open: undefined };
+
+export function currentState() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const state = {};
+  for (const [name, kind] of Object.entries(FIELDS)) {
+    try {
+      if (given.get(name)) state[name] = kind.read(given.get(name));
+    } catch {
+      // A part of the address that was mistyped is ignored.
+    }
+  }
+  return state;
+}
+
+export function address(state, changes = {}) {
+  const merged = { ...state, ...changes };
+  const parts = Object.entries(FIELDS)
+    .map(([name, kind]) => [name, merged[name] == null ? "" : kind.write(merged[name])])
+    .filter(([, value]) => value);
+  return `#${new URLSearchParams(parts)}`;
+}
+
+export function go(changes, { replace = false } = {}) {
+  location[replace ? "replace" : "assign"](address(currentState(), changes));
+}
+
+export function hasQuery(state) {
+  return Boolean(state.id != null || state.text || state.upload || state.like?.length);
+}
+
+/** The filters, in the API's terms. */
+export function filtersOf({ under, from, to, width, height, least, most, where }) {
+  const conditions = [
+    from && `taken>=${from}`,
+    to && `taken<=${to}`,
+    width && `width>=${width}`,
+    height && `height>=${height}`,
+    least && `size>=${least}MB`,
+    most && `size<=${most}MB`,
+    where,
+  ];
+  return { under, where: conditions.filter(Boolean) };
+}
+
+/** The changes that mark an image "like" or "unlike", or take that mark off again. */
+export function toggled(state, mark, id) {
+  const without = (ids = []) => ids.filter((other) => other !== id);
+  const changes = { like: without(state.like), unlike: without(state.unlike), open: undefined };
+  if (!state[mark]?.includes(id)) changes[mark].push(id);
+  return changes;
+}

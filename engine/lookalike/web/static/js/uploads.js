@@ -1,0 +1,79 @@
+// Images that are picked, pasted or dropped. The browser keeps the last few, for Back and reload.
+
+import { Refusal, upload } from "./api.js";
+import { h, icon } from "./dom.js";
+import { byteSize } from "./format.js";
+import { toast } from "./notices.js";
+import { NO_QUERY, go } from "./state.js";
+
+const KEPT = 8;
+const recent = new Map();
+
+/** Starts listening, and returns a function that opens the file picker. */
+export function acceptUploads(limit) {
+  async function searchWith(file) {
+    if (!file) return;
+    if (file.size > limit) return toast(`${file.name} is too large: the limit is ${byteSize(limit)}.`);
+    go({ ...NO_QUERY, upload: await remember(file) });
+  }
+
+  const input = h("input", { type: "file", hidden: true });
+  input.onchange = () => searchWith(input.files[0]).then(() => (input.value = ""));
+  const target = h("div.drop-target", { hidden: true }, h("p", {}, icon("image"), "Drop to search with this image"));
+  target.ondragleave = () => (target.hidden = true);
+  document.body.append(input, target);
+  document.addEventListener("paste", (event) => searchWith(event.clipboardData.files[0]));
+  document.addEventListener("dragover", (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    target.hidden = false;
+  });
+  document.addEventListener("drop", (event) => {
+    target.hidden = true;
+    if (event.dataTransfer.files.length) event.preventDefault();
+    searchWith(event.dataTransfer.files[0]);
+  });
+  return () => input.click();
+}
+
+/** The file, and a preview by the server: it reads formats that browsers do not, as the search will. */
+export async function uploaded(name, signal) {
+  const file = recent.get(name)?.file ?? (await inStore((files) => files.get(name)).catch(() => null));
+  if (!file) throw new Refusal(404, "This browser no longer has the image of this search. Choose it again.");
+  if (!recent.get(name)?.url) {
+    const response = await upload("preview", file, null, signal);
+    const [width, height] = ["Image-Width", "Image-Height"].map((side) => Number(response.headers.get(side)));
+    keep(name, { file, label: file.name, width, height, url: URL.createObjectURL(await response.blob()) });
+  }
+  return recent.get(name);
+}
+
+function keep(name, entry) {
+  recent.set(name, entry);
+  for (const old of [...recent.keys()].slice(0, -KEPT)) recent.delete(old);
+}
+
+async function remember(file) {
+  const name = Date.now().toString(36);
+  keep(name, { file });
+  try {
+    await inStore((files) => files.put(file, name));
+    const stale = (await inStore((files) => files.getAllKeys())).at(-KEPT - 1);
+    if (stale) await inStore((files) => files.delete(IDBKeyRange.upperBound(stale)));
+  } catch {
+    // Without storage the search still works; only a reload forgets it.
+  }
+  return name;
+}
+
+async function inStore(use) {
+  const settled = (request) =>
+    new Promise((resolve, reject) => {
+      request.onsuccess = () => resolve(request.result);
+      request.onerror = () => reject(request.error);
+    });
+  const opening = indexedDB.open("lookalike");
+  opening.onupgradeneeded = () => opening.result.createObjectStore("uploads");
+  const database = await settled(opening);
+  return settled(use(database.transaction("uploads", "readwrite").objectStore("uploads"))).finally(() => database.close());
+}

@@ -1,0 +1,66 @@
+// The results of a search, by one method or by two side by side.
+
+import { get, post, upload } from "../api.js";
+import { h } from "../dom.js";
+import { heading } from "../filters.js";
+import { grid } from "../grid.js";
+import { failure, nothingFound } from "../notices.js";
+import { queryPanel } from "../query.js";
+import { filtersOf } from "../state.js";
+import { uploaded } from "../uploads.js";
+
+const FIRST_HITS = 60;
+const MOST_HITS = 960;
+
+export async function search(state, index, signal) {
+  let image;
+  if (state.upload) image = await uploaded(state.upload, signal);
+  else if (state.id != null) image = await get(`images/${state.id}`, signal);
+  const methods = methodsFor(state, index);
+  const batches = await Promise.all(
+    methods.chosen.map((method) => hits(state, image, method, FIRST_HITS, new Set(), signal).catch((error) => ({ error }))),
+  );
+  const lists = batches.map((batch) => {
+    if (batch.error) return failure(batch.error, "The search failed");
+    return batch.hits.length ? grid(state, batch) : nothingFound(state, "No matches");
+  });
+  const columns = lists.map((list, at) => h("section", {}, h("h2", {}, methods.chosen[at]), list));
+  return h(
+    "div.view.with-panel",
+    {},
+    queryPanel(state, image, methods),
+    h(
+      "div.results",
+      {},
+      heading(state, state.text ? "Best matches" : "Similar images", lists.length > 1 && overlap(batches)),
+      lists.length > 1 ? h("div.versus", {}, columns) : lists,
+    ),
+  );
+}
+
+function methodsFor(state, index) {
+  const offered = state.text ? index.text_methods : index.methods;
+  const method = offered.includes(state.method) ? state.method : offered[0];
+  const compared = offered.includes(state.versus) && state.versus !== method;
+  return { offered, chosen: compared ? [method, state.versus] : [method] };
+}
+
+/** The hits among the best `k` that have not been shown yet. */
+async function hits(state, image, method, k, shown, signal) {
+  const { id, text, region, like, unlike = [] } = state;
+  const exclude = id == null || region ? unlike : [id, ...unlike];
+  const options = { ...filtersOf(state), method, k, region, like, unlike, exclude, details: true };
+  const found = image?.file
+    ? await (await upload("search", image.file, options, signal)).json()
+    : await post("search", { id, text, ...options }, signal);
+  const fresh = found.hits.filter((hit) => !shown.has(hit.id));
+  for (const hit of fresh) shown.add(hit.id);
+  return { hits: fresh, more: found.hits.length === k && k < MOST_HITS && (() => hits(state, image, method, 2 * k, shown)) };
+}
+
+function overlap(batches) {
+  const [first, second] = batches.map((batch) => batch.hits?.map((hit) => hit.id) ?? []);
+  const count = Math.min(first.length, second.length);
+  const shared = first.slice(0, count).filter((id) => second.slice(0, count).includes(id));
+  return count > 0 && `${shared.length} of the first ${count} are in both lists`;
+}
