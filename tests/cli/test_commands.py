@@ -148,7 +148,7 @@ def test_the_demo_needs_no_argument_and_leaves_the_default_index_alone(cli, tmp_
     assert [path.name for path in tmp_path.iterdir()] == ["lookalike-demo.png"]
 
 
-@pytest.mark.parametrize("command", [command.callback for command in app.registered_commands])
+@pytest.mark.parametrize("command", app.commands)
 def test_every_command_has_an_example_and_a_place_in_the_manual(command):
-    assert f"  lookalike {command.__name__}" in command.__doc__
-    assert f"lookalike {command.__name__}" in (Path(__file__).parents[2] / "docs/cli.md").read_text()
+    assert f"  lookalike {command}" in app.commands[command].help
+    assert f"lookalike {command}" in (Path(__file__).parents[2] / "docs/cli.md").read_text()

@@ -1,44 +1,42 @@
 """The `lookalike` command: a thin layer over `Collection`."""
 
+import gc
 import logging
 import sys
 
-import typer
+import click
 
 from lookalike.cli import demo, duplicates, evaluate, index, maintain, search, serve
 from lookalike.cli.output import MessageHandler, say
 from lookalike.errors import InvalidInputError, LookalikeError
 
-app = typer.Typer(
-    name="lookalike",
-    help="""Find images by their content.
+
+@click.group(
+    commands=[
+        demo.demo,
+        index.index,
+        search.search,
+        duplicates.duplicates,
+        evaluate.evaluate,
+        serve.serve,
+        maintain.info,
+        maintain.check,
+        maintain.remove,
+        maintain.relocate,
+        index.retrain,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="lookalike", prog_name="lookalike")
+def app() -> None:
+    """Find images by their content.
 
     \b
     Examples:
       lookalike demo
       lookalike index ~/Pictures
       lookalike search photo.jpg --sheet hits.png
-    """,
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-for command in (
-    demo.demo,
-    index.index,
-    search.search,
-    duplicates.duplicates,
-    evaluate.evaluate,
-    serve.serve,
-    maintain.info,
-    maintain.check,
-    maintain.remove,
-    maintain.relocate,
-    index.retrain,
-):
-    app.command()(command)
+    """
 
 
 def main() -> None:
@@ -47,7 +45,9 @@ def main() -> None:
     log.handlers = [MessageHandler()]
     log.setLevel(logging.INFO)
     try:
-        app()
+        app(prog_name="lookalike")
     except (LookalikeError, OSError) as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, InvalidInputError) else 1)
+    finally:
+        gc.freeze()  # or the interpreter spends a tenth of a search's time collecting modules on its way out

@@ -3,11 +3,10 @@
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from lookalike.cli.options import JsonOption
+from lookalike.cli.options import json_option
 from lookalike.cli.output import check_picture_path, save_picture, say
 from lookalike.cli.search import show_hits
 
@@ -22,18 +21,25 @@ _PHOTOS = {
 _CROPS = 20
 
 
-def demo(
-    sheet: Annotated[Path, typer.Option(metavar="FILE.png", help="Where to draw the hits.")] = Path(
-        "lookalike-demo.png"
-    ),
-    folder: Annotated[
-        Path | None,
-        typer.Option(
-            "--index", "-i", metavar="DIR", help="Keep the demo's index in this new folder, to explore it."
-        ),
-    ] = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@click.option(
+    "--sheet",
+    type=Path,
+    default=Path("lookalike-demo.png"),
+    show_default=True,
+    metavar="FILE.png",
+    help="Where to draw the hits.",
+)
+@click.option(
+    "--index",
+    "-i",
+    "folder",
+    type=Path,
+    metavar="DIR",
+    help="Keep the demo's index in this new folder, to explore it.",
+)
+@json_option
+def demo(sheet: Path, folder: Path | None, as_json: bool) -> None:
     """Index crops of a few sample photos, search them, and draw the hits.
 
     It downloads nothing, and leaves your own index alone.

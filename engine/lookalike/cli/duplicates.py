@@ -6,11 +6,11 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from lookalike.cli.options import IndexOption, JsonOption, WorkersOption, open_collection
+from lookalike.cli.options import index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import check_picture_path, save_picture, say, show, show_json, show_table
 from lookalike.errors import InvalidInputError
 from lookalike.text import counted
@@ -22,23 +22,26 @@ if TYPE_CHECKING:
 _MOST_NAMED = 100
 
 
+@click.command()
+@click.argument("keys", nargs=-1, metavar="[KEY]...")
+@click.option("--of", metavar="IMAGE|FOLDER", help="Find its originals, or which of its files are indexed.")
+@click.option("--sheet", type=Path, metavar="FILE.png", help="Draw a contact sheet.")
+@click.option("--html", type=Path, metavar="FILE.html", help="Write a page with pictures.")
+@click.option("--mark", is_flag=True, help="The KEYs are not duplicates of each other.")
+@click.option("--unmark", is_flag=True, help="Forget the marks on the KEYs.")
+@workers_option
+@index_option
+@json_option
 def duplicates(
-    keys: Annotated[
-        list[str] | None, typer.Argument(metavar="[KEY]...", help="Images, for --mark or --unmark.")
-    ] = None,
-    of: Annotated[
-        str | None,
-        typer.Option(metavar="IMAGE|FOLDER", help="Find its originals, or which of its files are indexed."),
-    ] = None,
-    sheet: Annotated[Path | None, typer.Option(metavar="FILE.png", help="Draw a contact sheet.")] = None,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="Write a page with pictures.")
-    ] = None,
-    mark: Annotated[bool, typer.Option("--mark", help="The KEYs are not duplicates of each other.")] = False,
-    unmark: Annotated[bool, typer.Option("--unmark", help="Forget the marks on the KEYs.")] = False,
-    workers: WorkersOption = None,
-    folder: IndexOption = None,
-    as_json: JsonOption = False,
+    keys: tuple[str, ...],
+    of: str | None,
+    sheet: Path | None,
+    html: Path | None,
+    mark: bool,
+    unmark: bool,
+    workers: int | None,
+    folder: Path | None,
+    as_json: bool,
 ) -> None:
     """Find identical files and edited copies. Nothing is ever deleted.
 
@@ -76,7 +79,7 @@ def duplicates(
             say(f"wrote {html}")
 
 
-def _change_marks(folder: Path | None, keys: list[str], mark: bool, as_json: bool) -> None:
+def _change_marks(folder: Path | None, keys: Sequence[str], mark: bool, as_json: bool) -> None:
     with open_collection(folder) as collection:
         (collection.mark_distinct if mark else collection.unmark)(keys)
     if as_json:

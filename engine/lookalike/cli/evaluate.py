@@ -3,53 +3,85 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from lookalike.cli.options import IndexOption, JsonOption, open_collection
+from lookalike.cli.options import index_option, json_option, open_collection
 from lookalike.cli.output import check_picture_path, save_picture, show, show_json, show_table
 
 if TYPE_CHECKING:
     from lookalike.evaluation import Evaluation, Scores
 
 
+@click.command()
+@click.option(
+    "--method",
+    "-m",
+    "methods",
+    multiple=True,
+    metavar="NAME[:OPTION=VALUE,...]",
+    help="By default all of the index's. Repeatable.",
+)
+@click.option(
+    "--labels",
+    default="folder",
+    show_default=True,
+    metavar="folder|FILE.csv",
+    help="Classes from folder names, or from path,label rows.",
+)
+@click.option(
+    "-k",
+    type=click.IntRange(min=1),
+    default=[10, 20],
+    show_default=True,
+    multiple=True,
+    metavar="N",
+    help="Score the first N hits. Repeatable.",
+)
+@click.option(
+    "--max-distance",
+    type=click.FloatRange(min=0),
+    metavar="D",
+    help="Only hits this close; also scores all of them.",
+)
+@click.option("--count-query", is_flag=True, help="Let each query find itself, as many papers do.")
+@click.option(
+    "--depth",
+    type=click.IntRange(min=1),
+    default=1000,
+    show_default=True,
+    metavar="N",
+    help="How far down mAP and the plot look.",
+)
+@click.option(
+    "--sample",
+    type=click.IntRange(min=1),
+    default=10000,
+    show_default=True,
+    metavar="N",
+    help="The most queries to make, picked at random.",
+)
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, show_default=True, metavar="N", help="For --sample."
+)
+@click.option("--per-class", is_flag=True, help="Add a table of the classes.")
+@click.option("--plot", type=Path, metavar="FILE.png", help="Plot precision against recall.")
+@index_option
+@json_option
 def evaluate(
-    methods: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--method",
-            "-m",
-            metavar="NAME[:OPTION=VALUE,...]",
-            help="By default all of the index's. Repeatable.",
-        ),
-    ] = None,
-    labels: Annotated[
-        str,
-        typer.Option(metavar="folder|FILE.csv", help="Classes from folder names, or from path,label rows."),
-    ] = "folder",
-    k: Annotated[
-        list[int], typer.Option("-k", min=1, metavar="N", help="Score the first N hits. Repeatable.")
-    ] = [10, 20],  # noqa: B006
-    max_distance: Annotated[
-        float | None, typer.Option(min=0, metavar="D", help="Only hits this close; also scores all of them.")
-    ] = None,
-    count_query: Annotated[
-        bool, typer.Option("--count-query", help="Let each query find itself, as many papers do.")
-    ] = False,
-    depth: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How far down mAP and the plot look.")
-    ] = 1_000,
-    sample: Annotated[
-        int, typer.Option(min=1, metavar="N", help="The most queries to make, picked at random.")
-    ] = 10_000,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For --sample.")] = 0,
-    per_class: Annotated[bool, typer.Option("--per-class", help="Add a table of the classes.")] = False,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE.png", help="Plot precision against recall.")
-    ] = None,
-    folder: IndexOption = None,
-    as_json: JsonOption = False,
+    methods: tuple[str, ...],
+    labels: str,
+    k: tuple[int, ...],
+    max_distance: float | None,
+    count_query: bool,
+    depth: int,
+    sample: int,
+    seed: int,
+    per_class: bool,
+    plot: Path | None,
+    folder: Path | None,
+    as_json: bool,
 ) -> None:
     """Measure precision, recall and mAP, with each labelled image as a query.
 

@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from lookalike.cli.options import IndexOption, JsonOption, WorkersOption, index_folder, open_collection
+from lookalike.cli.options import index_folder, index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import say, show, show_json
 from lookalike.errors import IndexNotFoundError, InvalidInputError
 
@@ -17,37 +17,38 @@ if TYPE_CHECKING:
     from lookalike.build.report import Report
     from lookalike.build.session import BuildOptions
 
-SchedulerOption = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers, not on local ones."),
-]
+scheduler_option = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers, not on local ones."
+)
 
 
+@click.command()
+@click.argument("paths", type=Path, nargs=-1, metavar="[PATH]...")
+@click.option(
+    "--method", "-m", multiple=True, metavar="NAME[:OPTION=VALUE,...]", help="Add this method. Repeatable."
+)
+@click.option(
+    "--exclude",
+    multiple=True,
+    metavar="GLOB",
+    help="Leave these out of the folders, now and later. Repeatable; '' clears.",
+)
+@workers_option
+@scheduler_option
+@click.option("--retry-failed", is_flag=True, help="Decode bad files again.")
+@click.option("--strict", is_flag=True, help="Exit with 1 if any file is skipped.")
+@index_option
+@json_option
 def index(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="[PATH]...", readable=False, help="Folders or files. By default, all known ones."
-        ),
-    ] = None,
-    method: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--method", "-m", metavar="NAME[:OPTION=VALUE,...]", help="Add this method. Repeatable."
-        ),
-    ] = None,
-    exclude: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="GLOB", help="Leave these out of the folders, now and later. Repeatable; '' clears."
-        ),
-    ] = None,
-    workers: WorkersOption = None,
-    scheduler: SchedulerOption = None,
-    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Decode bad files again.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if any file is skipped.")] = False,
-    folder: IndexOption = None,
-    as_json: JsonOption = False,
+    paths: tuple[Path, ...],
+    method: tuple[str, ...],
+    exclude: tuple[str, ...],
+    workers: int | None,
+    scheduler: str | None,
+    retry_failed: bool,
+    strict: bool,
+    folder: Path | None,
+    as_json: bool,
 ) -> None:
     """Create an index, or bring it up to date.
 
@@ -71,25 +72,25 @@ def index(
         for path in paths:  # a typing slip should not leave an empty index behind
             if not os.path.lexists(path.expanduser()):
                 raise InvalidInputError(f"{path} does not exist") from None
-        collection = Collection.create(index_folder(folder), method or ())
+        collection = Collection.create(index_folder(folder), method)
     with collection, _build_options(workers, scheduler) as options:
         if paths:
             report = collection.add(
-                paths, exclude=exclude, methods=method or (), retry_failed=retry_failed, **options
+                paths, exclude=exclude or None, methods=method, retry_failed=retry_failed, **options
             )
         else:
-            report = collection.rescan(methods=method or (), retry_failed=retry_failed, **options)
+            report = collection.rescan(methods=method, retry_failed=retry_failed, **options)
     _show_report(report, as_json)
     if strict and (report.failed or report.needs_extra):
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
-def retrain(
-    workers: WorkersOption = None,
-    scheduler: SchedulerOption = None,
-    folder: IndexOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@workers_option
+@scheduler_option
+@index_option
+@json_option
+def retrain(workers: int | None, scheduler: str | None, folder: Path | None, as_json: bool) -> None:
     """Fit the models again on the whole collection.
 
     Searches work meanwhile, and it is safe to interrupt. `lookalike info` says when it is due.

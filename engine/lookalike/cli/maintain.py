@@ -1,11 +1,11 @@
 """`lookalike info`, `check`, `remove` and `relocate`."""
 
 import dataclasses
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from lookalike.cli.options import IndexOption, JsonOption, open_collection
+from lookalike.cli.options import index_option, json_option, open_collection
 from lookalike.cli.output import say, show, show_json, show_table
 from lookalike.errors import InvalidInputError
 from lookalike.text import byte_size, counted
@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from lookalike.info import FolderInfo, MethodInfo
 
 
-def info(folder: IndexOption = None, as_json: JsonOption = False) -> None:
+@click.command()
+@index_option
+@json_option
+def info(folder: Path | None, as_json: bool) -> None:
     """Show what an index holds, and whether it needs attention.
 
     \b
@@ -36,13 +39,11 @@ def info(folder: IndexOption = None, as_json: JsonOption = False) -> None:
     show_table(rows, "<<")
 
 
-def check(
-    repair: Annotated[
-        bool, typer.Option("--repair", help="Rebuild damaged segments from the store.")
-    ] = False,
-    folder: IndexOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@click.option("--repair", is_flag=True, help="Rebuild damaged segments from the store.")
+@index_option
+@json_option
+def check(repair: bool, folder: Path | None, as_json: bool) -> None:
     """Verify the store and the checksums. Exits with 1 if damage remains.
 
     \b
@@ -64,19 +65,15 @@ def check(
             if repair
             else "the index is damaged. Try: lookalike check --repair"
         )
-        raise typer.Exit(1)
+        raise SystemExit(1)
 
 
-def remove(
-    keys: Annotated[
-        list[str] | None, typer.Argument(metavar="KEY...", help="Images, or whole folders.")
-    ] = None,
-    method: Annotated[
-        str | None, typer.Option("--method", "-m", metavar="NAME", help="Remove this method.")
-    ] = None,
-    folder: IndexOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@click.argument("keys", nargs=-1, metavar="KEY...")
+@click.option("--method", "-m", metavar="NAME", help="Remove this method.")
+@index_option
+@json_option
+def remove(keys: tuple[str, ...], method: str | None, folder: Path | None, as_json: bool) -> None:
     """Remove images, folders or a method from the index. No file is touched.
 
     A rescan brings back what is still in a known folder: keep that out with `index --exclude`.
@@ -98,12 +95,12 @@ def remove(
         show(f"removed {method or counted(removed, 'image')}")
 
 
-def relocate(
-    old: Annotated[str, typer.Argument(metavar="OLD", help="Where the folder was.")],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="Where it is now.")],
-    folder: IndexOption = None,
-    as_json: JsonOption = False,
-) -> None:
+@click.command()
+@click.argument("old")
+@click.argument("new")
+@index_option
+@json_option
+def relocate(old: str, new: str, folder: Path | None, as_json: bool) -> None:
     """Point a folder's images at its new place, without extracting anything.
 
     \b

@@ -1,28 +1,29 @@
 """The options that several commands take."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from lookalike.collection import Collection
 
-IndexOption = Annotated[
-    Path | None,
-    typer.Option(
-        "--index",
-        "-i",
-        envvar="LOOKALIKE_INDEX",
-        metavar="DIR",
-        help="The index's folder. By default it is in your data folder.",
-    ),
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-WorkersOption = Annotated[
-    int | None,
-    typer.Option("--workers", min=1, metavar="N", help="Worker processes. By default one for each core."),
-]
+index_option = click.option(
+    "--index",
+    "-i",
+    "folder",
+    type=Path,
+    envvar="LOOKALIKE_INDEX",
+    metavar="DIR",
+    help="The index's folder. By default $LOOKALIKE_INDEX, or one in your data folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+workers_option = click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Worker processes. By default one for each core.",
+)
 
 
 def index_folder(given: Path | None) -> Path:

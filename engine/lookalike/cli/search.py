@@ -1,11 +1,11 @@
 """`lookalike search`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from lookalike.cli.options import IndexOption, JsonOption, open_collection
+from lookalike.cli.options import index_option, json_option, open_collection
 from lookalike.cli.output import check_picture_path, save_picture, say, show_json, show_table
 from lookalike.errors import InvalidInputError
 
@@ -14,48 +14,40 @@ if TYPE_CHECKING:
     from lookalike.search import SearchOptions
 
 
+@click.command()
+@click.argument("image", required=False, metavar="[IMAGE]")
+@click.option("--text", metavar="WORDS", help="Search by words, with `semantic`.")
+@click.option("--method", "-m", metavar="NAME[:OPTION=VALUE,...]", help="By default the index's first.")
+@click.option(
+    "-k", type=click.IntRange(min=1), metavar="N", help="How many hits: 10, or all within --max-distance."
+)
+@click.option("--max-distance", type=click.FloatRange(min=0), metavar="D", help="Only hits this close.")
+@click.option("--exact", is_flag=True, help="Never approximate.")
+@click.option("--like", multiple=True, metavar="IMAGE", help="More like this. Repeatable.")
+@click.option("--unlike", multiple=True, metavar="IMAGE", help="Less like this. Repeatable.")
+@click.option("--region", metavar="X,Y,W,H", help="Search by this part of IMAGE.")
+@click.option("--where", multiple=True, metavar="EXPR", help="A filter such as 'width>=2000'. Repeatable.")
+@click.option("--under", metavar="DIR", help="Only images below this folder.")
+@click.option("--exclude", multiple=True, metavar="KEY", help="Leave this image out. Repeatable.")
+@click.option("--sheet", type=Path, metavar="FILE.png", help="Draw the hits on a contact sheet.")
+@index_option
+@json_option
 def search(
-    image: Annotated[
-        str | None, typer.Argument(metavar="[IMAGE]", help="A file, or an indexed image's key.")
-    ] = None,
-    text: Annotated[
-        str | None, typer.Option(metavar="WORDS", help="Search by words, with `semantic`.")
-    ] = None,
-    method: Annotated[
-        str | None,
-        typer.Option(
-            "--method", "-m", metavar="NAME[:OPTION=VALUE,...]", help="By default the index's first."
-        ),
-    ] = None,
-    k: Annotated[
-        int | None,
-        typer.Option("-k", min=1, metavar="N", help="How many hits: 10, or all within --max-distance."),
-    ] = None,
-    max_distance: Annotated[
-        float | None, typer.Option(min=0, metavar="D", help="Only hits this close.")
-    ] = None,
-    exact: Annotated[bool, typer.Option("--exact", help="Never approximate.")] = False,
-    like: Annotated[
-        list[str] | None, typer.Option(metavar="IMAGE", help="More like this. Repeatable.")
-    ] = None,
-    unlike: Annotated[
-        list[str] | None, typer.Option(metavar="IMAGE", help="Less like this. Repeatable.")
-    ] = None,
-    region: Annotated[
-        str | None, typer.Option(metavar="X,Y,W,H", help="Search by this part of IMAGE.")
-    ] = None,
-    where: Annotated[
-        list[str] | None, typer.Option(metavar="EXPR", help="A filter such as 'width>=2000'. Repeatable.")
-    ] = None,
-    under: Annotated[str | None, typer.Option(metavar="DIR", help="Only images below this folder.")] = None,
-    exclude: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help="Leave this image out. Repeatable.")
-    ] = None,
-    sheet: Annotated[
-        Path | None, typer.Option(metavar="FILE.png", help="Draw the hits on a contact sheet.")
-    ] = None,
-    folder: IndexOption = None,
-    as_json: JsonOption = False,
+    image: str | None,
+    text: str | None,
+    method: str | None,
+    k: int | None,
+    max_distance: float | None,
+    exact: bool,
+    like: tuple[str, ...],
+    unlike: tuple[str, ...],
+    region: str | None,
+    where: tuple[str, ...],
+    under: str | None,
+    exclude: tuple[str, ...],
+    sheet: Path | None,
+    folder: Path | None,
+    as_json: bool,
 ) -> None:
     """Find the images that look like one, or that words describe.
 
@@ -78,11 +70,11 @@ def search(
         "method": method,
         "max_distance": max_distance,
         "exact": exact,
-        "like": like or (),
-        "unlike": unlike or (),
-        "where": where or (),
+        "like": like,
+        "unlike": unlike,
+        "where": where,
         "under": under,
-        "exclude": exclude or (),
+        "exclude": exclude,
     }
     with open_collection(folder) as collection:
         if text is None:

@@ -1,34 +1,56 @@
 """`lookalike serve`."""
 
-from typing import Annotated
+import click
 
-import typer
-
-from lookalike.cli.options import IndexOption, open_collection
+from lookalike.cli.options import index_option, open_collection
 
 
+@click.command()
+@click.option(
+    "--port",
+    type=click.IntRange(min=0, max=65535),
+    default=8765,
+    show_default=True,
+    metavar="N",
+    help="0 takes any free port.",
+)
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="ADDRESS",
+    help="Where to listen. Beyond loopback it needs a token.",
+)
+@click.option(
+    "--token",
+    envvar="LOOKALIKE_TOKEN",
+    metavar="SECRET",
+    help="What clients must send. Prefer the variable: other users can see a command line.",
+)
+@click.option(
+    "--allow-host",
+    multiple=True,
+    metavar="NAME",
+    help="A further name of this server, such as a proxy's. Repeatable.",
+)
+@click.option(
+    "--cache-size",
+    type=click.IntRange(min=0),
+    default=500,
+    show_default=True,
+    metavar="MB",
+    help="Disk space for thumbnails. 0 keeps none.",
+)
+@click.option("--open", "open_browser", is_flag=True, help="Open the page in a browser.")
+@index_option
 def serve(
-    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8765,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond loopback it needs a token.")
-    ] = "127.0.0.1",
-    token: Annotated[
-        str | None,
-        typer.Option(
-            envvar="LOOKALIKE_TOKEN",
-            metavar="SECRET",
-            help="What clients must send. Prefer the variable: other users can see a command line.",
-        ),
-    ] = None,
-    allow_host: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="A further name of this server, such as a proxy's. Repeatable."),
-    ] = None,
-    cache_size: Annotated[
-        int, typer.Option(min=0, metavar="MB", help="Disk space for thumbnails. 0 keeps none.")
-    ] = 500,
-    open_browser: Annotated[bool, typer.Option("--open", help="Open the page in a browser.")] = False,
-    folder: IndexOption = None,
+    port: int,
+    host: str,
+    token: str | None,
+    allow_host: tuple[str, ...],
+    cache_size: int,
+    open_browser: bool,
+    folder: Path | None,
 ) -> None:
     """Search by eye in a web page, or over HTTP. Needs the extra `web`.
 
@@ -45,7 +67,7 @@ def serve(
             host,
             port,
             token=token,
-            allow_hosts=allow_host or (),
+            allow_hosts=allow_host,
             cache_bytes=cache_size * 10**6,
             open_browser=open_browser,
         )
