@@ -1,6 +1,7 @@
 """`lookalike info`, `check`, `remove` and `relocate`."""
 
 import dataclasses
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click

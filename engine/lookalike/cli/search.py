@@ -1,7 +1,7 @@
 """`lookalike search`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import click
 
@@ -35,19 +35,12 @@ if TYPE_CHECKING:
 def search(
     image: str | None,
     text: str | None,
-    method: str | None,
     k: int | None,
-    max_distance: float | None,
-    exact: bool,
-    like: tuple[str, ...],
-    unlike: tuple[str, ...],
     region: str | None,
-    where: tuple[str, ...],
-    under: str | None,
-    exclude: tuple[str, ...],
     sheet: Path | None,
     folder: Path | None,
     as_json: bool,
+    **options: "Unpack[SearchOptions]",
 ) -> None:
     """Find the images that look like one, or that words describe.
 
@@ -62,20 +55,10 @@ def search(
         raise InvalidInputError(
             "--text takes the place of IMAGE and --region. To add an image to words, use --like"
         )
-    if image is None and text is None and not like:
+    if image is None and text is None and not options["like"]:
         raise InvalidInputError("name an IMAGE to search with, or give --text WORDS")
     if sheet:
         check_picture_path(sheet)
-    options: SearchOptions = {
-        "method": method,
-        "max_distance": max_distance,
-        "exact": exact,
-        "like": like,
-        "unlike": unlike,
-        "where": where,
-        "under": under,
-        "exclude": exclude,
-    }
     with open_collection(folder) as collection:
         if text is None:
             hits = collection.search(image, k, region=_parse_region(region) if region else None, **options)

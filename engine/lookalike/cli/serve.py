@@ -1,5 +1,7 @@
 """`lookalike serve`."""
 
+from pathlib import Path
+
 import click
 
 from lookalike.cli.options import index_option, open_collection
