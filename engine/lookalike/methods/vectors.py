@@ -41,7 +41,7 @@ class Vectors(Method):
     metric: Literal["l2", "cosine", "l1"] = "l2"
 
     def __post_init__(self) -> None:
-        if self.metric not in list(Metric):
+        if self.metric not in ("l2", "cosine", "l1"):
             raise InvalidInputError(f"the metric must be l2, cosine or l1, not {self.metric!r}")
 
     @cached_property
