@@ -53,7 +53,7 @@ def describe_index(view: View, disk_bytes: int) -> Info:
         FolderInfo(root, counts[root], globs, has_entries(root))
         for root, globs in folders_of(manifest).items()
     ]
-    labels = [method.label for method in methods]
+    labels = [label_of(method) for method in view.all_methods if not method.auxiliary]
     return Info(
         str(view.folder),
         len(view),

@@ -81,9 +81,10 @@ def find_id(tables: Tables, key: str | os.PathLike[str]) -> int | None:
 def files_under(tables: Tables, folders: Iterable[str]) -> Mask:
     """By id: the files at any depth below these folders."""
     prefixes = tuple(map(as_folder, folders))
-    if not prefixes or "folder" not in tables.manifest.fields:
+    folders_known = tables.texts("folder") if "folder" in tables.manifest.fields else ()
+    codes = [code for code, folder in folders_known if folder.startswith(prefixes)]
+    if not codes:
         return np.zeros(tables.manifest.next_id, bool)
-    codes = [code for code, folder in tables.texts("folder") if folder.startswith(prefixes)]
     stored, found = tables.whole_field("folder")
     return found & np.isin(stored, np.array(codes, np.uint64))
 

@@ -16,7 +16,7 @@ from lookalike.images.decode import Region, decode
 from lookalike.images.picture import WORKING_PIXELS, Picture
 from lookalike.items import Item, as_folder, files_under, find_id, path_key, read_items
 from lookalike.methods.method import Method, Query
-from lookalike.methods.registry import label_of, parse_method
+from lookalike.methods.registry import Absent, label_of, parse_method
 from lookalike.settings import features_of, methods_of, pins, with_stored_model
 from lookalike.text import counted
 from lookalike_indexes import Ids, Matrix
@@ -51,12 +51,13 @@ class View:
 
     @property
     def methods(self) -> list[Method]:
-        return [method for method in self.all_methods if not method.auxiliary]
+        """Those that can be searched with."""
+        return [method for method in self.all_methods if not (method.auxiliary or isinstance(method, Absent))]
 
     def method(self, spec: str | Method | None = None) -> Method:
         """The first method, or another one. Its ranking options may differ from the index's."""
         if spec is None:
-            return self.snapshot.keep("default method", lambda: self._usable(self.methods[0]))
+            return self.snapshot.keep("default method", lambda: self._usable(self._first()))
         return self.snapshot.keep_recent(("method", spec), lambda: self._usable(self.named_method(spec)))
 
     def is_ready(self, method: Method) -> bool:
@@ -154,9 +155,13 @@ class View:
             return labelled or parse_method(spec, self.all_methods)
         return next((method for method in self.all_methods if pins(method, spec)), parse_method(spec))
 
+    def _first(self) -> Method:
+        return next(method for method in self.all_methods if not method.auxiliary)
+
     def _usable(self, method: Method) -> Method:
+        present = [known for known in self.all_methods if not isinstance(known, Absent)]
         needed = {feature.key for feature in method.features}
-        if not needed <= features_of(self.all_methods).keys() or (len(self) and not self.is_ready(method)):
+        if not needed <= features_of(present).keys() or (len(self) and not self.is_ready(method)):
             label = label_of(method)
             raise MethodError(
                 f"{self.folder} has no '{label}' features. Add them with: lookalike index --method {label}"

@@ -3,6 +3,8 @@ import pytest
 from lookalike import Collection, Histogram, LookalikeError, SomDwt, TwoLayer
 from lookalike.methods.method import DEFINED
 from lookalike.methods.registry import label_of, parse_method
+from photos import jpeg
+from probes import INLINE
 
 
 def test_options_on_the_command_line_equal_those_in_python():
@@ -45,7 +47,14 @@ def test_a_method_is_found_by_entry_point(tmp_path, monkeypatch):
     (package / "entry_points.txt").write_text("[lookalike.methods]\nplugged = plugged:Plugged\n")
     with monkeypatch.context() as installed:
         installed.syspath_prepend(tmp_path)
-        collection = Collection.create(tmp_path / "index", ["plugged"])
+        collection = Collection.create(tmp_path / "index", ["plugged", "histogram"])
+        collection.add(jpeg(0), key="only", **INLINE)
     del DEFINED["plugged"]
-    with pytest.raises(LookalikeError, match="'plugged', which this program does not have"):
-        collection.info()
+    collection = Collection.open(collection.path)
+    for attempt in (lambda: collection.search(jpeg(1)), collection.rescan):
+        with pytest.raises(LookalikeError, match="'plugged', which this program does not have"):
+            attempt()
+    assert collection.info().methods == ["plugged", "histogram"]
+    assert len(collection.search(jpeg(1), method="histogram")) == 1
+    collection.remove_method("plugged")
+    assert len(collection.search(jpeg(1))) == 1

@@ -22,7 +22,7 @@ from lookalike.methods.method import Method
 from lookalike.methods.registry import to_record
 from lookalike.methods.vectors import NO_IMAGES
 from lookalike.progress import progress_bar
-from lookalike.settings import folders_of, holds_own_vectors, methods_of, with_methods
+from lookalike.settings import features_of, folders_of, holds_own_vectors, methods_of, with_methods
 from lookalike.text import counted, printable
 from lookalike_indexes.database import Database
 from lookalike_indexes.tables import Tables
@@ -40,6 +40,7 @@ def building(
             if holds_own_vectors(tables.manifest):
                 raise MethodError(NO_IMAGES)
             present = methods_of(tables.manifest)
+        features_of(present)  # refuses an absent method, whose vectors could not be kept up to date
         if (wanted := with_methods(present, methods)) != present:
             with writer.transaction() as transaction:
                 transaction.manifest.settings["methods"] = [to_record(method) for method in wanted]

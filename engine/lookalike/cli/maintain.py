@@ -30,10 +30,12 @@ def info(folder: Path | None, as_json: bool) -> None:
     if as_json:
         show_json(dataclasses.asdict(found))
         return
+    described = {method.label for method in found.method_details}
     rows = [
         ("index", f"{found.path} (format {found.format}, {byte_size(found.disk_bytes)})"),
         ("images", f"{found.images:,}"),
         *(("method", _describe_method(method)) for method in found.method_details),
+        *(("method", f"{label} (not installed)") for label in found.methods if label not in described),
         *(("folder", _describe_folder(known)) for known in found.folders),
         ("fields", ", ".join(found.fields)),
     ]

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from lookalike import methods
 from lookalike.errors import InvalidInputError, MethodError
+from lookalike.features.feature import Feature
 from lookalike.methods.method import DEFINED, Method
 
 DEFAULT_METHOD = "fisher"
@@ -24,6 +25,23 @@ _FLAGS = {
     "off": False,
     "0": False,
 }
+
+
+@dataclasses.dataclass(frozen=True)
+class Absent(Method):
+    """A user's method that an index has and this program lacks. The index's other methods still search."""
+
+    recorded_name: str = dataclasses.field(repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", self.recorded_name)
+
+    @property
+    def features(self) -> Sequence[Feature]:
+        raise MethodError(
+            f"the index uses the method '{self.name}', which this program does not have. "
+            f"Import its class first, or install it under the entry point group '{ENTRY_POINTS}'"
+        )
 
 
 def method_class(name: str) -> type[Method]:
@@ -84,12 +102,10 @@ def to_record(method: Method) -> dict[str, Any]:
 
 def from_record(record: dict[str, Any]) -> Method:
     try:
-        return method_class(record["name"])(**record["options"])
-    except InvalidInputError as error:
-        raise MethodError(
-            f"the index uses the method '{record['name']}', which this program does not have. "
-            f"Import its class first, or install it under the entry point group '{ENTRY_POINTS}'"
-        ) from error
+        method = method_class(record["name"])
+    except InvalidInputError:
+        return Absent(record["name"])
+    return method(**record["options"])
 
 
 def _built_in_modules() -> list[str]:
