@@ -18,7 +18,7 @@ Descriptor: TypeAlias = Literal["sift", "surf"]
 
 TRAINING_PICTURES = 400
 TRAINING_DESCRIPTORS = 60_000
-AXES = 32  # words are matched along the leading principal axes: as precise as all 128, in half the time
+AXES = 32  # words are matched along the leading principal axes: as precise as all 128, and faster
 
 
 @dataclass(frozen=True)
