@@ -21,12 +21,12 @@ def dense_sift(gray: Pixels, levels: int = 3) -> Matrix:
     """At least one descriptor: a row of 128 values, at unit length. Each further level halves the picture."""
     descriptors = []
     for _ in range(levels):
-        descriptors.append(_describe(_orientation_cells(gray)))
+        descriptors.append(_describe(orientation_cells(gray)))
         gray = np.asarray(cv2.pyrDown(gray))
     return np.concatenate(descriptors)
 
 
-def _orientation_cells(gray: Pixels) -> Matrix:
+def orientation_cells(gray: Pixels) -> Matrix:
     """Rows x columns x 8: the mean gradient around each cell's centre, by direction."""
     rows, columns = (max(SPAN, round(side / CELL)) for side in gray.shape)
     planes = _orientation_planes(np.asarray(cv2.resize(gray, (columns * CELL, rows * CELL))))
