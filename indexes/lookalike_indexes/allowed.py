@@ -1,5 +1,6 @@
 """The rows of one segment that a search may return, in the forms that FAISS takes."""
 
+from functools import cached_property
 from typing import Any
 
 import faiss
@@ -8,19 +9,20 @@ from numpy.typing import NDArray
 
 from lookalike_indexes.arrays import Ids, Mask
 
-_GATHER_SHARE = 1 / 32  # fetching a row at random costs about as much as testing this many for membership
-
 
 class Allowed:
     def __init__(self, mask: Mask) -> None:
         self.size = len(mask)
         self.count = int(np.count_nonzero(mask))
-        self.few = np.flatnonzero(mask) if self.count <= _GATHER_SHARE * self.size else None
         self._bits = np.packbits(mask, bitorder="little")
         self._selector = None if self.count == self.size else faiss.IDSelectorBitmap(self._bits)
         self._samples: dict[int, Ids] = {}
         self._by_cell: Ids | None = None
         self.in_flat_index = faiss.SearchParameters(sel=self._selector)
+
+    @cached_property
+    def rows(self) -> Ids:
+        return np.flatnonzero(self._mask())
 
     def in_cells(self, count: int) -> Any:
         """Parameters for a search of that many cells."""

@@ -1,14 +1,12 @@
 """Finding the least effort at which a large segment still returns nearly all true neighbours."""
 
-import math
-
 import faiss
 import numpy as np
 
 from lookalike_indexes.allowed import Allowed
 from lookalike_indexes.arrays import Ids, Matrix
+from lookalike_indexes.cell_search import CellSearch
 from lookalike_indexes.distances import FARTHEST
-from lookalike_indexes.large_segment import CellSearch
 from lookalike_indexes.manifest import Effort
 from lookalike_indexes.metric import Metric
 from lookalike_indexes.segment import Segment
@@ -18,7 +16,10 @@ _PROBES = 300
 _NEIGHBOURS = 11  # a row finds itself first
 # The shares of neighbours that may be missed. The promise is 0.01, and new queries are harder than own rows.
 _MISSED_OF_OWN = 0.003
-_MISSED_OF_MIRRORED = 0.008
+_MISSED_OF_MIRRORED = 0.01
+# Rows in tight clumps need no effort at all. Queries between the clumps, filters and long lists need this.
+_LEAST_REACH = 0.7
+_LEAST_STRETCH = 1.25
 
 
 def calibrate(segment: Segment, search: CellSearch) -> Effort:
@@ -35,9 +36,9 @@ def calibrate(segment: Segment, search: CellSearch) -> Effort:
         np.quantile(own_needs, 1 - _MISSED_OF_OWN / causes, axis=0),
         np.quantile(mirrored_needs, 1 - _MISSED_OF_MIRRORED / causes, axis=0),
     ).tolist()
-    # Tight clusters need no reach at k = 10, but a longer list leaves them. Allow for a step in a random direction.
-    reach = max(reach, 2 / math.sqrt(sketcher.width))
+    reach = max(reach, _LEAST_REACH)
     if segment.metric is Metric.L1:
+        stretch = max(stretch, _LEAST_STRETCH)
         return Effort(reach, stretch, float(np.mean((own_needs <= [reach, stretch]).all(axis=1))))
     return Effort(reach, None, float(np.mean(own_needs[:, 0] <= reach)))
 
@@ -48,10 +49,9 @@ def _needs(segment: Segment, search: CellSearch, probes: Matrix) -> Matrix:
     reaches, stretches = [], []
     for probe, neighbours in zip(probes, _true_neighbours(segment, probes, everything), strict=True):
         outlook = search.look(probe, everything, _NEIGHBOURS)
-        bounds = cells.distances_to(outlook.scores, outlook.first_cells)
-        bounds[outlook.first_cells] = 0
+        by_cell = outlook.efforts[outlook.order.argsort()]
         offsets = cells.sketcher.sketch(segment.rows[neighbours[1:]]) - outlook.sketch
-        reaches.append(bounds[cells.of_row[neighbours[1:]]] / outlook.horizon)
+        reaches.append(by_cell[cells.of_row[neighbours[1:]]])
         stretches.append(np.linalg.norm(offsets, axis=1) / outlook.horizon)
     return np.column_stack([np.concatenate(reaches), np.concatenate(stretches)])
 

@@ -20,7 +20,6 @@ Reader: TypeAlias = Callable[[Ids], Matrix]
 
 _SAMPLE_PER_CELL = 40
 _SAMPLE_BYTES = 64 << 20
-_ANCHORS = 4
 _BLOCK = 256  # rows whose scores against every centre fit in the cache
 
 
@@ -40,6 +39,9 @@ class Cells:
         self._half_norms = _half_norms(self.centres)
         self._inverse_gaps = floats("inverse_gaps").reshape(len(self.centres), -1)
         self._bytes = sections["lists"]
+        header = _lists_header(self.sizes, self.sketcher.width)
+        if self._bytes[: len(header)].tobytes() != header:
+            raise ValueError("FAISS would trust this header, and read past the end")
         self._lists = faiss.read_InvertedLists(
             faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), self._bytes.size)
         )
@@ -61,7 +63,6 @@ class Cells:
 
     def distances_to(self, scores: Vector, anchors: Ids) -> Vector:
         """A lower bound for each cell: the distance to the plane that parts it from an anchor's cell."""
-        anchors = anchors[-_ANCHORS:]
         beyond = scores - scores[anchors][:, None]
         beyond *= self._inverse_gaps[anchors]
         bounds: Vector = beyond.max(axis=0)
@@ -84,15 +85,15 @@ class Cells:
         )
         return rows
 
-    def within(self, sketch: Vector, cells: Ids, allowed: Allowed, radius: float) -> Ids:
-        """The allowed rows of these cells whose sketches are at most this far away."""
+    def within(self, sketch: Vector, cells: Ids, allowed: Allowed, radius: float) -> tuple[Ids, Vector]:
+        """The allowed rows of these cells with sketches within the radius, and their squared distances."""
         pointer, result = faiss.swig_ptr, faiss.RangeSearchResult(1)
         result.buffer_size = 4096  # the default costs a system call a query
         unused = np.zeros(len(cells), np.float32)
         self.index.range_search_preassigned_c(
             1,
             pointer(sketch),
-            min(radius * radius + 1, 1e30),
+            radius * radius + 1,
             pointer(cells),
             pointer(unused),
             result,
@@ -100,7 +101,11 @@ class Cells:
             allowed.in_cells(len(cells)),
         )
         count = int(faiss.rev_swig_ptr(result.lims, 2)[1])
-        return faiss.rev_swig_ptr(result.labels, count).copy() if count else np.zeros(0, np.int64)
+        if not count:
+            return np.zeros(0, np.int64), np.zeros(0, np.float32)
+        return faiss.rev_swig_ptr(result.labels, count).copy(), faiss.rev_swig_ptr(
+            result.distances, count
+        ).copy()
 
 
 def cell_sections(folder: Path, width: int, ids: Ids, read: Reader) -> Iterator[Section]:
@@ -150,9 +155,12 @@ def _half_norms(rows: Matrix) -> Vector:
 
 def _inverted_lists(codes: NDArray[np.uint8], of_row: NDArray[Any], sizes: Ids) -> Iterator[NDArray[Any]]:
     """FAISS's serialised `ArrayInvertedLists`. Its own writer needs them all in memory."""
-    header = struct.pack("<4sQQ4sQ", b"ilar", len(sizes), codes.shape[1], b"full", len(sizes))
-    yield np.frombuffer(header + sizes.astype("<u8").tobytes(), np.uint8)
+    yield np.frombuffer(_lists_header(sizes, codes.shape[1]), np.uint8)
     for rows in np.split(np.argsort(of_row, kind="stable"), np.cumsum(sizes)[:-1]):
         for part in chunks(len(rows), codes.shape[1]):
             yield codes.take(rows[part], axis=0)
         yield rows
+
+
+def _lists_header(sizes: Ids, width: int) -> bytes:
+    return struct.pack("<4sQQ4sQ", b"ilar", len(sizes), width, b"full", len(sizes)) + sizes.tobytes()

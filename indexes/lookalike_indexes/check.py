@@ -2,51 +2,64 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from zipfile import BadZipFile
 
 import lmdb
+import lmdb.verify
 import numpy as np
 
-from lookalike_indexes import layout
+from lookalike_indexes import fields, layout
 from lookalike_indexes.errors import IndexDamagedError
+from lookalike_indexes.manifest import Manifest, SegmentInfo
 from lookalike_indexes.segment_file import is_intact
+from lookalike_indexes.store import Store, newest_store
 from lookalike_indexes.tables import Tables
 from lookalike_indexes.writer import Writer
 
 
-def store_problems(tables: Tables) -> Iterator[str]:
-    """Damage to LMDB, which nothing can repair."""
-    manifest = tables.manifest
+def structure_problems(store: Store) -> list[str]:
+    """Damage to LMDB's own pages, which could crash a process that followed them."""
+    with store.env.begin() as txn:  # keeps a writer from reusing the pages meanwhile
+        try:
+            problems = lmdb.verify.verify(str(store.path), subdir=False)
+        except (lmdb.verify.VerifyError, OSError) as error:
+            problems = [str(error)]
+        if store.env.info()["last_txnid"] != txn.id():
+            return []  # the verifier can only judge a file at rest
+    return [f"{store.path.name} is damaged: {problem}" for problem in problems[:1]]
+
+
+def store_problems(store: Store) -> Iterator[str]:
+    """Damage to what LMDB holds, which nothing can repair."""
     try:
-        columns = {f"field '{name}'": tables.field_column(name) for name in manifest.fields}
-        columns |= {
-            f"vectors of {name}": tables.vector_column(space) for name, space in manifest.spaces.items()
-        }
-        for label, column in columns.items():
-            try:
-                for _ in column.pages():
-                    pass
-            except IndexDamagedError as error:
-                yield f"{label}: {error}"
-        for name in manifest.spaces:
-            tables.model(name)
-        live, count = tables.live_bits().mask(manifest.next_id), 0
-        for row, key in layout.entries(tables.txn, layout.KEY):
-            id_, count = layout.number_of(row), count + 1
-            if tables.id_of(layout.decode_text(key)) != id_ or not live[id_]:
-                yield f"the key of row {id_} has changed"
-        if not count == np.count_nonzero(live) == manifest.count:
-            yield "the keys, the live bits and the manifest disagree on the number of rows"
-    except (lmdb.Error, BadZipFile, ValueError, IndexError) as error:
+        with store.env.begin() as txn:
+            tables = Tables(txn, Manifest.decode(txn.get(layout.MANIFEST), store.path.parent))
+            for prefix in layout.CHECKSUMMED:
+                for key, raw in layout.entries(txn, prefix):
+                    layout.verified(raw, f"the stored value {key.hex()}")
+            yield from _key_problems(tables)
+            yield from _field_problems(tables)
+            yield from _space_problems(tables)
+    except IndexDamagedError as error:
+        yield str(error)
+    except (lmdb.Error, ValueError, IndexError) as error:
         yield f"the store cannot be read: {error}"
 
 
-def segment_problems(folder: Path, tables: Tables) -> Iterator[tuple[str, str]]:
+def segment_problems(folder: Path) -> list[tuple[str, str]]:
     """Each damaged segment's space, and what is wrong."""
-    for name, space in tables.manifest.spaces.items():
-        for info in space.segments:
-            if not is_intact(folder / "segments", info):
-                yield name, f"segment {info.file} of {name} is missing or has changed"
+
+    def listed() -> dict[str, tuple[str, SegmentInfo]]:
+        store = newest_store(folder)
+        with store.env.begin() as txn:
+            spaces = Manifest.decode(txn.get(layout.MANIFEST), folder).spaces
+        return {info.file: (name, info) for name, space in spaces.items() for info in space.segments}
+
+    damaged = {file for file, (_, info) in listed().items() if not is_intact(folder / "segments", info)}
+    return [
+        (name, f"segment {file} of {name} is missing or has changed")
+        for file, (name, _) in listed().items()  # again: a merge may have removed some meanwhile
+        if file in damaged
+    ]
 
 
 def rebuild_segments(writer: Writer, name: str) -> None:
@@ -54,3 +67,36 @@ def rebuild_segments(writer: Writer, name: str) -> None:
         space = tables.manifest.spaces[name]
         ids = tables.filled_bits(space).ids()
     writer.rewrite(name, space.segments, ids)
+
+
+def _key_problems(tables: Tables) -> Iterator[str]:
+    live, count = tables.live_bits().mask(tables.manifest.next_id), 0
+    for row, key in layout.entries(tables.txn, layout.KEY):
+        count += 1
+        if tables.txn.get(layout.named(layout.ID, key)) != row[1:] or not live[layout.number_of(row)]:
+            yield f"the key of row {layout.number_of(row)} has changed"
+            return
+    if not count == np.count_nonzero(live) == tables.manifest.count:
+        yield "the keys, the live bits and the manifest disagree on the number of rows"
+
+
+def _field_problems(tables: Tables) -> Iterator[str]:
+    for name, info in tables.manifest.fields.items():
+        stored, found = tables.whole_field(name)
+        if info.kind == "text":
+            codes = [code for code, text in tables.texts(name) if fields.encode(name, "text", text) == code]
+            if not np.isin(stored[found], np.array(codes, np.uint64)).all():
+                yield f"a text of the field '{name}' has changed"
+        if info.kind == "digest":
+            rows = zip(stored[found].tolist(), np.flatnonzero(found).tolist(), strict=True)
+            if any(
+                tables.txn.get(layout.numbered(layout.DIGEST + digest, id_)) is None for digest, id_ in rows
+            ):
+                yield f"the look-up table of the field '{name}' has changed"
+
+
+def _space_problems(tables: Tables) -> Iterator[str]:
+    for name, space in tables.manifest.spaces.items():
+        stored = [np.zeros(0, np.int64), *(ids for ids, _ in tables.vector_column(space).pages())]
+        if not np.array_equal(np.concatenate(stored), tables.filled_bits(space).ids()):
+            yield f"some vectors of {name} are missing"

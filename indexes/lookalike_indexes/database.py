@@ -7,14 +7,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import lmdb
+
 from lookalike_indexes import LOCK_FILE, check, layout
-from lookalike_indexes.errors import IndexDamagedError, IndexExistsError, IndexLockedError, StorageError
+from lookalike_indexes.errors import (
+    REPAIR,
+    RESTORE,
+    IndexDamagedError,
+    IndexExistsError,
+    IndexLockedError,
+    StorageError,
+)
 from lookalike_indexes.manifest import Manifest
 from lookalike_indexes.segment import Segment
-from lookalike_indexes.segment_file import REPAIR
 from lookalike_indexes.snapshot import Snapshot, State
-from lookalike_indexes.store import Store, explained_write_errors, newest_store, next_store_file, store_files
-from lookalike_indexes.tables import Tables
+from lookalike_indexes.store import (
+    Store,
+    explained_write_errors,
+    newest_store,
+    next_store_file,
+    store_files,
+)
 from lookalike_indexes.writer import Writer
 
 
@@ -47,12 +60,24 @@ class Database:
         with _locked(folder), explained_write_errors(folder):
             if store_files(folder):
                 raise IndexExistsError(f"there is already an index at {folder}. Open it instead")
-            with next_store_file(folder) as scratch, Store(scratch).env as env, env.begin(write=True) as txn:
-                txn.put(layout.MANIFEST, Manifest(settings=settings).encode())
+            with next_store_file(folder) as scratch:
+                store = Store(scratch)
+                with store.env as env, env.begin(write=True) as txn:
+                    txn.put(layout.MANIFEST, Manifest(settings=settings).encode())
         return cls(folder)
 
     def snapshot(self) -> Snapshot:
         """The latest commit."""
+        try:
+            return self._latest()
+        except lmdb.ReadersFullError as error:
+            raise StorageError(f"{self.folder} has too many readers at once. Try again") from error
+        except lmdb.MapResizedError as error:
+            raise StorageError(f"{self.folder} has outgrown this process's limit on address space") from error
+        except lmdb.Error as error:
+            raise IndexDamagedError(f"{self._store.path} is damaged: {error}. {RESTORE}") from error
+
+    def _latest(self) -> Snapshot:
         missed = None
         while True:
             store, state = self._store, self._state
@@ -85,13 +110,12 @@ class Database:
     def check(self, *, repair: bool = False) -> CheckReport:
         """Compare everything with its checksums. Segments are repaired only from a sound store."""
         store = newest_store(self.folder)
-        with store.env.begin() as txn:
-            tables = Tables(txn, Manifest.decode(txn.get(layout.MANIFEST), self.folder))
-            in_segments = list(check.segment_problems(self.folder, tables))
-            in_store = list(check.store_problems(tables))
+        if in_store := check.structure_problems(store) or list(check.store_problems(store)):
+            return CheckReport(in_store, [])
+        in_segments = check.segment_problems(self.folder)
         described = [problem for _, problem in in_segments]
-        if in_store or not repair or not in_segments:
-            return CheckReport(in_store + described, [])
+        if not repair or not in_segments:
+            return CheckReport(described, [])
         with self.writer() as writer:
             for name in dict(in_segments):
                 check.rebuild_segments(writer, name)

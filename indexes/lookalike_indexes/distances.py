@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike_indexes.arrays import Ids, Matrix, Vector
-from lookalike_indexes.errors import InvalidInputError
+from lookalike_indexes.errors import REPAIR, IndexDamagedError, InvalidInputError
 from lookalike_indexes.metric import Metric
 
 MAX_WIDTH = 65_536
@@ -49,13 +49,16 @@ def distances(metric: Metric, query: Vector, matrix: Matrix, rows: Ids) -> Vecto
     result = np.empty(len(rows), np.float32)
     if not len(rows):
         return result
+    rows = np.ascontiguousarray(rows, np.int64)
+    if np.maximum.reduce(rows.view(np.uint64)) >= len(matrix):  # FAISS would not check
+        raise IndexDamagedError(f"a segment has changed since it was written. {REPAIR}")
     if metric is Metric.L1:
         step = max(1, _CACHED_VALUES // len(query))
         for start in range(0, len(rows), step):
             gathered = matrix.take(rows[start : start + step], axis=0)
             result[start : start + step] = faiss.pairwise_distances(query[None], gathered, faiss.METRIC_L1)
         return result
-    pointer, rows = faiss.swig_ptr, np.ascontiguousarray(rows, np.int64)
+    pointer = faiss.swig_ptr
     faiss.fvec_L2sqr_by_idx(
         pointer(result), pointer(query), pointer(matrix), pointer(rows), len(query), 1, len(rows)
     )

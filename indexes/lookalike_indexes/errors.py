@@ -1,5 +1,8 @@
 """The errors that the database raises on purpose. Each message is one line that can be shown as it is."""
 
+REPAIR = "Rebuild it with: lookalike check --repair"
+RESTORE = "Restore it from a copy, or build the index again"
+
 
 class LookalikeError(Exception):
     """The base of every expected failure, in the database and in the engine above it."""

@@ -14,11 +14,11 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Effort:
-    """How much of a large segment a search looks at. The defaults miss nothing."""
+    """How much of a large segment an approximate search looks at."""
 
-    reach: float = 1.0  # cells are visited up to this share of the distance at which they might matter
-    stretch: float | None = None  # L1 only: how far to look among the sketches; None is a flat scan
-    recall: float | None = None  # at k = 10, as measured on the segment's own rows; None is exact
+    reach: float  # which cells
+    stretch: float | None  # which of their rows; for L1 only, since L2 has a bound
+    recall: float  # at k = 10, as measured on the segment's own rows
 
 
 @dataclass
@@ -28,7 +28,7 @@ class SegmentInfo:
     size: int
     checksum: str
     sections: dict[str, tuple[int, int]]  # offset and length, in bytes
-    effort: Effort = field(default_factory=Effort)
+    effort: Effort | None = None  # None: always exact
 
 
 @dataclass
@@ -86,5 +86,5 @@ def _space(metric: str, segments: list[dict[str, Any]], **rest: Any) -> SpaceInf
     return SpaceInfo(metric=Metric(metric), segments=[_segment(**info) for info in segments], **rest)
 
 
-def _segment(effort: dict[str, Any], **rest: Any) -> SegmentInfo:
-    return SegmentInfo(effort=Effort(**effort), **rest)
+def _segment(effort: dict[str, Any] | None, **rest: Any) -> SegmentInfo:
+    return SegmentInfo(effort=Effort(**effort) if effort else None, **rest)

@@ -18,7 +18,8 @@ APPROXIMATE_FROM = 100_000  # rows; below this an exact search is quick enough
 
 def write_segment(folder: Path, metric: Metric, width: int, ids: Ids, read: Reader) -> SegmentInfo:
     # Cells speed up exact L2 search too, but not exact L1. A single value is a label, and is not searched.
-    with_cells = width > 1 and len(ids) >= (APPROXIMATE_FROM if metric is Metric.L1 else CELLS_FROM)
+    searched = width > 1 and metric is not Metric.NONE
+    with_cells = searched and len(ids) >= (APPROXIMATE_FROM if metric is Metric.L1 else CELLS_FROM)
     sections = segment_sections(folder, metric, width, ids, read, with_cells=with_cells)
     info = write_sections(folder, len(ids), sections)
     segment = Segment.open(folder, info, metric, width)

@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from lookalike_indexes.allowed import Allowed
 from lookalike_indexes.arrays import Ids, Mask, Matrix, Vector
+from lookalike_indexes.cell_search import CellSearch
 from lookalike_indexes.cells import Cells, Reader, cell_sections
 from lookalike_indexes.distances import distances, faiss_radius, kth
-from lookalike_indexes.errors import IndexDamagedError
-from lookalike_indexes.large_segment import CellSearch
+from lookalike_indexes.errors import REPAIR, IndexDamagedError
 from lookalike_indexes.manifest import Effort, SegmentInfo
 from lookalike_indexes.metric import Metric
-from lookalike_indexes.segment_file import REPAIR, Section, chunks, map_sections
+from lookalike_indexes.segment_file import Section, chunks, map_sections
 
-_FULL_EFFORT = Effort()
+_GATHER_FROM = 4096  # rows
 
 
 class Segment:
@@ -29,7 +29,9 @@ class Segment:
         self.ids = ids
         self.rows: Matrix = flat[-len(ids) * width * 4 :].view(np.float32).reshape(len(ids), width)
         self.cell_search: CellSearch | None = None
-        self.effort = _FULL_EFFORT
+        self.effort: Effort | None = None
+        if flat[: -self.rows.nbytes].tobytes() != _flat_header(metric, *self.rows.shape).tobytes():
+            raise ValueError("FAISS would trust this header, and read past the end")
         self._index = faiss.read_index(faiss.ZeroCopyIOReader(faiss.swig_ptr(flat), flat.size))
 
     @classmethod
@@ -42,7 +44,7 @@ class Segment:
                     CellSearch(metric, segment.rows, Cells(sections)),
                     info.effort,
                 )
-        except RuntimeError as error:
+        except ValueError as error:
             raise IndexDamagedError(f"{folder / info.file} is damaged. {REPAIR}") from error
         return segment
 
@@ -69,10 +71,12 @@ class Segment:
         """Unordered rows and their distances. Among them are the `k` nearest of those within the radius."""
         if k is not None and k >= allowed.count:
             k = None
-        rows = allowed.few
+        rows = allowed.rows if self._gathers(allowed) else None
         if rows is None and self.cell_search is not None:
-            effort = _FULL_EFFORT if exact or k is None else self.effort
-            rows = self.cell_search.shortlist(query, allowed, k, radius, effort)
+            if k is None:
+                rows = self.cell_search.within(query, allowed, radius)
+            else:
+                rows = self.cell_search.nearest(query, allowed, k, radius, None if exact else self.effort)
         if rows is None:
             rows = self._scan(query, allowed, k, radius)
         measured = distances(self.metric, query, self.rows, rows)
@@ -80,6 +84,11 @@ class Segment:
             radius = min(radius, kth(measured, k))
         kept = (measured <= radius).nonzero()[0]
         return rows[kept], measured[kept]
+
+    def _gathers(self, allowed: Allowed) -> bool:
+        """A selector tests every row. Fetching a row costs five such tests, and one for every ten values."""
+        cost = allowed.count * (5 + self.rows.shape[1] / 10)
+        return allowed.size >= _GATHER_FROM and cost <= allowed.size
 
     def _scan(self, query: Vector, allowed: Allowed, k: int | None, radius: float) -> Ids:
         if k is not None:

@@ -11,13 +11,13 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from lookalike_indexes.errors import IndexDamagedError, StorageError
+from lookalike_indexes.arrays import Ids
+from lookalike_indexes.errors import REPAIR, IndexDamagedError, StorageError
 from lookalike_indexes.manifest import SegmentInfo
 from lookalike_indexes.store import discard, sync_folder
 
 Section: TypeAlias = tuple[str, Iterable[NDArray[Any]]]
 
-REPAIR = "Rebuild it with: lookalike check --repair"
 _CACHE_LINE = 64
 _CHUNK_VALUES = 1 << 20
 
@@ -71,6 +71,13 @@ def map_sections(folder: Path, info: SegmentInfo) -> dict[str, NDArray[np.uint8]
     return {
         name: np.frombuffer(content, np.uint8, size, start) for name, (start, size) in info.sections.items()
     }
+
+
+def verified_ids(folder: Path, info: SegmentInfo) -> Ids:
+    """A merge must not carry damage over into a new segment, where the checksum would vouch for it."""
+    if not is_intact(folder, info):
+        raise IndexDamagedError(f"{folder / info.file} is missing or has changed. {REPAIR}")
+    return map_sections(folder, info)["ids"].view(np.int64)
 
 
 def is_intact(folder: Path, info: SegmentInfo) -> bool:

@@ -13,11 +13,11 @@ import numpy as np
 
 from lookalike_indexes.arrays import Matrix, Vector
 
+FLOAT_ERROR = 1e-4  # a generous bound on the relative error of sums in float32
 _LANES = 16  # FAISS's byte kernels want a multiple of this
 _MAX_WIDTH = 1008  # sums of products of bytes stay exact in float32
 _KEPT_SHARE = 0.8  # of the squared distance between neighbours; the rest is left to re-scoring
 _UNCLIPPED_SHARE = 0.999
-_FLOAT_ERROR = 1e-5
 
 
 @dataclass(frozen=True)
@@ -46,11 +46,10 @@ class Sketcher:
         sketches = (vectors - self.mean) @ self.axes
         return np.rint(np.maximum(np.minimum(sketches, 127, out=sketches), -127, out=sketches), out=sketches)
 
-    def radius(self, distance: float, query: Vector) -> float:
-        """No row within this L2 distance of the query has a sketch further from the query's than this."""
+    def slack(self, query: Vector) -> float:
+        """The most that rounding adds to the distance between the sketches of the query and a row."""
         centred = query - self.mean
-        float_error = _FLOAT_ERROR * (math.sqrt(centred @ centred) + distance)
-        return (distance + float_error) * self.scale + math.sqrt(self.width)
+        return math.sqrt(self.width) + FLOAT_ERROR * math.sqrt(centred @ centred) * self.scale
 
 
 def _leading_axes(centred: Matrix) -> Matrix:
@@ -67,6 +66,8 @@ def _leading_axes(centred: Matrix) -> Matrix:
     steps = steps / np.maximum(np.linalg.norm(steps, axis=1, keepdims=True), 1e-30)
     kept = np.cumsum(((steps @ axes) ** 2).sum(axis=0))
     needed = int(np.searchsorted(kept, _KEPT_SHARE * kept[-1])) + 1
+    if needed > len(kept) / 2:  # few directions stand out, so each one left out lets many rows through
+        needed = len(kept)
     return np.asarray(axes[:, : min(math.ceil(needed / _LANES) * _LANES, _MAX_WIDTH)])
 
 

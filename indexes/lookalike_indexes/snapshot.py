@@ -14,6 +14,7 @@ from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.fields import COMPARISONS, Condition
 from lookalike_indexes.manifest import Manifest
 from lookalike_indexes.segment import Segment
+from lookalike_indexes.store import Store
 from lookalike_indexes.tables import Tables
 
 Derived = TypeVar("Derived")
@@ -35,7 +36,7 @@ class State:
 class Snapshot(Tables):
     """Use it in a `with` block, and briefly: while it is open, LMDB cannot reuse the pages that it sees."""
 
-    def __init__(self, txn: lmdb.Transaction, state: State, store: object) -> None:
+    def __init__(self, txn: lmdb.Transaction, state: State, store: Store) -> None:
         super().__init__(txn, state.manifest)
         self._state = state
         self._store = store  # keeps the handle open
@@ -44,8 +45,10 @@ class Snapshot(Tables):
         return self
 
     def __exit__(self, *_: object) -> None:
+        commit = self.txn.id()
         self.txn.abort()
         del self.txn  # it holds one of LMDB's reader slots until it is freed, and results may outlive it
+        self._store.check_unchanged(commit)
 
     def keep(self, name: Hashable, derive: Callable[[], Derived]) -> Derived:
         """Work something out once per commit. It must not refer to this snapshot, which will close."""
@@ -77,8 +80,8 @@ class Snapshot(Tables):
 
     def estimated_recall(self, name: str) -> float | None:
         """The recall@10 to expect of a search that is not exact. None if every search of this space is."""
-        recalls = [info.effort.recall for info in self.manifest.spaces[name].segments]
-        return min((recall for recall in recalls if recall is not None), default=None)
+        segments = self.manifest.spaces[name].segments
+        return min((info.effort.recall for info in segments if info.effort), default=None)
 
     def vectors(self, name: str, ids: Ids) -> tuple[Matrix, Mask]:
         """The vectors of these ids, and which of them have one."""

@@ -4,74 +4,107 @@ import os
 import secrets
 import shutil
 import threading
+import weakref
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 import lmdb
 
-from lookalike_indexes.errors import IndexDamagedError, IndexNotFoundError, StorageError
+from lookalike_indexes.errors import (
+    RESTORE,
+    IndexDamagedError,
+    IndexNotFoundError,
+    LookalikeError,
+    StorageError,
+)
 
 # The map only reserves addresses. The smaller sizes are for processes under `ulimit -v`.
 _MAP_SIZES = (1 << 40, 1 << 36, 1 << 33, 1 << 30, 1 << 27)
 _NEARLY_FULL = 16 << 20
 
-_opened: WeakValueDictionary[str, "Store"] = WeakValueDictionary()
-_opening = threading.Lock()
+_handles: dict[str, lmdb.Environment] = {}
+_users: Counter[str] = Counter()
+_counting = threading.RLock()
 
 
 class Store:
-    """One LMDB file. LMDB allows a process one handle on it, so get that with `Store.open`.
+    """One LMDB file. LMDB allows a process one handle on it, which all `Store`s of that file share.
 
-    The handle closes when the last reference goes, and so never under a running query.
+    The handle closes when the last of them goes, and so never under a running query.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.writable = os.access(path.parent, os.W_OK) and (not path.exists() or os.access(path, os.W_OK))
-        self.env = self._map()
-        if path.stat().st_size < self.allocated_bytes():  # reading on would end in SIGBUS
-            self.env.close()
-            raise IndexDamagedError(f"{path} is cut short. Restore it from a copy, or build the index again")
+        real_path = os.path.realpath(path)
+        with _counting:
+            _users[real_path] += 1
+            weakref.finalize(self, _release, real_path).atexit = False
+            if real_path not in _handles:
+                _handles[real_path] = _map(path)
+            self.env = _handles[real_path]
+        self.writable = not self.env.flags()["readonly"]
 
     @classmethod
     def open(cls, path: Path) -> "Store":
-        with _opening:
-            real_path = os.path.realpath(path)
-            store = _opened.get(real_path)
-            if store is None:
-                store = _opened[real_path] = cls(path)
-            return store
+        return cls(path)
 
-    def _map(self) -> lmdb.Environment:
-        for map_size in _MAP_SIZES:
-            try:
-                # Only the unnamed database is used: opening a named one would wait for the writer.
-                return lmdb.open(
-                    str(self.path),
-                    subdir=False,
-                    map_size=map_size,
-                    readonly=not self.writable,
-                    lock=self.writable,
-                    max_readers=1024,
-                    mode=0o666,
-                    lib_version=0,
-                )
-            except lmdb.MemoryError:
-                continue
-            except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError) as error:
-                raise IndexDamagedError(f"{self.path} is damaged: {error}") from error
-            except lmdb.Error as error:
-                raise StorageError(f"cannot open the index: {error}") from error
-        raise StorageError(f"cannot map {self.path}: this process has too little address space")
+    def check_unchanged(self, commit: int) -> None:
+        """A reader without write permission cannot register, so two commits on its pages may be reused."""
+        if not self.writable and self.env.info()["last_txnid"] > commit + 1:
+            raise StorageError(
+                f"{self.path.parent} changed during the search. Try again, or get write permission for it"
+            )
 
     def allocated_bytes(self) -> int:
-        return int((self.env.info()["last_pgno"] + 1) * self.env.stat()["psize"])
+        return _allocated_bytes(self.env)
 
     def used_bytes(self) -> int:
         pages = self.env.stat()
         return int(pages["psize"] * (pages["branch_pages"] + pages["leaf_pages"] + pages["overflow_pages"]))
+
+
+def _map(path: Path) -> lmdb.Environment:
+    files = [file for file in (path.parent, path, Path(f"{path}-lock")) if file.exists()]
+    writable = all(os.access(file, os.W_OK) for file in files)
+    for map_size in _MAP_SIZES:
+        try:
+            # Only the unnamed database is used: opening a named one would wait for the writer.
+            env = lmdb.open(
+                os.fsencode(path),
+                subdir=False,
+                map_size=map_size,
+                readonly=not writable,
+                lock=writable,
+                max_readers=1024,
+                mode=0o666,
+                lib_version=0,
+            )
+        except lmdb.MemoryError:
+            continue
+        except (lmdb.InvalidError, lmdb.CorruptedError, lmdb.VersionMismatchError) as error:
+            raise IndexDamagedError(f"{path} is damaged: {error}. {RESTORE}") from error
+        except (lmdb.Error, OSError, UnicodeError) as error:
+            raise StorageError(f"cannot open the index: {error}") from error
+        if _allocated_bytes(env) > path.stat().st_size:  # reading on would end in SIGBUS
+            env.close()
+            raise IndexDamagedError(f"{path} is cut short. {RESTORE}")
+        return env
+    raise StorageError(f"cannot map {path}: this process has too little address space")
+
+
+def _allocated_bytes(env: lmdb.Environment) -> int:
+    return int((env.info()["last_pgno"] + 1) * env.stat()["psize"])
+
+
+def _release(real_path: str) -> None:
+    with _counting:
+        _users[real_path] -= 1
+        if not _users[real_path]:
+            del _users[real_path]
+            if real_path in _handles:
+                _handles.pop(real_path).close()
 
 
 def store_files(folder: Path) -> list[Path]:
@@ -80,14 +113,22 @@ def store_files(folder: Path) -> list[Path]:
 
 
 def newest_store(folder: Path) -> Store:
-    files = store_files(folder)
-    if not files:
-        if any(folder.glob("segments/*")):
-            raise IndexDamagedError(f"{folder} has lost its store-*.mdb file. Restore it from a copy")
-        raise IndexNotFoundError(f"there is no index at {folder}. Build one with: lookalike index FOLDER")
-    if files[-1].stat().st_size == 0:  # LMDB would take it for a new store
-        raise IndexDamagedError(f"{files[-1]} is empty. Restore it from a copy, or build the index again")
-    return Store.open(files[-1])
+    while True:
+        files = store_files(folder)
+        if not files and any(folder.glob("segments/*")):
+            raise IndexDamagedError(f"{folder} has lost its store-*.mdb file. {RESTORE}")
+        if not files:
+            raise IndexNotFoundError(f"there is no index at {folder}. Build one with: lookalike index FOLDER")
+        try:
+            if files[-1].stat().st_size == 0:  # LMDB would take it for a new store
+                raise IndexDamagedError(f"{files[-1]} is empty. {RESTORE}")
+            store = Store(files[-1])
+        except (OSError, LookalikeError):
+            if store_files(folder)[-1:] == files[-1:]:
+                raise
+        else:
+            if store_files(folder)[-1:] == files[-1:]:  # or a compaction has replaced it meanwhile
+                return store
 
 
 @contextmanager

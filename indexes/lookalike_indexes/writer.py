@@ -1,16 +1,18 @@
 """The one writer: commits, and the upkeep of segments and disk space between them."""
 
+import math
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 
 from lookalike_indexes import layout
 from lookalike_indexes.arrays import Ids
+from lookalike_indexes.errors import IndexDamagedError
 from lookalike_indexes.manifest import Manifest, SegmentInfo
 from lookalike_indexes.sealing import write_segment
-from lookalike_indexes.segment_file import map_sections
+from lookalike_indexes.segment_file import verified_ids
 from lookalike_indexes.store import (
     Store,
     discard,
@@ -25,6 +27,7 @@ from lookalike_indexes.transaction import Transaction
 _SEAL_WHILE_BUSY = 32_768  # rows; every reader holds the unsealed ones in memory
 _SEAL_AT_REST = 1024
 _MERGE_RATIO = 4  # a segment is merged once the smaller ones reach a quarter of its rows
+_LARGEST_SEGMENT = 1 << 24  # rows; it bounds the memory and the spare disk that a merge takes
 _DEAD_SHARE = 0.25
 _WASTE_WORTH_A_COPY = 1 << 20
 
@@ -65,17 +68,17 @@ class Writer:
             self._compact()
 
     def rewrite(self, name: str, replaced: list[SegmentInfo], ids: Ids) -> None:
-        """Put one segment of these ids in the place of others. The manifest changes last."""
-        written = []
+        """Put a segment of these ids in the place of others. The manifest changes last."""
         with self.reading() as tables, explained_write_errors(self._folder):
             space = tables.manifest.spaces[name]
-            if len(ids) and space.width:
-                column = tables.vector_column(space)
-                written.append(
-                    write_segment(
-                        self._segments, space.metric, space.width, ids, lambda some: column.get(some)[0]
-                    )
+            column = tables.vector_column(space)
+            parts = np.array_split(ids, math.ceil(len(ids) / _LARGEST_SEGMENT)) if len(ids) else []
+            written = [
+                write_segment(
+                    self._segments, space.metric, space.width or 0, part, lambda some: column.get(some)[0]
                 )
+                for part in parts
+            ]
         with self.transaction() as transaction:
             space = transaction.manifest.spaces[name]
             gone = {info.file for info in replaced}
@@ -92,24 +95,21 @@ class Writer:
     def _merge(self, name: str) -> None:
         with self.reading() as tables:
             space = tables.manifest.spaces[name]
-            unsealed = tables.unsealed_bits(space).ids()
-            sealed_rows = sum(info.rows for info in space.segments)
-            many_dead = sealed_rows + len(unsealed) - len(tables) > _DEAD_SHARE * sealed_rows
-            if (
-                not many_dead
-                and len(unsealed) < (_SEAL_AT_REST if space.segments else 1)
-                and len(space.segments) < 2
-            ):
+            unsealed, filled = tables.unsealed_bits(space).ids(), tables.filled_bits(space)
+            sealed = sum(info.rows for info in space.segments)
+            many_dead = sealed + len(unsealed) - len(filled) > _DEAD_SHARE * sealed
+            merged = space.segments if many_dead else _mergeable(space.segments, len(unsealed))
+            enough_new = len(unsealed) >= (_SEAL_AT_REST if space.segments else 1)
+            if not (many_dead or enough_new or len(merged) > 1):
                 return
-            count = len(space.segments) if many_dead else _mergeable(space.segments, len(unsealed))
-            if not many_dead and count < 2 and space.segments and len(unsealed) < _SEAL_AT_REST:
-                return
-            merged = space.segments[len(space.segments) - count :]
-            ids = np.concatenate(
-                [unsealed, *(map_sections(self._segments, info)["ids"].view(np.int64) for info in merged)]
-            )
-            ids = np.sort(ids[tables.live_bits().mask(tables.manifest.next_id)[ids]])
+            ids = filled.ids()
+            if len(merged) < len(space.segments):
+                parts = [unsealed, *(verified_ids(self._segments, info) for info in merged)]
+                ids = np.intersect1d(ids, np.concatenate(parts), assume_unique=True)
         self.rewrite(name, merged, ids)
+        if many_dead:
+            with self.transaction() as transaction:
+                transaction.drop_unused_texts()
 
     def _compact(self) -> None:
         """LMDB reuses free pages but never shrinks its file, so replace it with a copy."""
@@ -123,29 +123,33 @@ class Writer:
         self._remove_leftovers()
 
     def _remove_leftovers(self) -> None:
-        self._store.env.reader_check()
+        with explained_write_errors(self._folder):
+            self._store.env.reader_check()
+            for path in self._leftovers():
+                discard(path)
+
+    def _leftovers(self) -> Iterator[Path]:
         for old in store_files(self._folder)[:-1]:
-            with _writing(Store.open(old)) as transaction:
+            # A reader that opened it just as it was removed has left an empty store, which nobody reads.
+            with suppress(IndexDamagedError), _writing(Store(old)) as transaction:
                 transaction.manifest.retired = True  # tells its readers to move on
-            discard(old)
+            yield old
         with self.reading() as tables:
             used = {info.file for space in tables.manifest.spaces.values() for info in space.segments}
-        for path in self._segments.glob("*.segment"):
-            if path.name not in used:
-                discard(path)
+        yield from (path for path in self._segments.glob("*.segment") if path.name not in used)
         for path in self._folder.glob("store-*"):
             if not path.name.startswith(self._store.path.name):
-                discard(path)
+                yield path
 
 
-def _mergeable(segments: list[SegmentInfo], rows: int) -> int:
-    """How many of the smallest segments to merge with new rows, so that sizes keep falling geometrically."""
-    count = 0
-    for position, info in enumerate(reversed(segments), 1):
-        if rows * _MERGE_RATIO >= info.rows:
-            count = position
+def _mergeable(segments: list[SegmentInfo], rows: int) -> list[SegmentInfo]:
+    """The smallest segments, to merge with so many new rows. Sizes then keep falling geometrically."""
+    start = len(segments)
+    for position, info in reversed(list(enumerate(segments))):
+        if rows * _MERGE_RATIO >= info.rows and rows + info.rows <= _LARGEST_SEGMENT:
+            start = position
         rows += info.rows
-    return count
+    return segments[start:]
 
 
 @contextmanager

@@ -1,0 +1,136 @@
+"""Search in a segment that has cells. For L2 and cosine, all it ever skips is cells that hardly matter.
+
+1. The nearest few cells give `k` rows, and so a radius that the results lie within.
+2. A range query over the sketches, in the cells that the radius reaches, gives the rows that may do.
+3. The segment scores those on their true vectors.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from lookalike_indexes.allowed import Allowed
+from lookalike_indexes.arrays import Ids, Matrix, Vector
+from lookalike_indexes.cells import Cells
+from lookalike_indexes.distances import distances, euclidean, kth
+from lookalike_indexes.manifest import Effort
+from lookalike_indexes.metric import Metric
+from lookalike_indexes.sketch import FLOAT_ERROR
+
+_STEADY_K = 10  # the distance of fewer neighbours says too little about where the next ones are
+_FIRST_ROWS = 2000
+_FIRST_CELLS = 4
+_FEW_SURVIVORS = 400
+_BEYOND_ANY_SKETCH = 1e5
+_WORTH_A_SCAN = 1 / 8  # when the sketches let this share of the rows through, a flat scan is quicker
+
+
+@dataclass(slots=True)
+class Outlook:
+    """What the nearest cells tell about a query."""
+
+    sketch: Vector
+    slack: float
+    scores: Vector
+    order: Ids  # the cells that have allowed rows, nearest centre first
+    bounds: Vector  # in that order: no sketch of the cell is nearer than this
+    efforts: Vector  # in that order: the reach at which the cell is visited
+    radius: float  # there are k rows within this true distance
+    horizon: float  # how far off the neighbours' sketches are
+    displaced: bool  # a filter has taken away the query's surroundings, far more than the rest
+
+
+class CellSearch:
+    def __init__(self, metric: Metric, rows: Matrix, cells: Cells) -> None:
+        self.metric = metric
+        self.rows = rows
+        self.cells = cells
+        self._scale = cells.sketcher.scale * (1 + FLOAT_ERROR)
+
+    def nearest(
+        self, query: Vector, allowed: Allowed, k: int, radius: float, effort: Effort | None
+    ) -> Ids | None:
+        """Rows that include the `k` nearest within the radius. None where a flat scan is the better way."""
+        if self.metric is Metric.L1 and effort is None:
+            return None  # sketches bound L2 distances, which are far below L1's
+        outlook = self.look(query, allowed, k)
+        if effort and outlook.displaced:
+            effort = None  # the calibration has seen nothing like it
+            if self.metric is Metric.L1:
+                return None
+        if effort and effort.stretch:
+            limit = outlook.horizon * effort.stretch
+        else:
+            limit = self._limit(min(radius, outlook.radius), outlook.slack)
+        wanted = outlook.bounds <= limit
+        if effort:
+            wanted &= outlook.efforts <= effort.reach
+        visited = outlook.order[wanted]
+        if self._lets_most_through(outlook.sketch, outlook.scores, visited, allowed, limit):
+            return None
+        rows, squares = self.cells.within(outlook.sketch, visited, allowed, limit)
+        if self.metric is Metric.L1:
+            return rows if len(rows) >= k else None
+        if len(rows) > _FEW_SURVIVORS + 4 * k:  # the most promising of them give a tighter radius
+            best = rows[squares.argpartition(3 * k)[: 3 * k]]
+            limit = self._limit(kth(distances(self.metric, query, self.rows, best), k), outlook.slack)
+            rows = rows[squares <= limit * limit]
+        return rows
+
+    def within(self, query: Vector, allowed: Allowed, radius: float) -> Ids | None:
+        """Rows that include all within the radius. None where a flat scan is the better way."""
+        sketch = self.cells.sketcher.sketch(query)
+        scores = self.cells.scores(sketch)
+        limit = self._limit(radius, self.cells.sketcher.slack(query))
+        visited = np.flatnonzero(self.cells.distances_to(scores, scores.argsort()[:_FIRST_CELLS]) <= limit)
+        if self._lets_most_through(sketch, scores, visited, allowed, limit):
+            return None
+        return self.cells.within(sketch, visited, allowed, limit)[0]
+
+    def look(self, query: Vector, allowed: Allowed, k: int) -> Outlook:
+        """There must be more than `k` allowed rows."""
+        cells, counts = self.cells, allowed.by_cell(self.cells.of_row, self.cells.sizes)
+        sketch, slack = cells.sketcher.sketch(query), cells.sketcher.slack(query)
+        scores = cells.scores(sketch)
+        order = scores.argsort()
+        displaced = False
+        if allowed.count < allowed.size:
+            around = order[:_FIRST_CELLS]
+            displaced = 2 * counts[around].sum() < cells.sizes[around].sum() * (allowed.count / allowed.size)
+            order = order[counts[order] > 0]
+        passed = counts[order].cumsum(dtype=np.float32)
+        first = max(_FIRST_CELLS, int(passed.searchsorted(np.float32(_FIRST_ROWS + 8 * k))) + 1)
+
+        steady = min(max(k, _STEADY_K), allowed.count)
+        rows = cells.nearest(sketch, order[:first], allowed, min(3 * steady, allowed.count))
+        measured = distances(self.metric, query, self.rows, rows)
+        radius = kth(measured, k)
+        if self.metric is Metric.L1:
+            offsets = cells.sketcher.sketch(self.rows[rows[measured.argsort()[:steady]]]) - sketch
+            horizon = math.sqrt(np.vdot(offsets, offsets) / steady) + slack
+        else:
+            horizon = self._limit(radius if k == steady else kth(measured, steady), slack)
+
+        # The last of the first cells are the anchors: a filter may have left little in the very nearest.
+        bounds = cells.distances_to(scores, order[:first][-_FIRST_CELLS:])[order]
+        bounds[:first] = 0
+        # A cell matters less the further it is, and the more rows come before it. The powers are empirical.
+        usual = _FIRST_CELLS / len(scores) * math.sqrt(steady / _STEADY_K * allowed.count * allowed.size)
+        efforts = np.sqrt(np.sqrt(passed, out=passed), out=passed)
+        efforts *= bounds
+        efforts /= horizon * usual**0.25
+        return Outlook(sketch, slack, scores, order, bounds, efforts, radius, horizon, displaced)
+
+    def _limit(self, distance: float, slack: float) -> float:
+        """No row within this distance of the query has a sketch further than this from the query's."""
+        return min(euclidean(self.metric, distance) * self._scale + slack, _BEYOND_ANY_SKETCH)
+
+    def _lets_most_through(
+        self, sketch: Vector, scores: Vector, visited: Ids, allowed: Allowed, limit: float
+    ) -> bool:
+        if len(visited) <= _WORTH_A_SCAN * len(scores):
+            return False
+        typical = 2 * scores[visited] + (sketch @ sketch) + self.cells.spreads[visited]
+        counts = allowed.by_cell(self.cells.of_row, self.cells.sizes)
+        return bool(counts[visited[typical < limit * limit]].sum() > _WORTH_A_SCAN * allowed.size)
