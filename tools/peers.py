@@ -2,7 +2,7 @@
 
     python tools/peers.py LABELLED_FOLDER
 
-Each build and each first search is a whole process. The FAISS and LanceDB scripts are what a user would write,
+Each build and first search is a whole process. The FAISS and LanceDB scripts are what a user would write,
 with the square-rooted colour histogram of `histogram` and a pool of processes for decoding. P@10 leaves the
 query out. A peer that is not installed is left out; imagededup needs PyTorch and torchvision.
 """

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from lookalike.build.report import Report
     from lookalike.build.session import BuildOptions
     from lookalike.duplicates.results import Duplicates, FolderComparison, Originals
-    from lookalike.evaluation import Evaluation
+    from lookalike.evaluation import Evaluation, LabelSource
     from lookalike.info import Info
 
 
@@ -52,8 +52,13 @@ class Collection:
         return cls(Database.create(Path(path_key(path)), new_settings(wanted or [DEFAULT_METHOD])))
 
     @classmethod
-    def open(cls, path: PathLike) -> Self:
-        return cls(Database(Path(path_key(path))))
+    def open(cls, path: PathLike, *, damaged_ok: bool = False) -> Self:
+        """An existing index. With `damaged_ok`, one that has lost segments opens too, for `check`."""
+        collection = cls(Database(Path(path_key(path))))
+        if not damaged_ok:
+            with collection.reading():
+                pass
+        return collection
 
     def close(self) -> None:
         self._opened = None
@@ -105,11 +110,19 @@ class Collection:
             options["method"] = options.get("method") or text_method(view)
             return Search(view, k, **options).by_text(text)
 
-    def evaluate(self, *arguments: Any, **options: Any) -> list[Evaluation]:
-        """Precision, recall and mAP of each method. See `lookalike.evaluation.evaluate`."""
+    def evaluate(
+        self,
+        methods: Sequence[str | Method] | str | Method | None = None,
+        labels: LabelSource = "folder",
+        **options: Any,
+    ) -> list[Evaluation]:
+        """Precision, recall and mAP of some methods, or of all, with each labelled image as a query.
+
+        The options are `k`, `max_distance`, `count_query`, `depth`, `sample`, `seed` and `progress`.
+        """
         from lookalike.evaluation import evaluate
 
-        return evaluate(self, *arguments, **options)
+        return evaluate(self, methods, labels, **options)
 
     # Duplicates: see the functions of `lookalike.duplicates` for the options
 

@@ -279,6 +279,12 @@ def test_a_folder_is_repointed_without_extraction(photos, root, tmp_path, decode
     assert first_hit(photos, 2) == tmp_path / "mounted/trip/c.jpg"
 
 
+def test_adding_a_moved_folder_points_to_relocate(photos, root, tmp_path, caplog):
+    photos.add(root.rename(tmp_path / "renamed"), **INLINE)
+    assert "lookalike relocate" in caplog.text
+    assert photos.relocate(root, tmp_path / "renamed") == len(photos) == 4
+
+
 def test_a_copied_index_opens_elsewhere(photos, tmp_path):
     with Collection.open(shutil.copytree(photos.path, tmp_path / "copy")) as copy:
         assert copy.search(jpeg(9)) == photos.search(jpeg(9))

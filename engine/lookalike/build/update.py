@@ -17,6 +17,7 @@ from lookalike.build.report import Failure
 from lookalike.build.rescan import Rescan
 from lookalike.build.session import BuildOptions, Session
 from lookalike.errors import ImageError, InvalidInputError, MethodError
+from lookalike.images.scan import has_entries
 from lookalike.items import as_folder, check_key, digest_of, files_under, path_key
 from lookalike.methods.method import Method
 from lookalike.methods.registry import to_record
@@ -73,6 +74,7 @@ def update_files(
         check_constant(tables, metadata)
         known = dict(folders_of(tables.manifest))
         named, files = (list(known), []) if paths is None else _folders_and_files(tables, paths, known)
+        _point_out_moved_folders(tables, [root for root in named if root not in known])
         globs = [glob for glob in ([exclude] if isinstance(exclude, str) else exclude or ()) if glob]
         known |= {root: known.get(root, []) if exclude is None else globs for root in named}
         prefixes = tuple(map(as_folder, named))
@@ -152,6 +154,20 @@ def _folders_and_files(
         else:
             raise InvalidInputError(f"{path} does not exist")
     return list(folders), list(files)
+
+
+def _point_out_moved_folders(tables: Tables, new_roots: Sequence[str]) -> None:
+    """Only a hint, since the new folder may as well be a backup of one that is not mounted."""
+    for old in folders_of(tables.manifest) if new_roots else ():
+        some = [] if has_entries(old) else tables.keys(np.flatnonzero(files_under(tables, [old]))[:5])
+        for new in new_roots if some else ():
+            if all(os.path.exists(os.path.join(new, key.removeprefix(as_folder(old)))) for key in some):
+                log.warning(
+                    printable(
+                        f"{new} has the files of {old}, which is offline. If it has moved, stop this build "
+                        "and use `lookalike relocate`, which extracts nothing and leaves no stale images"
+                    )
+                )
 
 
 def _known_spelling(folder: str, spellings: dict[str, str]) -> str:

@@ -97,9 +97,9 @@ def evaluate(
         results = collection.evaluate(
             methods,
             labels,
-            k,
-            max_distance,
-            count_query,
+            k=k,
+            max_distance=max_distance,
+            count_query=count_query,
             depth=depth,
             sample=sample,
             seed=seed,

@@ -12,6 +12,7 @@ import click
 from lookalike.cli.options import index_folder, index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import say, show, show_json
 from lookalike.errors import IndexNotFoundError, InvalidInputError
+from lookalike.text import counted
 
 if TYPE_CHECKING:
     from lookalike.build.report import Report
@@ -80,7 +81,7 @@ def index(
             )
         else:
             report = collection.rescan(methods=method, retry_failed=retry_failed, **options)
-    _show_report(report, as_json)
+    _show_report(report, str(report), as_json)
     if strict and (report.failed or report.needs_extra):
         raise SystemExit(1)
 
@@ -100,7 +101,9 @@ def retrain(workers: int | None, scheduler: str | None, folder: Path | None, as_
       lookalike retrain --workers 4
     """
     with open_collection(folder) as collection, _build_options(workers, scheduler) as options:
-        _show_report(collection.retrain(**options), as_json)
+        report = collection.retrain(**options)
+    done = f"retrained, and extracted {counted(report.extracted, 'image')} again"
+    _show_report(report, done if report.extracted else "there is no model to retrain", as_json)
 
 
 @contextmanager
@@ -114,10 +117,10 @@ def _build_options(workers: int | None, scheduler: str | None) -> Iterator["Buil
         yield {"executor": executor, "workers": workers or threads}
 
 
-def _show_report(report: "Report", as_json: bool) -> None:
+def _show_report(report: "Report", summary: str, as_json: bool) -> None:
     for key, reason in report.failed:
         say(f"skipped {key}: {reason}")
     if as_json:
         show_json(dataclasses.asdict(report) | {"failed": [failure._asdict() for failure in report.failed]})
     else:
-        show(str(report))
+        show(summary)

@@ -53,7 +53,7 @@ def check(repair: bool, folder: Path | None, as_json: bool) -> None:
     Example:
       lookalike check --repair
     """
-    with open_collection(folder) as collection:
+    with open_collection(folder, damaged_ok=True) as collection:
         report = collection.check(repair=repair)
     if as_json:
         show_json({"ok": report.ok, **dataclasses.asdict(report)})

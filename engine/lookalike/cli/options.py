@@ -34,7 +34,7 @@ def index_folder(given: Path | None) -> Path:
     return user_data_path("lookalike", appauthor=False) / "index"
 
 
-def open_collection(given: Path | None) -> "Collection":
+def open_collection(given: Path | None, *, damaged_ok: bool = False) -> "Collection":
     from lookalike.collection import Collection  # here, so that --help need not wait for FAISS
 
-    return Collection.open(index_folder(given))
+    return Collection.open(index_folder(given), damaged_ok=damaged_ok)
