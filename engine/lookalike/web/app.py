@@ -1,5 +1,7 @@
 """The ASGI application: the routes and the page, behind the guards."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,10 +14,11 @@ from starlette.exceptions import HTTPException
 from lookalike.collection import Collection
 from lookalike.errors import LookalikeError
 from lookalike.web.access import Access, Guard
-from lookalike.web.api import browse, pictures, search, status
+from lookalike.web.api import browse, duplicates, pictures, search, status
 from lookalike.web.cache import ThumbnailCache
 from lookalike.web.load import BodyLimits
 from lookalike.web.responses import Problem, explain
+from lookalike.web.review import Review
 from lookalike.web.service import Service
 
 _STATIC = Path(__file__).parent / "static"
@@ -32,6 +35,7 @@ def create_app(
         version=version("lookalike"),
         docs_url=None,  # both of these pages load scripts from other hosts
         redoc_url=None,
+        lifespan=_lifespan,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         exception_handlers=dict.fromkeys((HTTPException, RequestValidationError, LookalikeError), explain),
@@ -40,14 +44,22 @@ def create_app(
             503: {"description": "The server is overloaded.", **_PROBLEM},
         },
     )
-    service = app.state.service = Service(collection, access or Access(), cache or ThumbnailCache())
-    for routes in (pictures, search, browse, status):
+    service = app.state.service = Service(
+        collection, access or Access(), cache or ThumbnailCache(), Review(collection)
+    )
+    for routes in (pictures, search, browse, duplicates, status):
         app.include_router(routes.router, prefix="/api")
     app.add_api_route("/", _page, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_middleware(BodyLimits)
     app.add_middleware(Guard, service.access)
     return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    yield
+    app.state.service.review.stop()
 
 
 async def _page() -> Response:

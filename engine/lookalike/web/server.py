@@ -37,7 +37,6 @@ def serve(
         create_app(collection, access, ThumbnailCache(limit=cache_bytes)),
         http="h11",  # it bounds the size of a request's head
         ws="none",
-        lifespan="off",
         proxy_headers=False,
         server_header=False,
         limit_concurrency=_CONNECTIONS,

@@ -13,6 +13,7 @@ from lookalike.web.access import Access
 from lookalike.web.cache import ThumbnailCache
 from lookalike.web.load import Lane
 from lookalike.web.responses import Json
+from lookalike.web.review import Review
 
 _THREADS = min(4, max(2, os.cpu_count() or 1))
 
@@ -22,6 +23,7 @@ class Service:
     collection: Collection
     access: Access
     cache: ThumbnailCache
+    review: Review
     # Decoding and networks have a lane of their own, so that a search by key never waits behind them.
     quick: Lane = field(default_factory=lambda: Lane(_THREADS, queue=256))
     slow: Lane = field(default_factory=lambda: Lane(_THREADS, queue=64))

@@ -64,8 +64,8 @@ function openFilters() {
       h("header", {}, h("h2", {}, "Filters"), iconButton("close", "Close", { onclick: () => dialog.close() })),
       folderChoice(folder),
       h("div.pair", {}, input("Taken from", "from", { type: "date" }), input("Taken until", "to", { type: "date" })),
-      h("div.pair", {}, input("Least width, px", "width", pixels), input("Least height, px", "height", pixels)),
-      h("div.pair", {}, input("File from, MB", "least", megabytes), input("File up to, MB", "most", megabytes)),
+      h("div.pair", {}, input("Minimum width, px", "width", pixels), input("Minimum height, px", "height", pixels)),
+      h("div.pair", {}, input("Minimum file size, MB", "least", megabytes), input("Maximum file size, MB", "most", megabytes)),
       input("Any other field", "where", { placeholder: "format=png", spellcheck: "false" }),
       h(
         "footer",

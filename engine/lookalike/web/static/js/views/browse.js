@@ -11,7 +11,8 @@ import { filtersOf } from "../state.js";
 export async function browse(state, index, signal) {
   if (!index.images) return emptyIndex(index);
   const { total, content } = await listing(state, signal);
-  const title = heading(state, "Collection", total != null && counted(total, index.has_pictures ? "image" : "vector"));
+  const noun = index.has_pictures ? "image" : "vector";
+  const title = heading(state, "Collection", total != null && `${counted(total, noun)} · pick one to search`);
   const reload = h("button.button.changed", { hidden: true, onclick: () => location.reload() });
   title.querySelector(".titles").append(reload);
   const before = index.images;

@@ -66,7 +66,7 @@ function results(state, review, again) {
       "div.heading",
       {},
       h("div.titles", {}, h("h1", {}, "Duplicates"), summary),
-      review.outdated && h("button.button", { onclick: again }, "The index has changed. Look again"),
+      h("button.button", { onclick: again }, review.outdated ? "Files have changed. Look again" : "Look again"),
       total > 0 && h("a.button", { href: "api/duplicates/export", download: true }, icon("download"), "Export CSV"),
     ),
     review.unchecked_total > 0 && unchecked(review),
@@ -122,14 +122,14 @@ function card(state, group, count) {
   return element;
 }
 
-function member(state, { image, identical }, place) {
+function member(state, { image, role }, place) {
   const [folder, name] = splitPath(image.label);
   const facts = [dimensions(image), image.size && byteSize(image.size), dateTaken(image)].filter(Boolean);
   return h(
     "li.member",
     { "data-id": image.id },
     h("a", { href: address(state, { open: image.id }), "aria-label": `Open ${name}` }, picture(image)),
-    h(place ? "span.tag" : "span.tag.best", {}, place ? (identical ? "Same bytes" : "Copy") : "Best"),
+    h(place ? "span.tag" : "span.tag.best", {}, role),
     h("p.name", { title: name }, name),
     h("p.folder", { title: folder }, h("bdi", {}, folder)),
     h("p.hint", {}, facts.join(" · ")),

@@ -62,5 +62,5 @@ function overlap(batches) {
   const [first, second] = batches.map((batch) => batch.hits?.map((hit) => hit.id) ?? []);
   const count = Math.min(first.length, second.length);
   const shared = first.slice(0, count).filter((id) => second.slice(0, count).includes(id));
-  return count > 0 && `${shared.length} of the first ${count} are in both lists`;
+  return count > 0 && `The two share ${shared.length} of their first ${count}`;
 }

@@ -1,0 +1,129 @@
+import os
+import shutil
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import pytest
+import uvicorn
+from fastapi.testclient import TestClient
+from PIL import ExifTags, Image
+
+from lookalike import Collection, Histogram, Picture
+from lookalike.web import create_app
+from photos import crop, write_photo, write_photos
+
+ODD_NAME = os.fsdecode(b'=1+1 <img src=x onerror=alert(1)>\n"caf\xe9".jpg')
+ODD_FOLDER = os.fsdecode(b"odd \xff <b>")
+
+
+def index(path, images, methods=("histogram",), **options):
+    collection = Collection.create(path, methods)
+    if images:
+        with ThreadPoolExecutor(1) as executor:
+            collection.add(images, executor=executor, workers=1, **options)
+    return collection
+
+
+@pytest.fixture(autouse=True)
+def own_cache(tmp_path, monkeypatch):
+    monkeypatch.setattr("lookalike.web.cache.user_cache_path", lambda *_, **__: tmp_path / "cache")
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Makes this test's own index."""
+    return lambda *arguments, **options: index(tmp_path / "own.index", *arguments, **options)
+
+
+@pytest.fixture(scope="session")
+def folder(tmp_path_factory):
+    """70 small photos, a large one that has a date, and one with an awkward path."""
+    folder = tmp_path_factory.mktemp("served")
+    write_photos(folder, range(70))
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2020:05:17 10:30:00"
+    crop(100, (800, 600)).save(folder / "large.jpg", exif=exif)
+    write_photo(folder / ODD_FOLDER / ODD_NAME, 101)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def odd_key(folder):
+    return str(folder / ODD_FOLDER / ODD_NAME)
+
+
+@pytest.fixture(scope="session")
+def photos(folder, odd_key, tmp_path_factory):
+    """Tests must not change it."""
+    collection = index(tmp_path_factory.mktemp("index"), folder, ["histogram", "som-dwt"])
+    collection.set_metadata(odd_key, {"note": "<script>alert(1)</script>", "score": float("inf")})
+    return collection
+
+
+@pytest.fixture
+def copies(tmp_path, build):
+    """Three groups: a file and its twin, a file and a half-size copy, and twins that are no files."""
+    folder = tmp_path / "copies"
+    folder.mkdir()
+    for number, name in enumerate(["a.jpg", "b.jpg", "alone.jpg"]):
+        crop(number, (320, 240)).save(folder / name, quality=95)
+    shutil.copy(folder / "a.jpg", folder / ODD_NAME)
+    Image.open(folder / "b.jpg").resize((160, 120)).save(folder / "b small.jpg", quality=90)
+    collection = build(folder, ["histogram", "landmarks"])
+    with ThreadPoolExecutor(1) as executor:
+        collection.add(dict.fromkeys(["=cmd|x", " @sum"], crop(3, (320, 240))), executor=executor)
+    return collection
+
+
+@pytest.fixture
+def vectors(build):
+    collection = build(None, ["vectors"])
+    collection.add_vectors([f"row {n}" for n in range(20)], np.arange(20.0)[:, None] * [3, 4])
+    return collection
+
+
+@pytest.fixture
+def color_words(monkeypatch):
+    """Lets `histogram` stand in for `semantic`: the words name a colour."""
+
+    def describe_text(method, text):
+        (feature,) = method.features
+        return {feature.key: feature.extract(Picture(np.asarray(Image.new("RGB", (8, 8), text))))}
+
+    monkeypatch.setattr(Histogram, "describe_text", describe_text, raising=False)
+
+
+@pytest.fixture
+def connect():
+    """Gives a client of an application in this process."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(
+            TestClient(create_app(*arguments, **options), "http://localhost")
+        )
+
+
+@pytest.fixture
+def client(connect, photos):
+    return connect(photos)
+
+
+@pytest.fixture
+def listen():
+    """Serves an application on a free port of loopback, and gives its address."""
+
+    @contextmanager
+    def running(app):
+        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+        with socket.create_server(("127.0.0.1", 0)) as listener:
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            thread = threading.Thread(target=server.run, args=[[listener]])
+            thread.start()
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
+            server.should_exit = True
+            thread.join()
+
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(running(create_app(*arguments, **options)))

@@ -1,0 +1,121 @@
+"""Searching by eye. What the page shows is compared with what Python finds."""
+
+import base64
+import re
+from urllib.parse import parse_qs
+
+import pytest
+from playwright.sync_api import expect
+
+from photos import jpeg
+
+SEND_FILE = """([kind, content]) => {
+  const data = new DataTransfer();
+  data.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], "sent.jpg"));
+  const event = kind === "paste"
+    ? new ClipboardEvent(kind, {clipboardData: data})
+    : new DragEvent(kind, {dataTransfer: data, cancelable: true});
+  document.dispatchEvent(event);
+}"""
+
+
+def expect_hits(within, hits):
+    assert hits
+    names = [hit.key.rpartition("/")[2] for hit in hits]
+    # The name that is not UTF-8 is shown escaped.
+    labels = [re.compile(re.escape(name[:4])) if "\n" in name else name for name in names]
+    expect(within.locator(".tile .caption > :first-child")).to_have_text(labels)
+
+
+def region_of(page):
+    expect(page).to_have_url(re.compile("region="))
+    return tuple(map(int, parse_qs(page.url.partition("#")[2])["region"][0].split(".")))
+
+
+def test_a_click_searches_and_back_and_reload_work(visit, photos):
+    page, key = visit(photos), photos.keys()[50]
+    expect(page.get_by_text("72 images")).to_be_visible()
+    tile = page.locator('[data-id="50"] .pick')
+    tile.scroll_into_view_if_needed()
+    expect(tile.locator("img")).to_have_js_property("naturalWidth", 96)
+    scrolled = page.evaluate("scrollY")
+    tile.click()
+    expect_hits(page, photos.search(key, 60, exclude=[key]))
+    page.go_back()
+    expect(page.get_by_role("heading", name="Collection")).to_be_visible()
+    assert page.evaluate("scrollY") == scrolled > 0
+    page.go_forward()
+    page.reload()
+    expect_hits(page, photos.search(key, 60, exclude=[key]))
+    page.keyboard.press("End")
+    expect_hits(page, photos.search(key, 120, exclude=[key]))
+
+
+def test_an_image_can_be_picked_pasted_or_dropped_and_survives_a_reload(visit, photos):
+    page = visit(photos)
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="choose an image").click()
+    chooser.value.set_files({"name": "picked.jpg", "mimeType": "image/jpeg", "buffer": jpeg(200)})
+    expect_hits(page, photos.search(jpeg(200), 60))
+    for kind, number in [("paste", 201), ("drop", 202)]:
+        page.evaluate(SEND_FILE, [kind, base64.b64encode(jpeg(number)).decode()])
+        expect_hits(page, photos.search(jpeg(number), 60))
+    page.reload()
+    expect_hits(page, photos.search(jpeg(202), 60))
+    expect(page.locator(".region img")).to_have_js_property("naturalWidth", 96)
+    page.evaluate(SEND_FILE, ["drop", base64.b64encode(b"no image").decode()])
+    expect(page.get_by_role("alert")).to_contain_text("an image in any known format")
+
+
+def test_words_search_where_a_method_understands_them(visit, photos, color_words):
+    page = visit(photos)
+    expect(page.get_by_role("searchbox")).to_be_visible()
+    page.keyboard.press("/")
+    page.keyboard.type("gray\n")
+    expect_hits(page, photos.search_text("gray", 60))
+
+
+def test_a_box_is_dragged_or_moved_by_keys(visit, photos, folder):
+    large = photos[folder / "large.jpg"]
+    page = visit(photos, f"id={large.id}")
+    frame = page.locator(".region").bounding_box()
+    for press, (across, down) in [(page.mouse.down, (0.25, 0.5)), (page.mouse.up, (0.75, 1.2))]:
+        page.mouse.move(frame["x"] + across * frame["width"], frame["y"] + down * frame["height"])
+        press()
+    assert region_of(page) == pytest.approx((200, 300, 400, 300), abs=4)
+    expect_hits(page, photos.search(large.key, 60, region=region_of(page)))
+
+    page.get_by_role("link", name="Use the whole image").click()
+    expect(page.locator(".region .box")).to_be_hidden()
+    for key in ("ArrowLeft", "Shift+ArrowDown", "Enter"):
+        page.locator(".region").press(key)
+    assert region_of(page) == (160, 150, 400, 330)
+
+
+def test_marks_steer_the_search(visit, photos):
+    page, keys = visit(photos, "id=3"), photos.keys()
+    liked, unliked = (hit.id for hit in photos.search(keys[3], 60, exclude=[keys[3]])[4:6])
+    page.locator(f'[data-id="{liked}"]').get_by_role("link", name="More like this").click()
+    expect_hits(page, photos.search(keys[3], 60, like=[keys[liked]], exclude=[keys[3]]))
+    page.locator(f'[data-id="{unliked}"] .pick').press("-")
+    steering = {"unlike": [keys[unliked]], "exclude": [keys[3], keys[unliked]]}
+    expect_hits(page, photos.search(keys[3], 60, like=[keys[liked]], **steering))
+    page.get_by_role("link", name="Remove from “More like this”").click()
+    expect_hits(page, photos.search(keys[3], 60, **steering))
+
+
+def test_two_methods_stand_side_by_side(visit, photos):
+    page, key = visit(photos, "id=3"), photos.keys()[3]
+    page.get_by_label("Compare with").select_option("som-dwt")
+    left, right = (page.locator(".versus > section").nth(side) for side in (0, 1))
+    expect_hits(right, photos.search(key, 60, method="som-dwt", exclude=[key]))
+    first = photos.search(key, 1, exclude=[key])[0]
+    expect(left.locator(".tile").first).to_have_attribute("data-id", str(first.id))
+    assert left.bounding_box()["y"] == right.bounding_box()["y"]
+
+
+def test_own_vectors_are_searched_by_their_keys(visit, vectors):
+    page = visit(vectors)
+    page.get_by_role("link", name="Search with row 19").click()
+    expect_hits(page, vectors.search("row 19", 60, exclude=["row 19"]))
+    expect(page.get_by_role("search")).to_have_count(0)

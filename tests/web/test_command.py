@@ -1,0 +1,42 @@
+import re
+import signal
+import socket
+import subprocess
+import sys
+
+import httpx
+
+from photos import write_photo
+
+
+def test_it_serves_follows_another_process_and_stops_quietly(build, cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    index = build(None).path
+    command = [sys.executable, "-m", "lookalike", "serve", "--index", index, "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            (url,) = re.findall(r"http://127\.0\.0\.1:\d+/", server.stderr.readline())
+            with httpx.Client(base_url=url, trust_env=False, timeout=None) as client:
+                assert client.get("api/info").json()["images"] == 0
+                path = write_photo(tmp_path / "new/one.jpg", 1)
+                cli("index", path.parent, "--index", index, "--workers", 1)
+                assert client.post("api/search", json={"id": 0}).json()["hits"][0]["key"] == str(path)
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert (server.stderr.read(), server.wait()) == ("", 0)
+
+
+def test_a_port_that_is_taken_is_named(photos, cli):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = cli("serve", "--index", photos.path, "--port", port, "--cache-size", 0, expect=1)
+    assert f"cannot listen on port {port}" in result.stderr
+
+
+def test_without_the_extra_it_says_what_to_install(photos):
+    script = "import sys; sys.modules['fastapi'] = None; from lookalike.cli import main; main()"
+    command = [sys.executable, "-c", script, "serve", "--index", photos.path]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.returncode == 1
+    assert result.stderr.startswith("error: The web server needs the extra 'web'")

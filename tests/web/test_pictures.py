@@ -1,0 +1,121 @@
+import io
+import os
+import stat
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from lookalike.web.cache import ThumbnailCache
+from photos import crop, jpeg, write_photo
+
+THUMBNAIL = "/api/images/0/thumbnail"
+
+
+def pixels(response):
+    assert response.headers["content-type"] == "image/jpeg", response.text
+    return np.asarray(Image.open(io.BytesIO(response.content)), float)
+
+
+def shows(response, number):
+    return np.abs(pixels(response) - np.asarray(crop(number))).mean() < 8
+
+
+@pytest.fixture
+def served(tmp_path, build, connect):
+    path = write_photo(tmp_path / "photos" / "one.jpg", 1)
+    collection = build(path.parent)
+    client = connect(collection)
+    assert shows(client.get(THUMBNAIL), 1)
+    return client, collection, path
+
+
+def test_a_thumbnail_is_shrunk_and_the_large_picture_is_not(client, photos, folder):
+    id_ = photos[folder / "large.jpg"].id
+    assert pixels(client.get(f"/api/images/{id_}/thumbnail")).shape == (335, 447, 3)
+    assert pixels(client.get(f"/api/images/{id_}/large")).shape == (600, 800, 3)
+
+
+def test_an_image_without_a_file_is_shown_from_the_index(connect, build):
+    assert shows(connect(build({"from memory": jpeg(2)})).get(THUMBNAIL), 2)
+
+
+def test_a_preview_is_upright(client):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif[ExifTags.Base.Orientation] = 6
+    crop(0).save(file, "tiff", exif=exif)
+    response = client.post("/api/preview/upload", files={"image": file.getvalue()})
+    assert (response.headers["image-width"], response.headers["image-height"]) == ("72", "96")
+    assert np.abs(pixels(response) - np.rot90(crop(0), -1)).mean() < 8
+
+
+def test_a_cached_thumbnail_outlasts_the_server_and_is_not_decoded_again(served, connect, monkeypatch):
+    monkeypatch.setattr("lookalike.web.renditions.decode", None)
+    assert shows(connect(served[1]).get(THUMBNAIL), 1)
+
+
+def test_a_removed_image_is_gone_for_every_cache(served):
+    client, collection, path = served
+    known = {"If-None-Match": client.get(THUMBNAIL).headers["etag"]}
+    unchanged = client.get(THUMBNAIL, headers=known)
+    assert (unchanged.status_code, unchanged.headers["cache-control"]) == (304, "private, no-cache")
+    collection.remove(path)
+    assert client.get(THUMBNAIL, headers=known).status_code == 404
+
+
+def test_a_file_that_was_swapped_or_deleted_is_not_shown(served, tmp_path):
+    client, _, path = served
+    path.unlink()
+    assert "cannot be read" in client.get(THUMBNAIL).json()["detail"]
+    path.symlink_to(write_photo(tmp_path / "private.jpg", 2))
+    for url in (THUMBNAIL, "/api/images/0/large"):
+        response = client.get(url)
+        assert response.status_code == 409
+        assert "has changed since it was indexed" in response.json()["detail"]
+
+
+def test_a_file_that_was_only_touched_is_still_shown(served):
+    os.utime(served[2], (0, 0))
+    assert shows(served[0].get(THUMBNAIL), 1)
+
+
+def test_the_cache_is_private_and_outside_the_index(served, tmp_path):
+    (cached,) = (tmp_path / "cache").glob("thumbnails/*/*")
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (cached, *cached.parents[:2])] == [
+        0o600,
+        0o700,
+        0o700,
+    ]
+    assert not [path for path in served[1].path.rglob("*") if cached.name in path.name]
+
+
+def test_a_cached_file_that_is_cut_short_is_made_again(served, tmp_path):
+    (cached,) = (tmp_path / "cache").glob("thumbnails/*/*")
+    cached.write_bytes(cached.read_bytes()[:500])
+    assert shows(served[0].get(THUMBNAIL), 1)
+
+
+def test_a_cache_that_cannot_be_made_stops_nothing(served, connect):
+    _, collection, path = served
+    assert shows(connect(collection, cache=ThumbnailCache(path / "below a file")).get(THUMBNAIL), 1)
+
+
+def test_two_servers_keep_one_cache_within_its_limit(tmp_path):
+    limit, content = 1_000_000, jpeg(0)
+    caches = [ThumbnailCache(tmp_path / "shared", limit) for _ in range(2)]
+    names = [bytes(name).hex() for name in np.random.default_rng(0).integers(256, size=(600, 16), dtype="u1")]
+    for number, name in enumerate(names):
+        caches[number % 2].put(name, content)
+    used = sum(file.stat().st_blocks * 512 for file in tmp_path.glob("shared/*/*"))
+    assert limit / 2 < used <= limit
+    assert caches[0].get(names[-1]) == content
+
+
+def test_the_least_recently_used_thumbnail_goes_first(tmp_path):
+    cache = ThumbnailCache(tmp_path, limit=64 * 2 * 4096)
+    for age, name in enumerate(["00a", "00b"]):
+        cache.put(name, b"\xff\xd9")
+        os.utime(tmp_path / "00" / name, (age, age))
+    cache.get("00a")
+    cache.put("00c", b"\xff\xd9")
+    assert [name for name in ("00a", "00b", "00c") if cache.get(name)] == ["00a", "00c"]

@@ -1,0 +1,165 @@
+import json
+from dataclasses import dataclass
+
+import pytest
+
+from lookalike import Histogram, Key
+from lookalike.methods import method as methods
+from lookalike.web.api import search
+from photos import jpeg, write_photo
+
+
+def found(response):
+    assert response.status_code == 200, response.text
+    return [(hit["rank"], hit["key"], hit["distance"], hit["id"]) for hit in response.json()["hits"]]
+
+
+def post(client, path="/api/search", **content):
+    return client.post(path, content=json.dumps(content), headers={"Content-Type": "application/json"})
+
+
+def upload(client, image, *more, **options):
+    files = [("image", image), *more]
+    return client.post("/api/search/upload", files=files, data={"options": json.dumps(options)})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"k": 3, "exact": True},
+        {"method": "som-dwt:neighbors=4", "k": 30},
+        {"max_distance": 0.9},
+        {"where": ["width>=800", "taken=2020-05"]},
+        {"region": [10, 10, 40, 30]},
+    ],
+    ids=str,
+)
+def test_key_id_and_upload_give_the_hits_of_python(client, photos, options):
+    key = photos.keys()[5]
+    expected = photos.search(key, **options)
+    assert expected
+    assert found(post(client, key=key, **options)) == expected
+    assert found(post(client, id=photos[key].id, **options)) == expected
+    with open(key, "rb") as file:
+        assert found(upload(client, file.read(), **options)) == expected
+
+
+def test_marks_folders_and_exclusions_take_keys_or_ids(client, photos, folder):
+    query, liked, unliked, excluded = photos.keys()[0:48:12]
+    under = str(folder / "coffee")
+    expected = photos.search(query, like=[liked], unlike=[unliked], exclude=[excluded], under=under)
+    options = {"like": [liked], "unlike": [photos[unliked].id], "exclude": [excluded, "gone", 10**30]}
+    assert found(post(client, key=query, under=under, **options)) == expected
+    assert found(post(client, like=[query, liked])) == photos.search(like=[query, liked])
+
+
+def test_uploads_can_steer(client, photos):
+    response = upload(client, jpeg(200), ("like", jpeg(201)), ("unlike", jpeg(202)), k=5)
+    assert found(response) == photos.search(jpeg(200), 5, like=[jpeg(201)], unlike=[jpeg(202)])
+
+
+def test_words_go_to_the_method_that_understands_them(client, photos, color_words):
+    assert client.get("/api/overview").json()["text_methods"] == ["histogram"]
+    assert found(post(client, text="gray", k=4)) == photos.search_text("gray", 4)
+
+
+def test_a_key_that_is_not_utf8_goes_there_and_back(client, photos, odd_key):
+    under = odd_key.rpartition("/")[0]
+    response = post(client, key=odd_key, under=under, details=True)
+    assert response.content.isascii()
+    (hit,) = response.json()["hits"]
+    assert hit["key"] == hit["image"]["key"] == odd_key
+    assert hit["image"]["label"].endswith('\\n"caf\\udce9".jpg')
+    assert hit["image"]["metadata"] == {"note": "<script>alert(1)</script>", "score": "inf"}
+    assert found(upload(client, jpeg(0), under=under)) == photos.search(jpeg(0), under=under)
+
+
+def test_own_vectors_are_searched_by_vector_or_key(connect, vectors):
+    client = connect(vectors)
+    assert found(post(client, vector=[3, 4], k=2)) == [(1, "row 1", 0, 1), (2, "row 0", 5, 0)]
+    assert found(post(client, key="row 19", k=2)) == vectors.search(Key("row 19"), 2)
+    assert client.get("/api/overview").json()["has_pictures"] is False
+    assert client.get("/api/images/0/thumbnail").status_code == 404
+    assert client.get("/api/folders").json() == []
+    for response in (upload(client, jpeg(0)), post(client, vector=[1]), client.get("/api/duplicates")):
+        assert response.status_code == 422
+
+
+def test_more_matches_than_the_limit_are_cut_and_flagged(connect, vectors, monkeypatch):
+    monkeypatch.setattr(search, "MAX_HITS", 5)
+    client = connect(vectors)
+    for distance, truncated in [(20, False), (25, True)]:
+        results = post(client, vector=[0, 0], max_distance=distance).json()
+        assert (len(results["hits"]), results["truncated"]) == (5, truncated)
+
+
+def test_a_path_outside_the_index_is_never_read(client, photos, tmp_path):
+    secret = str(write_photo(tmp_path / "secret.jpg", 0))
+    for request in ({"key": secret}, {"like": [secret]}, {"key": photos.keys()[0], "unlike": [secret]}):
+        response = post(client, **request)
+        assert response.status_code == 404
+        assert "not a key of the index" in response.json()["detail"]
+
+
+def test_a_request_cannot_point_a_method_at_a_path(connect, build, monkeypatch):
+    monkeypatch.setattr(methods, "DEFINED", methods.DEFINED.copy())
+    monkeypatch.setattr("lookalike.methods.registry.DEFINED", methods.DEFINED)
+
+    @dataclass(frozen=True)
+    class Weighted(Histogram):
+        name = "weighted"
+        model_folder: str | None = None
+
+    client = connect(build({"a": jpeg(0)}, [Weighted()]))
+    assert found(post(client, key="a", method="weighted"))
+    for method, cause in [("weighted: model-folder=x", "cannot be set"), ("neural:model=x", "has no method")]:
+        assert cause in post(client, key="a", method=method).json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "cause"),
+    [
+        ({}, 422, "needs an image"),
+        ({"id": 0, "text": "a"}, 422, "only one of"),
+        ({"id": 10**30}, 404, "no image"),
+        ({"id": 0, "k": 0}, 422, "k: "),
+        ({"id": 0, "top": 3}, 422, "top: "),
+        ({"id": 0, "max_distance": float("nan")}, 422, "finite"),
+        ({"id": 0, "where": ["colour=red"]}, 422, "no field 'colour'"),
+        ({"id": 0, "under": "~\0"}, 422, "absolute"),
+        ({"id": 0, "region": [0, 0, 900, 50]}, 422, "goes outside"),
+        ({"id": 0, "method": "fisher"}, 422, "histogram, som-dwt"),
+        ({"key": "~\ud800\0"}, 404, "not a key"),
+        ({"text": "a bus"}, 422, "--method semantic"),
+        ({"vector": [1e300] * 3}, 422, "vector"),
+    ],
+    ids=repr,
+)
+def test_a_bad_search_is_told_its_cause(client, request_, status, cause):
+    response = post(client, **request_)
+    assert response.status_code == status
+    assert cause in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "status", "cause"),
+    [
+        (b"", "{}", 415, "empty"),
+        (b"<svg/>", "{}", 415, "not an image"),
+        (jpeg(0)[:900], "{}", 422, "truncated"),
+        (jpeg(0), "k=3", 422, "options must be a JSON object"),
+        (jpeg(0), "[" * 100_000, 422, "options must be a JSON object"),
+        (jpeg(0), '{"k": "many"}', 422, "options.k: "),
+    ],
+    ids=range(6),
+)
+def test_a_bad_upload_is_told_its_cause(client, image, options, status, cause):
+    response = client.post("/api/search/upload", files={"image": image}, data={"options": options})
+    assert response.status_code == status
+    assert cause in response.json()["detail"]
+
+
+def test_json_without_its_content_type_is_told_so(client):
+    response = client.post("/api/search", data={"id": "1"})
+    assert "Content-Type: application/json" in response.json()["detail"]
