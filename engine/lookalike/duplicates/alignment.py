@@ -1,6 +1,5 @@
-"""Laying one picture over another: a guess from landmarks, then a fit to a fraction of a pixel."""
+"""Laying one picture over another, to a fraction of a pixel."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -8,13 +7,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.features.landmarks import POSES, RELATIVE_POSE, Points, Sketches, posed
 from lookalike.images.picture import Picture, Pixels, Size
 
 # 3 x 3, from one picture's unit square to another's, so that it holds at any resolution.
 Transform: TypeAlias = NDArray[np.float64]
 
-_MOST_FLIPS = 11  # of 48
 _TRACKED = 10  # points along each side
 _LEAST_SIDE = 16
 _WINDOW = 15
@@ -29,38 +26,6 @@ class Overlay:
     second: Pixels
     valid: Pixels  # 1 where both have pixels
     resampled: bool  # False if the two grids coincide
-
-
-def guesses(first: Sketches, second: Sketches) -> Iterator[Transform]:
-    """The ways in which the first picture may lie in the second, likeliest first."""
-    own, other = np.flatnonzero(first.weak_bits()), np.flatnonzero(second.weak_bits())
-    if not len(own) or not len(other):
-        return
-    flips = np.bitwise_count(first.codes()[0, own, None] ^ second.codes()[0, other])
-    own = own[1:][flips[1:, 1:].min(axis=1) <= _MOST_FLIPS]
-    other = flips[own, 1:].argmin(axis=1) + 1
-    here, there = first.spots(np.zeros_like(own), own), second.spots(np.zeros_like(other), other)
-    poses, row = RELATIVE_POSE[here.pose, there.pose], np.zeros(1, np.int64)
-    votes = np.bincount(poses, minlength=8)
-    fits = []
-    for pose in np.flatnonzero(votes >= max(2, votes.max() / 3)):
-        source, target = (
-            _pairs(posed(here.position[poses == pose], pose)),
-            _pairs(there.position[poses == pose]),
-        )
-        fit, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=0.015, maxIters=300)
-        if fit is not None and 0.3 < fit[0, 0] < 3.3 and abs(fit[1, 0]) < 0.4 * fit[0, 0]:
-            fits.append((int(inliers.sum()), _full(fit) @ _full(POSES[pose])))
-    fits.sort(key=lambda fit: -fit[0])
-    for count, fit in fits[:2]:
-        if 2 * count > fits[0][0]:
-            yield np.linalg.inv(_centred(second.extents(row)[0])) @ fit @ _centred(first.extents(row)[0])
-    if (
-        flips[0, 0] <= _MOST_FLIPS
-        and np.abs(np.log(first.extents(row).real / second.extents(row).real)) > 0.01
-    ):
-        pose = RELATIVE_POSE[first.poses(row, row), second.poses(row, row)][0]
-        yield np.linalg.inv(_centred(1 + 1j)) @ _full(POSES[pose]) @ _centred(1 + 1j)
 
 
 def refined(first: Picture, second: Picture, transform: Transform, slack: int) -> Transform | None:
@@ -91,7 +56,7 @@ def refined(first: Picture, second: Picture, transform: Transform, slack: int) -
     fit, inliers = cv2.estimateAffine2D(points, moved, ransacReprojThreshold=0.7, maxIters=200)
     if fit is None or inliers.mean() < 0.35 or np.abs(fit[:, :2] - np.eye(2)).max() > 0.25:
         return None
-    return transform @ to_unit @ _full(fit) @ np.linalg.inv(to_unit)
+    return transform @ to_unit @ homogeneous(fit) @ np.linalg.inv(to_unit)
 
 
 def overlaid(first: Picture, second: Picture, transform: Transform) -> Overlay | None:
@@ -124,7 +89,7 @@ def _lay(fixed: Pixels, moving: Pixels, transform: Transform) -> tuple[Overlay, 
     window = int(right - left), int(bottom - top)
     if min(window) < _LEAST_SIDE:
         return None
-    to_unit = _to_unit(size) @ _full(np.array([[1, 0, left], [0, 1, top]]))
+    to_unit = _to_unit(size) @ homogeneous(np.array([[1, 0, left], [0, 1, top]]))
     warp = np.linalg.inv(_to_unit(moving_size)) @ transform @ to_unit
     if (steps := np.hypot(warp[:2, 0], warp[:2, 1])).max() > 1.15:  # warping alone would alias
         width, height = np.maximum(1, np.round(moving_size / np.maximum(steps, 1))).astype(int)
@@ -170,15 +135,7 @@ def _to_unit(size: Size) -> Transform:
     return np.array([[1 / size[0], 0, 0.5 / size[0]], [0, 1 / size[1], 0.5 / size[1]], [0, 0, 1]])
 
 
-def _centred(extent: complex) -> Transform:
-    return np.array([[extent.real, 0, -extent.real / 2], [0, extent.imag, -extent.imag / 2], [0, 0, 1]])
-
-
-def _full(affine: NDArray[np.generic]) -> Transform:
+def homogeneous(affine: NDArray[np.generic]) -> Transform:
     matrix = np.eye(3)
     matrix[:2, : affine.shape[1]] = affine
     return matrix
-
-
-def _pairs(points: Points) -> NDArray[np.float32]:
-    return np.column_stack([points.real, points.imag]).astype(np.float32)

@@ -1,43 +1,52 @@
 """Telling a caption, which one picture has on top of the other, from a change in what they show."""
 
 from collections.abc import Iterator
+from itertools import product
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from lookalike.duplicates.specimen import Specimen
-from lookalike.duplicates.tones import Side, dominant_line
+from lookalike.duplicates.tones import LUMA, Side, dominant_line
 from lookalike.images.picture import Pixels
-from lookalike_indexes import Mask, Matrix
+from lookalike_indexes import Mask
 
-_SIDES: tuple[Side, Side] = (0, 1)
+Box: TypeAlias = tuple[slice, slice]
+Colours: TypeAlias = NDArray[np.float32]  # height x width x 3
+
 _MOST_COVERED = 0.4  # of the height, for all captions together
-_LEAST_ELONGATION = 2.0
-_LEAST_NEW_EDGES = 0.4
+_LEAST_ELONGATION = 2.4
+_LEAST_STROKES = 5  # that one row of pixels crosses
+_INKS = np.array(list(product((0, 255), repeat=3)), np.float32)
+_SAMPLES = 1500
 
 
 def captioned_side(
-    colours: tuple[Pixels, Pixels], changed: Pixels, hosts: tuple[Specimen, Specimen]
+    colours: tuple[Pixels, Pixels], changed: Pixels, specimens: tuple[Specimen, Specimen]
 ) -> Side | None:
     """The picture whose captions account for every changed pixel, if there is one."""
-    for turn in (np.asarray, np.transpose):
-        mask = turn(changed)
+    for axis in (0, 1):  # a turned copy has its captions down the side
+        mask = changed.swapaxes(0, axis)
         boxes = list(_boxes(mask))
-        heights = [rows.stop - rows.start for rows, _ in boxes]
-        if sum(heights) > _MOST_COVERED * len(mask):
+        heights, widths = np.transpose([mask[box].shape for box in boxes])
+        if heights.sum() > _MOST_COVERED * len(mask) or (widths < _LEAST_ELONGATION * heights).any():
             continue
-        if any(
-            box[1].stop - box[1].start < _LEAST_ELONGATION * h for box, h in zip(boxes, heights, strict=True)
-        ):
-            continue
-        grays = [turn(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)) for rgb in colours]
-        for side in _SIDES:
-            if all(_is_caption(grays[side], grays[1 - side], mask, box, hosts[1 - side]) for box in boxes):
-                return side
+        sides, all_broad = set(), True
+        for box, height, width in zip(boxes, heights, widths, strict=True):
+            first, second = (np.ascontiguousarray(rgb.swapaxes(0, axis)[box], np.float32) for rgb in colours)
+            side = _banded_side(first, second)
+            is_broad = height > 0.06 * len(mask) and width > 0.9 * mask.shape[1] and mask[box].mean() > 0.6
+            all_broad &= bool(side is not None and is_broad)
+            sides.add(_lettered_side(first, second) if side is None else side)
+        if len(sides) == 1 and (side := sides.pop()) is not None:
+            # On a screen or a page, new words are new content. Only a broad band is a caption there.
+            return side if all_broad or not specimens[1 - side].has_words else None
     return None
 
 
-def _boxes(changed: Pixels) -> Iterator[tuple[slice, slice]]:
+def _boxes(changed: Pixels) -> Iterator[Box]:
     """Around each run of rows with changes."""
     rows = np.flatnonzero(changed.any(axis=1))
     for run in np.split(rows, np.flatnonzero(np.diff(rows) > max(2, len(changed) // 40)) + 1):
@@ -45,29 +54,62 @@ def _boxes(changed: Pixels) -> Iterator[tuple[slice, slice]]:
         yield slice(run[0], run[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
-def _is_caption(
-    painted: Pixels, bare: Pixels, changed: Pixels, box: tuple[slice, slice], host: Specimen
-) -> bool:
-    own, other = (np.ascontiguousarray(gray[box], np.float32) for gray in (painted, bare))
-    here = changed[box] > 0
-    if not (_adds_strokes(own, other, here) or _is_band(own, other, here)):
-        return False
-    # On a screen or a page, new words are new content. Only a broad band of another tone is a caption.
-    is_broad = here.shape[0] > 0.06 * len(changed) and here.shape[1] > 0.9 * changed.shape[1]
-    return bool(is_broad and here.mean() > 0.8 and _is_band(own, other, here)) or not host.has_words
+def _lettered_side(first: Colours, second: Colours) -> Side | None:
+    """Letters bring edges of their own, or are all of one ink. A subject that moved only shifts its edges."""
+    difference = first - second
+    lighter = difference @ LUMA
+    # A letter's outline fills the gaps between its strokes, but differs in the other direction.
+    strength = np.abs(difference).max(axis=2)
+    strokes = map(_strokes, (strength, lighter, -lighter), (0, *[0.3 * strength.max()] * 2))
+    if (inked := next((mask for mask in strokes if mask is not None), None)) is None:
+        return None
+    own, other = (rgb - cv2.blur(rgb, (5, 5)) for rgb in (first, second))
+    new_edges = np.sum(own**2 - other**2) / np.sum((own - other) ** 2)
+    if abs(new_edges) > 0.45:
+        return 0 if new_edges > 0 else 1
+    own, other = first[inked], second[inked]
+    if np.std(own, axis=0).sum() < np.std(other, axis=0).sum():
+        return 0 if _is_one_ink(own, other) else None
+    return 1 if _is_one_ink(other, own) else None
 
 
-def _adds_strokes(painted: Matrix, bare: Matrix, changed: Mask) -> bool:
-    """Lettering brings edges of its own. A subject that moved, or another word, only shifts them."""
-    own, other = ((gray - cv2.blur(gray, (5, 5)))[changed] for gray in (painted, bare))
-    return bool(np.sum(own**2) - np.sum(other**2) > _LEAST_NEW_EDGES * np.sum((own - other) ** 2))
+def _banded_side(first: Colours, second: Colours) -> Side | None:
+    grays = first @ LUMA, second @ LUMA
+    return 0 if _is_band(*grays) else 1 if _is_band(*grays[::-1]) else None
 
 
-def _is_band(painted: Matrix, bare: Matrix, changed: Mask) -> bool:
-    """Whether most of the box lies under one tone, opaque or translucent."""
-    step = max(1, bare.size // 1500) | 1
+def _is_band(painted: NDArray[Any], bare: NDArray[Any]) -> bool:
+    """Whether the box lies under one tone, opaque or translucent, with letters on that."""
+    step = max(1, bare.size // _SAMPLES) | 1
     own, other = painted.ravel()[::step], bare.ravel()[::step]
     gain, offset = dominant_line(other, own, (0, float(np.median(own))))
-    if np.mean(np.abs(other - np.median(other)) < 5) > 0.6 and not _adds_strokes(painted, bare, changed):
-        return False  # the other picture is just as plain here: two bands, or a shape that moved
-    return bool(-0.05 < gain < 0.85 and np.mean(np.abs(gain * other + offset - own) < 8) > 0.45)
+    if np.std(other) < 6:  # over an even tone, any gain would fit
+        gain, offset = 0, float(np.median(own))
+    on_band = np.abs(gain * bare + offset - painted)
+    fits, is_altered = on_band < 10, np.abs(painted - bare) > 10
+    if not -0.05 < gain < 0.85 or fits.mean() < 0.5 or (fits & is_altered).mean() < 0.2:
+        return False
+    if (fits & ~is_altered).mean() > 0.3 and _strokes(np.abs((gain - 1) * bare + offset)) is not None:
+        return False  # the other picture has the same band, with other words
+    margin = min(3, len(painted) // 5)
+    return _strokes(on_band[margin : len(painted) - margin]) is not None
+
+
+def _strokes(difference: NDArray[Any], least: float = 0) -> Mask | None:
+    """Where the ink is, if it forms many thin strokes."""
+    inked: Mask = difference > max(12, least, 0.55 * np.percentile(difference.max(axis=0), 85))
+    if not inked.any():
+        return None
+    crossed = np.count_nonzero(inked[:, 1:] & ~inked[:, :-1], axis=1)
+    pen = max(4, round(0.4 * np.count_nonzero(crossed)))
+    thick = cv2.morphologyEx(inked.view(np.uint8), cv2.MORPH_OPEN, np.ones((pen, pen), np.uint8))
+    is_lettering = np.sort(crossed)[-3:].min() >= _LEAST_STROKES and thick.sum() < 0.2 * inked.sum()
+    return inked if is_lettering else None
+
+
+def _is_one_ink(painted: NDArray[Any], bare: NDArray[Any]) -> bool:
+    """Whether nearly every pixel has moved towards black, white or the same pure colour."""
+    step = max(1, len(bare) // _SAMPLES)
+    moved, towards = (painted - bare)[::step], _INKS[:, None] - bare[::step]
+    lengths = np.linalg.norm(moved, axis=1) * np.linalg.norm(towards, axis=2)
+    return bool(np.mean((moved * towards).sum(axis=2) > 0.8 * lengths, axis=1).max() > 0.95)

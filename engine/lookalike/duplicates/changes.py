@@ -26,7 +26,9 @@ def contrast(gray: Pixels, side: int) -> Pixels:
 
 def shared_contrast(first: Matrix, second: Matrix) -> Pixels:
     """The lesser of the two, so that a mark on one picture cannot raise its own tolerance."""
-    return np.minimum(*(contrast(np.asarray(cv2.convertScaleAbs(gray)), 7) for gray in (first, second)))
+    near = np.minimum(*(contrast(np.asarray(cv2.convertScaleAbs(gray)), 7) for gray in (first, second)))
+    # JPEG spreads an edge's error over its whole block.
+    return np.asarray(np.maximum(near, cv2.dilate(near, np.ones((13, 13), np.uint8)) // 3))
 
 
 def is_blank(around: Pixels) -> bool:
@@ -44,8 +46,24 @@ def excess(first: Matrix, second: Matrix, around: Pixels, valid: Pixels) -> Matr
         values = sampled[bands == band]
         rank = len(values) * 2 // 3
         noise[band] = np.partition(values, rank)[rank] if len(values) >= 20 else noise[band - 1]
+    noise = np.maximum(noise, 0.45 * noise.max())  # where edges are this noisy, so are their surroundings
     limits = np.interp(np.arange(256), _CONTRASTS, np.clip(_NOISE_FACTOR * noise, _LEAST_LIMIT, _MOST_LIMIT))
     return np.asarray(difference / cv2.LUT(around, limits.astype(np.float32)))
+
+
+def beyond_aliasing(excess: Matrix, pictures: tuple[Pixels, Pixels]) -> Matrix:
+    """Without the mild differences where one picture's level occurs right beside it in the other.
+
+    Crude resizing leaves these. So does another digit, so screenshots and pages get no such allowance.
+    """
+    own, other = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in pictures)
+    near = np.ones((3, 3), np.uint8)
+    outside = [
+        cv2.max(cv2.subtract(a, cv2.dilate(b, near)), cv2.subtract(cv2.erode(b, near), a))
+        for a, b in ((own, other), (other, own))
+    ]
+    is_new = cv2.dilate(cv2.blur(cv2.min(*outside), (3, 3)), near) > 5
+    return np.where(is_new | (excess > 3), excess, 0)
 
 
 def changed_pixels(excess: Matrix) -> Pixels:
@@ -69,7 +87,7 @@ def recoloured(first: Pixels, second: Pixels, valid: Pixels) -> Pixels:
         - 128
         for rgb in (first, second)
     )
-    inside = cv2.erode(cv2.resize(valid, size, interpolation=cv2.INTER_NEAREST), np.ones((3, 3), np.uint8))
+    inside = cv2.resize(cv2.erode(valid, np.ones((9, 9), np.uint8)), size)
     own, other = own * inside[..., None], other * inside[..., None]
     gain = np.clip((np.sum(own * other) + 1) / (np.sum(own * own) + 1), 0.5, 2)
     miss = np.abs(other - gain * own).max(axis=2)

@@ -9,6 +9,7 @@ from lookalike.images.picture import Picture, Pixels
 LEAST_SHARE = 0.13  # of the wider view: a quarter of a picture, inside a wide border
 _MOST_STRETCH = 1.025
 _LEAST_TILT = np.radians(0.9)
+_SAME_ZOOM = 0.004
 _PLAIN_LEVELS = 12
 _GRID = np.vstack([(np.mgrid[:64, :64].reshape(2, -1) + 0.5) / 64, np.ones(64 * 64)])
 
@@ -19,21 +20,23 @@ def shared_part(transform: Transform) -> float:
     return float(np.mean(np.abs(sources - 0.5).max(axis=0) < 0.5))
 
 
-def framing_objection(first: Picture, second: Picture, transform: Transform) -> str | None:
-    shares = shared_part(transform), shared_part(np.linalg.inv(transform))
-    if min(shares) < LEAST_SHARE:
+def framing_objection(first: Picture, second: Picture, transform: Transform, growth: float) -> str | None:
+    """`growth` is the second file's pixel count over the first's."""
+    if min(shared_part(transform), shared_part(np.linalg.inv(transform))) < LEAST_SHARE:
         return "they share too little"
     matrix = in_pixels(transform, first.size, second.size)[:2, :2]
     longest, shortest = np.linalg.svd(matrix, compute_uv=False)
-    tilt = abs((np.arctan2(matrix[1, 0], matrix[0, 0]) + np.pi / 4) % (np.pi / 2) - np.pi / 4)
-    if longest / shortest > _MOST_STRETCH and (min(shares) < 0.97 or tilt > _LEAST_TILT):
+    is_tilted = (np.abs(matrix).min(axis=0) > _LEAST_TILT * np.abs(matrix).max(axis=0)).any()
+    if is_tilted and longest / shortest > _MOST_STRETCH:
         return "the viewpoint differs"
-    if min(shares) > 0.7 and abs(np.log(abs(np.linalg.det(transform)))) < 0.02:
-        # Frames of one size: an edit keeps the centre in place, and a camera in the hand does not.
-        offset = (transform @ [0.5, 0.5, 1] - 0.5)[:2] * second.size / max(1, shortest)
-        if np.abs(offset).max() > (1.5 if tilt > _LEAST_TILT else 0.75):
+    zoom = np.log(abs(np.linalg.det(transform)))
+    is_trimmed = growth != 1 and abs(zoom + np.log(growth)) < _SAME_ZOOM
+    if abs(zoom) < (0.08 if growth == 1 else 0.03) and not is_trimmed:
+        # Frames of about one size: an edit leaves them in register, and a camera in the hand does not.
+        offset = np.abs((transform @ [0.5, 0.5, 1] - 0.5)[:2] * second.size).max() / max(1, shortest)
+        if offset > (1.1 if is_tilted else 0.75) or (growth == 1 and not is_tilted and abs(zoom) > 0.008):
             return "the camera moved"
-        if tilt > _LEAST_TILT:
+        if is_tilted:
             return None  # whatever fills the corners
     if shows_more(first, second, np.linalg.inv(transform)) and shows_more(second, first, transform):
         return "each shows something that the other lacks"

@@ -18,9 +18,11 @@ def is_screen_or_page(small: Pixels, large: Pixels) -> bool:
     even = sum(tones.values()) / small.size
     words = sum(_word_count(large, tone) for tone, count in tones.items() if count > 0.01 * small.size)
     if even < 0.3:
-        return words >= (12 if even > 0.1 else 60)
+        return words >= (20 if even > 0.1 else 60)
     shaded = cv2.erode(textured.view(np.uint8), np.ones((11, 11), np.uint8))
-    return bool(words >= 5 or np.count_nonzero(shaded) < 0.04 * small.size)
+    panels = [tone for tone, count in tones.items() if count > 0.04 * small.size]
+    has_panels = bool(panels) and max(panels) - min(panels) > _PAPER
+    return bool(words >= (1 if has_panels else 5) or np.count_nonzero(shaded) < 0.04 * small.size)
 
 
 def _common_tones(levels: Pixels) -> dict[int, int]:

@@ -19,7 +19,8 @@ Side: TypeAlias = Literal[0, 1]
 _SAMPLES = 1500
 _LINES = 48
 _OUTLIER = 10  # grey levels
-_LUMA = np.array([0.299, 0.587, 0.114])
+LUMA = np.array([0.299, 0.587, 0.114])
+_BENDS = 255 * np.linspace(0, 1, 256)[:, None] ** np.array([0, 0.5, 1, 2])
 _RANDOM = np.random.default_rng(0).random(8 * _SAMPLES)
 
 
@@ -35,16 +36,19 @@ class Toned:
 def match_tones(pictures: tuple[Pixels, Pixels], valid: Pixels, grey: Side | None) -> Toned | None:
     """`grey` is the only one of the two without colour. None if no edit could relate their tones."""
     at = _sample(pictures[0], valid)
-    first, second = (rgb.reshape(-1, 3)[at].astype(float) for rgb in pictures)
-    unclipped = np.abs(np.hstack([first, second]) - 126.5).max(axis=1) < 124
-    used = unclipped if unclipped.mean() > 0.2 else slice(None)
-    gain, offset = dominant_line(first[used] @ _LUMA, second[used] @ _LUMA, (1, 0))
+    first, second = (cv2.blur(rgb, (3, 3)).reshape(-1, 3)[at].astype(float) for rgb in pictures)
+    used = np.abs(np.hstack([first, second]) - 126.5).max(axis=1) < 124
+    if np.count_nonzero(used) < 0.02 * _SAMPLES:
+        used[:] = True
+    gain, offset = dominant_line(first[used] @ LUMA, second[used] @ LUMA, (1, 0))
     if not 0.3 < gain < 3.3:
         return None
     # What was clipped cannot be brought back, so the richer picture imitates the poorer.
     clipped = _overflow(gain * first + offset) - _overflow((second - offset) / gain)
     target: Side = grey if grey is not None else 1 if clipped >= 0 else 0
     curve = np.arange(256) * gain + offset if target else (np.arange(256) - offset) / gain
+    if grey is None:
+        curve = _bent(curve, (first, second)[1 - target][used].ravel(), (first, second)[target][used].ravel())
     toned = np.asarray(cv2.LUT(pictures[1 - target], np.clip(curve + 0.5, 0, 255).astype(np.uint8)))
     wanted = _smoothed(cv2.cvtColor(pictures[target], cv2.COLOR_RGB2GRAY))
     predicted = _imitation(toned, wanted, at, in_colour=grey is None)
@@ -68,6 +72,16 @@ def dominant_line(
     table = np.column_stack([source, np.ones(len(source))])
     gain, offset = _fit(table, target, np.array([gains[best], offsets[best]]))
     return float(gain), float(offset)
+
+
+def _bent(line: NDArray[Any], source: NDArray[Any], target: NDArray[Any]) -> NDArray[Any]:
+    """The line as a change of gamma would bend it, if that fits much better."""
+    levels, wanted = source[::2].astype(int), target[::2]
+    straight = np.abs(line[levels] - wanted).clip(max=_OUTLIER).mean()
+    if straight < 1.5:
+        return line
+    bent: NDArray[Any] = line + _BENDS @ _fit(_BENDS[levels], wanted - line[levels], np.zeros(4))
+    return bent if np.abs(bent[levels] - wanted).clip(max=_OUTLIER).mean() < 0.7 * straight else line
 
 
 def _imitation(rgb: Pixels, wanted: Matrix, at: Ids, *, in_colour: bool) -> Matrix:

@@ -4,14 +4,16 @@ They are laid over each other, and every difference must then have an innocent c
 change of tone, compression, or a caption. Anything else makes them two pictures.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from lookalike.duplicates.alignment import Overlay, Transform, guesses, overlaid, refined
+from lookalike.duplicates.alignment import Overlay, Transform, overlaid, refined
 from lookalike.duplicates.captions import captioned_side
 from lookalike.duplicates.changes import (
+    beyond_aliasing,
     changed_pixels,
     excess,
     has_fresh_noise,
@@ -20,6 +22,7 @@ from lookalike.duplicates.changes import (
     shared_contrast,
 )
 from lookalike.duplicates.framing import framing_objection, shared_part, shows_more, without_borders
+from lookalike.duplicates.guessing import by_landmarks, frame_to_frame
 from lookalike.duplicates.specimen import Specimen
 from lookalike.duplicates.tones import Side, match_tones
 from lookalike.images.picture import Picture
@@ -51,25 +54,44 @@ def verify(first: Specimen, second: Specimen) -> Verdict:
         return Verdict(None, _LEAST_DISTANCE)
     if first.taken and second.taken and first.taken != second.taken:
         return Verdict("they were taken at different times")
-    verdicts = [Verdict(_UNALIGNED)]
-    for guess in guesses(first.sketch, second.sketch):
-        verdicts.append(_judge(first, second, guess))
+    verdicts = []
+    for transform in _alignments(first, second):
+        verdicts.append(_judge(first, second, transform))
         if verdicts[-1].is_copy:
             return verdicts[-1]
-    return next((verdict for verdict in verdicts if verdict.objection != _UNALIGNED), verdicts[0])
+    return verdicts[0] if verdicts else Verdict(_UNALIGNED)
 
 
-def _judge(first: Specimen, second: Specimen, guess: Transform) -> Verdict:
-    """The working size turns most pairs down cheaply. The others are then compared in detail."""
-    own, other = first.working, second.working
-    rough = refined(own, other, guess, slack=2)
-    if rough is None or (transform := refined(own, other, rough, slack=0)) is None:
+def _alignments(first: Specimen, second: Specimen) -> Iterator[Transform]:
+    is_aligned = False
+    for guess in by_landmarks(first.sketch, second.sketch):
+        if (transform := _fitted(first.working, second.working, guess)) is not None:
+            is_aligned = True
+            yield transform
+    if not is_aligned and (frame := frame_to_frame(first.sketch, second.sketch)) is not None:
+        transform = _fitted(first.working, second.working, frame)
+        yield frame if transform is None else transform
+
+
+def _fitted(first: Picture, second: Picture, guess: Transform) -> Transform | None:
+    rough = refined(first, second, guess, slack=2)
+    return None if rough is None else refined(first, second, rough, slack=0)
+
+
+def _judge(first: Specimen, second: Specimen, transform: Transform) -> Verdict:
+    own, other, growth = first.working, second.working, second.pixels / first.pixels
+    if own is not first.detailed or other is not second.detailed:
+        if objection := framing_objection(own, other, transform, growth):  # spares most bursts the rest
+            return Verdict(objection)
+        finer = refined(first.detailed, second.detailed, transform, slack=1)
+        transform = transform if finer is None else finer
+    if objection := framing_objection(first.detailed, second.detailed, transform, growth):
+        return Verdict(objection)
+    if (overlay := overlaid(first.detailed, second.detailed, transform)) is None:
         return Verdict(_UNALIGNED)
-    verdict = _judge_at(first, second, (own, other), transform)
-    if verdict.is_copy and (own is not first.detailed or other is not second.detailed):
-        if (transform := refined(first.detailed, second.detailed, transform, slack=1)) is None:
-            return Verdict(_UNALIGNED)
-        verdict = _judge_at(first, second, (first.detailed, second.detailed), transform)
+    verdict = _compare(first, second, overlay)
+    if not verdict.is_copy and (inner := without_borders(overlay)) and _are_photos(first, second):
+        verdict = _compare(first, second, inner)
     if not verdict.is_copy:
         return verdict
     inverse, poorer = np.linalg.inv(transform), verdict.poorer
@@ -80,22 +102,8 @@ def _judge(first: Specimen, second: Specimen, guess: Transform) -> Verdict:
     return Verdict(None, max(_LEAST_DISTANCE, 1 - shared * (1 - verdict.distance)), poorer)
 
 
-def _judge_at(
-    first: Specimen, second: Specimen, level: tuple[Picture, Picture], transform: Transform
-) -> Verdict:
-    if objection := framing_objection(*level, transform):
-        return Verdict(objection)
-    overlay = overlaid(*level, transform)
-    if overlay is None:
-        return Verdict(_UNALIGNED)
-    verdict = _compare(first, second, overlay)
-    if (
-        not verdict.is_copy
-        and (inner := without_borders(overlay))
-        and not (first.has_words or second.has_words)
-    ):
-        return _compare(first, second, inner)
-    return verdict
+def _are_photos(first: Specimen, second: Specimen) -> bool:
+    return not first.has_words and not second.has_words
 
 
 def _compare(first: Specimen, second: Specimen, overlay: Overlay) -> Verdict:
@@ -109,7 +117,10 @@ def _compare(first: Specimen, second: Specimen, overlay: Overlay) -> Verdict:
     around = shared_contrast(*toned.grays)
     if is_blank(around * valid):
         return Verdict("they are blank")
-    changed, poorer = changed_pixels(excess(*toned.grays, around, valid)), toned.poorer
+    over, poorer = excess(*toned.grays, around, valid), toned.poorer
+    changed = changed_pixels(over)
+    if changed.any() and (overlay.resampled or poorer is not None) and _are_photos(first, second):
+        changed = changed_pixels(beyond_aliasing(over, toned.colours))
     if not first.is_grey and not second.is_grey:
         changed |= recoloured(*toned.colours, valid)
     if changed.any():

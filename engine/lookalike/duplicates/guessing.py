@@ -1,0 +1,58 @@
+"""A first guess at how one picture lies in another, from their landmarks."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from lookalike.duplicates.alignment import Transform, homogeneous
+from lookalike.features.landmarks import POSES, RELATIVE_POSE, Points, Sketches, posed
+
+_MOST_FLIPS = 11  # of 48
+_ROW = np.zeros(1, np.int64)
+
+
+def by_landmarks(first: Sketches, second: Sketches) -> list[Transform]:
+    """The likeliest first. There is a second one where a picture is nearly symmetric."""
+    counts = [np.count_nonzero(sketch.weak_bits()) for sketch in (first, second)]
+    if not all(counts):
+        return []
+    flips = np.bitwise_count(first.codes()[0, 1 : counts[0], None] ^ second.codes()[0, 1 : counts[1]])
+    own = np.flatnonzero(flips.min(axis=1) <= _MOST_FLIPS)
+    rows = np.zeros_like(own)
+    here, there = first.spots(rows, own + 1), second.spots(rows, flips[own].argmin(axis=1) + 1)
+    poses = RELATIVE_POSE[here.pose, there.pose]
+    votes, fits = np.bincount(poses, minlength=len(POSES)), []
+    for pose in np.flatnonzero(votes >= max(2, votes.max() / 3)).tolist():
+        source, target = (
+            _pairs(posed(here.position[poses == pose], pose)),
+            _pairs(there.position[poses == pose]),
+        )
+        fit, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=0.015, maxIters=300)
+        if fit is not None and 0.3 < fit[0, 0] < 3.3 and abs(fit[1, 0]) < 0.4 * fit[0, 0]:
+            fits.append((int(inliers.sum()), homogeneous(fit) @ homogeneous(POSES[pose])))
+    fits.sort(key=lambda fit: -fit[0])
+    extents = first.extents(_ROW)[0], second.extents(_ROW)[0]
+    return [_between(*extents, fit) for count, fit in fits[:2] if 2 * count > fits[0][0]]
+
+
+def frame_to_frame(first: Sketches, second: Sketches) -> Transform | None:
+    """Corner on corner, if the pictures look alike as wholes. It needs no landmarks in common."""
+    if not first.weak_bits().any() or not second.weak_bits().any():
+        return None
+    if np.bitwise_count(first.codes()[0, 0] ^ second.codes()[0, 0]) > _MOST_FLIPS:
+        return None
+    pose = RELATIVE_POSE[first.poses(_ROW, _ROW)[0], second.poses(_ROW, _ROW)[0]]
+    return _between(1 + 1j, 1 + 1j, homogeneous(POSES[pose]))
+
+
+def _between(own: complex, other: complex, fit: Transform) -> Transform:
+    """From a fit between centred pictures of these extents to one between unit squares."""
+    source, target = (
+        homogeneous(np.array([[size.real, 0, -size.real / 2], [0, size.imag, -size.imag / 2]]))
+        for size in (own, other)
+    )
+    return np.linalg.inv(target) @ fit @ source
+
+
+def _pairs(points: Points) -> NDArray[np.float32]:
+    return np.column_stack([points.real, points.imag]).astype(np.float32)
