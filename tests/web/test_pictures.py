@@ -1,11 +1,13 @@
 import io
 import os
+import shutil
 import stat
 
 import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from lookalike import Collection
 from lookalike.web.cache import ThumbnailCache
 from photos import crop, jpeg, write_photo
 
@@ -89,6 +91,18 @@ def test_the_cache_is_private_and_outside_the_index(served, tmp_path):
     assert not [path for path in served[1].path.rglob("*") if cached.name in path.name]
 
 
+def test_a_read_only_index_is_cached_too_and_refuses_a_dismissal(photos, connect, tmp_path, monkeypatch):
+    frozen = shutil.copytree(photos.path, tmp_path / "frozen")
+    monkeypatch.setattr(os, "access", lambda path, mode: not (mode & os.W_OK and "frozen" in str(path)))
+    before = {path: path.stat().st_mtime_ns for path in frozen.rglob("*")}
+    client = connect(Collection.open(frozen))
+    assert client.get(THUMBNAIL).status_code == 200
+    assert len(list(tmp_path.glob("cache/thumbnails/*/*"))) == 1
+    response = client.post("/api/duplicates/dismiss", json={"images": [0, 1]})
+    assert (response.status_code, "read-only" in response.text) == (409, True)
+    assert {path: path.stat().st_mtime_ns for path in frozen.rglob("*")} == before
+
+
 def test_a_cached_file_that_is_cut_short_is_made_again(served, tmp_path):
     (cached,) = (tmp_path / "cache").glob("thumbnails/*/*")
     cached.write_bytes(cached.read_bytes()[:500])
@@ -109,6 +123,8 @@ def test_two_servers_keep_one_cache_within_its_limit(tmp_path):
     used = sum(file.stat().st_blocks * 512 for file in tmp_path.glob("shared/*/*"))
     assert limit / 2 < used <= limit
     assert caches[0].get(names[-1]) == content
+    ThumbnailCache(tmp_path / "shared", limit // 2)
+    assert sum(file.stat().st_blocks * 512 for file in tmp_path.glob("shared/*/*")) <= limit / 2
 
 
 def test_the_least_recently_used_thumbnail_goes_first(tmp_path):

@@ -49,7 +49,7 @@ def create_app(
     )
     for routes in (pictures, search, browse, duplicates, status):
         app.include_router(routes.router, prefix="/api")
-    app.add_api_route("/", _page, include_in_schema=False)
+    app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_middleware(BodyLimits)
     app.add_middleware(Guard, service.access)

@@ -12,8 +12,8 @@ from platformdirs import user_cache_path
 log = logging.getLogger(__name__)
 
 DEFAULT_BYTES = 500_000_000
-# Each subfolder has its share of the limit. Making room lists only that one, so nothing is
-# counted at start-up, and several servers can share a cache without knowing of each other.
+# Each subfolder has its share of the limit. Making room lists only that one, so no total is
+# kept anywhere, and several servers can share a cache without knowing of each other.
 _SHARDS = 64
 _BLOCK = 4096
 _END_OF_JPEG = b"\xff\xd9"
@@ -33,6 +33,9 @@ class ThumbnailCache:
         except OSError as error:
             log.warning(f"thumbnails are not cached: cannot use {self.folder}: {error.strerror}")
             self._share = 0
+        for shard in self.folder.glob("[0-9][0-9]") if self._share else ():
+            with suppress(OSError):
+                _shrink(shard, self._share)  # the limit may have been higher last time
 
     def get(self, name: str) -> bytes | None:
         if not self._share:

@@ -19,6 +19,7 @@ UPLOAD_BYTES = 100_000_000
 JSON_BYTES = 1_000_000
 BYTES_AT_ONCE = 400_000_000  # of all the requests in progress
 SILENT_SECONDS = 30
+_JSON_GROWTH = 30  # a list of digits takes that many times its length once it is parsed
 
 
 class Lane:
@@ -48,7 +49,7 @@ class BodyLimits:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        limit = UPLOAD_BYTES if scope["path"].endswith("/upload") else JSON_BYTES
+        limit, growth = (UPLOAD_BYTES, 1) if scope["path"].endswith("/upload") else (JSON_BYTES, _JSON_GROWTH)
         declared = Headers(scope=scope).get("content-length", "")
         if declared.isdecimal() and float(declared) > limit:
             return await refusal(_too_large(limit))(scope, receive, send)
@@ -63,7 +64,7 @@ class BodyLimits:
                 raise HTTPException(408, f"no part of the body came for {SILENT_SECONDS} seconds") from None
             size = len(message.get("body", b""))
             received += size
-            self.held += size
+            self.held += size * growth
             if received > limit:
                 raise _too_large(limit)
             if self.held > BYTES_AT_ONCE:
@@ -73,7 +74,7 @@ class BodyLimits:
         try:
             return await self.app(scope, receive_counted, send)
         finally:
-            self.held -= received
+            self.held -= received * growth
 
 
 def _too_large(limit: int) -> HTTPException:

@@ -13,7 +13,7 @@ from lookalike.text import printable
 
 _STATUSES = {
     errors.NotAnImageError: 415,
-    errors.MissingExtraError: 415,
+    errors.MissingExtraError: 422,
     errors.ImageError: 422,
     errors.InvalidInputError: 422,
     errors.MethodError: 422,

@@ -63,7 +63,7 @@ def _listen(host: str, port: int) -> socket.socket:
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "the host is unknown"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "the host is unknown"
         raise LookalikeError(
             f"cannot listen on port {port} of {host}: {cause}. Choose another with --port or --host"
         ) from error

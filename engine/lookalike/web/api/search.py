@@ -1,9 +1,9 @@
 """Searching by key, id, words, vector or upload."""
 
 import json
-import typing
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Self, cast, get_args, get_type_hints
 
 import numpy as np
 from fastapi import APIRouter, File, Form, Response, UploadFile
@@ -103,11 +103,10 @@ async def search_by_upload(
     unlike: Annotated[list[UploadFile] | None, File(max_length=MAX_EXAMPLES)] = None,
 ) -> Response:
     """Search by an image that is sent along. It is not kept."""
-    parsed = _parse_options(options)
 
     def read(view: View) -> Results:
         liked, unliked = ([upload.file.read() for upload in uploads or ()] for uploads in (like, unlike))
-        return _search(view, parsed, image.file.read(), like=liked, unlike=unliked)
+        return _search(view, _parse_options(options), image.file.read(), like=liked, unlike=unliked)
 
     return await service.answer(read, slow=True)
 
@@ -118,8 +117,8 @@ def _search(
     example: Example | None,
     text: str | None = None,
     *,
-    like: typing.Sequence[bytes] = (),
-    unlike: typing.Sequence[bytes] = (),
+    like: Sequence[bytes] = (),
+    unlike: Sequence[bytes] = (),
 ) -> Results:
     method = index_method(view, options.method) if options.method else None
     search = Search(
@@ -134,7 +133,7 @@ def _search(
         like=[*like, *(_example(view, liked) for liked in options.like)],
         unlike=[*unlike, *(_example(view, unliked) for unliked in options.unlike)],
     )
-    region = typing.cast(Region | None, options.region and tuple(options.region))
+    region = cast(Region | None, options.region and tuple(options.region))
     found = search.by_example(example, region) if text is None else search.by_text(text)
     hits = [Hit(*hit, None) for hit in found[:MAX_HITS]]
     if options.details:
@@ -152,10 +151,10 @@ def index_method(view: View, spec: str) -> Method:
     namesake = next((method for method in view.methods if method.name == name), None)
     if namesake is None:
         raise MethodError(f"the index has no method '{name}'. Its methods are: {', '.join(labels)}")
-    hints = typing.get_type_hints(type(namesake))
+    hints = get_type_hints(type(namesake))
     for setting in settings.split(","):
         option = setting.partition("=")[0].strip().replace("-", "_")
-        if str in (hint := hints.get(option), *typing.get_args(hint)):
+        if str in (hint := hints.get(option), *get_args(hint)):
             raise InvalidInputError(f"option '{option}' of '{name}' cannot be set in a request")
     return view.named_method(spec)
 

@@ -25,7 +25,7 @@ export function icon(name) {
   const svg = document.createElementNS(SVG, "svg");
   svg.classList.add("icon");
   svg.ariaHidden = "true";
-  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `static/icons.svg#${name}`);
+  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `#${name}`);
   return svg;
 }
 

@@ -7,6 +7,7 @@ import { picture, ratioOf } from "./picture.js";
 import { NO_QUERY, address, hasQuery, toggled } from "./state.js";
 
 export const MARKS = { like: ["plus", "More like this"], unlike: ["minus", "Less like this"] };
+const KEY_NAMES = { like: "+", unlike: "−", open: "Space" };
 const SHORTCUTS = { " ": ".open", "+": ".like", "=": ".like", "-": ".unlike" };
 
 /** A batch is `{hits, more}`: hits have an `image`, and `more`, if there is any, fetches the next batch. */
@@ -40,8 +41,10 @@ function tile(state, hit) {
   const { image } = hit;
   const name = nameOf(image);
   const marks = hasQuery(state) ? Object.entries(MARKS) : [];
-  const action = (kind, symbol, label, changes) =>
-    h(`a.${kind}`, { href: address(state, changes), tabindex: -1, title: label, "aria-label": label }, icon(symbol));
+  const action = (kind, symbol, label, changes) => {
+    const title = `${label} (${KEY_NAMES[kind]})`;
+    return h(`a.${kind}`, { href: address(state, changes), tabindex: -1, title, "aria-label": label }, icon(symbol));
+  };
   return h(
     "li.tile",
     { "--ratio": ratioOf(image, 2.4), "data-id": image.id, "data-liked": state.like?.includes(image.id) },

@@ -1,7 +1,6 @@
 // Empty and error states, and passing messages.
 
 import { fill, h, icon } from "./dom.js";
-import { counted } from "./format.js";
 import { NO_FILTERS, address, filtersOf } from "./state.js";
 
 const TOAST_MILLISECONDS = 6000;
@@ -11,8 +10,10 @@ export function notice(symbol, title, ...body) {
 }
 
 export function failure(error, title = "That did not work") {
-  const retry = h("button.button", { onclick: () => location.reload() }, "Try again");
-  const element = notice("alert", title, h("p", {}, sentence(error.message)), retry);
+  const wayOut = [404, 415, 422].includes(error.status)
+    ? h("a.button", { href: "#" }, "Show the collection")
+    : h("button.button", { onclick: () => location.reload() }, "Try again");
+  const element = notice("alert", title, h("p", {}, sentence(error.message)), wayOut);
   element.role = "alert";
   return element;
 }
@@ -24,7 +25,7 @@ export function nothingFound(state, title) {
   return notice(
     "filter",
     title,
-    h("p", {}, `Nothing here passes the ${counted(filters, "filter").replace(/^1 /, "")}.`),
+    h("p", {}, `Nothing here passes the ${filters > 1 ? "filters" : "filter"}.`),
     h("a.button", { href: address(state, NO_FILTERS) }, "Clear the filters"),
   );
 }
@@ -40,5 +41,5 @@ export function toast(message) {
 }
 
 function sentence(message) {
-  return message.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1));
+  return message.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/(\. [^:]*[a-z])$/, "$1.");
 }

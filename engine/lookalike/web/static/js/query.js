@@ -32,7 +32,7 @@ function imageQuery(state, image) {
         ? h(
             "p.hint",
             {},
-            `Region of ${dimensions({ width: state.region[2], height: state.region[3] })} · `,
+            h("span", {}, `Region of ${dimensions({ width: state.region[2], height: state.region[3] })}`),
             h("a", { href: address(state, { region: undefined }) }, "Use the whole image"),
           )
         : h("p.hint", {}, "Drag a box to search by a region."),

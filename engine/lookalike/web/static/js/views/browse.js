@@ -12,7 +12,7 @@ export async function browse(state, index, signal) {
   if (!index.images) return emptyIndex(index);
   const { total, content } = await listing(state, signal);
   const noun = index.has_pictures ? "image" : "vector";
-  const title = heading(state, "Collection", total != null && `${counted(total, noun)} · pick one to search`);
+  const title = heading(state, "Collection", total > 0 && `${counted(total, noun)} · pick one to search`);
   const reload = h("button.button.changed", { hidden: true, onclick: () => location.reload() });
   title.querySelector(".titles").append(reload);
   const before = index.images;

@@ -70,7 +70,7 @@ function results(state, review, again) {
       total > 0 && h("a.button", { href: "api/duplicates/export", download: true }, icon("download"), "Export CSV"),
     ),
     review.unchecked_total > 0 && unchecked(review),
-    total ? [list, more] : notice("check", "No duplicates", h("p", {}, "No two images are copies of each other.")),
+    total ? [list, more] : notice("check", "No duplicates", h("p", {}, "No identical files and no edited copies were found.")),
   ];
 }
 
