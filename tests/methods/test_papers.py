@@ -135,13 +135,14 @@ def test_one_blank_picture_is_enough_to_fit(tmp_path, crops, shape):
             assert 0 < collection.search(crops["0"], method=method)[0].distance < 1e4
 
 
-def test_surf_describes_a_photo_and_names_its_extra(monkeypatch):
+def test_surf_describes_a_photo_and_names_its_extra(monkeypatch, tmp_path):
     gray = data.camera()[::2, ::2]
     np.testing.assert_allclose(np.linalg.norm(surf(gray), axis=1), 1, atol=1e-3)
 
     monkeypatch.setitem(sys.modules, "mahotas.features.surf", None)
     with pytest.raises(MissingExtraError, match=r"\[surf\]"):
-        surf(gray)
+        Collection.create(tmp_path / "index", [TwoLayer(descriptor="surf")])
+    assert not (tmp_path / "index").exists()
 
 
 @pytest.mark.parametrize(

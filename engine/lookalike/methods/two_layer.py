@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeAlias, cast
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias, cast
 
 from lookalike.features.band_texture import BandTexture
 from lookalike.features.color_statistics import ColorSpace, ColorStatistics
 from lookalike.features.feature import Feature
 from lookalike.features.fused import Fused
+from lookalike.features.surf import import_surf
 from lookalike.features.visual_words import Descriptor, VisualWords
 from lookalike.features.wavelet import Band
 from lookalike.methods.limits import MAX_SEED, require_choice, require_choices, require_range
@@ -58,6 +59,11 @@ class TwoLayer(Method):
         fused = Fused(((texture, 1.0), (color, float(self.color_weight))), seed=self.seed)
         alone = {"words": words, "fused": fused, "texture": texture, "color": color}
         return [words, fused] if self.part == "all" else [alone[self.part]]
+
+    def pinned(self) -> Self:
+        if self.descriptor == "surf":
+            import_surf()  # an index must not record a method that it cannot build
+        return self
 
     def rank(self, query: Query, pool: Candidates, k: int) -> Candidates:
         if self.part != "all":
