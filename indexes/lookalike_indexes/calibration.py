@@ -3,7 +3,6 @@
 import faiss
 import numpy as np
 
-from lookalike_indexes.allowed import Allowed
 from lookalike_indexes.arrays import Ids, Matrix
 from lookalike_indexes.cell_search import CellSearch
 from lookalike_indexes.distances import FARTHEST
@@ -11,12 +10,14 @@ from lookalike_indexes.manifest import Effort
 from lookalike_indexes.metric import Metric
 from lookalike_indexes.segment import Segment
 from lookalike_indexes.segment_file import chunks
+from lookalike_indexes.selection import Allowed
 
 _PROBES = 300
 _NEIGHBOURS = 11  # a row finds itself first
 # The shares of neighbours that may be missed. The promise is 0.01, and new queries are harder than own rows.
 _MISSED_OF_OWN = 0.003
 _MISSED_OF_MIRRORED = 0.01
+_MARGIN = 1.07  # on the reach: so few misses are a rough guide
 # Rows in tight clumps need no effort at all. Queries between the clumps, filters and long lists need this.
 _LEAST_REACH = 0.7
 _LEAST_STRETCH = 1.25
@@ -36,7 +37,7 @@ def calibrate(segment: Segment, search: CellSearch) -> Effort:
         np.quantile(own_needs, 1 - _MISSED_OF_OWN / causes, axis=0),
         np.quantile(mirrored_needs, 1 - _MISSED_OF_MIRRORED / causes, axis=0),
     ).tolist()
-    reach = max(reach, _LEAST_REACH)
+    reach = max(reach * _MARGIN, _LEAST_REACH)
     if segment.metric is Metric.L1:
         stretch = max(stretch, _LEAST_STRETCH)
         return Effort(reach, stretch, float(np.mean((own_needs <= [reach, stretch]).all(axis=1))))

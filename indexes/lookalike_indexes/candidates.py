@@ -1,20 +1,25 @@
 """Candidates: an immutable set of rows on one snapshot. Methods are written in its terms."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property, partial
+from itertools import chain
 from typing import Protocol
 
+import faiss
 import numpy as np
 
-from lookalike_indexes.allowed import Allowed
-from lookalike_indexes.arrays import Ids, Mask, Matrix, Vector
+from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.distances import FARTHEST, OneThread, checked_vectors, distances
 from lookalike_indexes.fields import Condition
-from lookalike_indexes.segment import Segment
+from lookalike_indexes.selection import Selection
 from lookalike_indexes.snapshot import Snapshot
 
 _NO_IDS = np.zeros(0, np.int64)
 _NO_DISTANCES = np.zeros(0, np.float32)
+_WORTH_THREADS = 8192  # rows
+_MOST_THREADS = 8  # more would only wait for the interpreter
+_QUERIES_AT_A_TIME = 8
 
 
 class Keyed(Protocol):
@@ -22,21 +27,6 @@ class Keyed(Protocol):
 
     @property
     def key(self) -> str: ...
-
-
-class Selection:
-    """A large set of ids, with the ID selectors made from it so far. It outlives the query."""
-
-    def __init__(self, name: tuple[object, ...], mask: Mask) -> None:
-        self.name = name
-        self.mask = mask
-        self.count = int(np.count_nonzero(mask))
-        self._allowed: dict[Segment, Allowed] = {}
-
-    def allowed_in(self, segment: Segment) -> Allowed:
-        if segment not in self._allowed:
-            self._allowed[segment] = Allowed(segment.select(self.mask))
-        return self._allowed[segment]
 
 
 class Candidates:
@@ -120,22 +110,36 @@ class Pool(Candidates):
 
     @cached_property
     def ids(self) -> Ids:  # type: ignore[override]
-        return np.setdiff1d(np.flatnonzero(self._selection.mask), self._excluded, assume_unique=True)
+        return np.setdiff1d(np.flatnonzero(self._selection.mask()), self._excluded, assume_unique=True)
 
     def __len__(self) -> int:
-        return self._selection.count - int(np.count_nonzero(self._selection.mask[self._excluded]))
+        return self._selection.count - self._selection.count_among(self._excluded)
 
     def among(self, feature: Keyed, values: Iterable[float]) -> "Candidates":
         wanted = tuple(sorted(set(values)))
         name = (self._selection.name, feature.key, wanted)
 
         def select() -> Selection:
-            mask = np.zeros_like(self._selection.mask)
+            mask = np.zeros(self._selection.size, bool)
             for segment in self.snapshot.segments(feature.key):
                 mask[segment.ids] = np.isin(segment.rows[:, 0], wanted)
-            return Selection(name, mask & self._selection.mask)
+            return Selection(name, mask & self._selection.mask())
 
         return Pool(self.snapshot, self.snapshot.keep_recent(name, select), self._excluded, self._exact)
+
+    def nearest_many(
+        self, feature: Keyed, queries: Sequence[Mapping[str, Vector]], k: int
+    ) -> list[Candidates]:
+        """Each query has a radius and cells of its own, so they go to FAISS singly, from several threads."""
+        threads = min(faiss.omp_get_max_threads(), _MOST_THREADS, len(queries) // _QUERIES_AT_A_TIME)
+        in_turn = partial(super().nearest_many, feature, k=k)
+        if threads < 2 or self._selection.count < _WORTH_THREADS:
+            return in_turn(queries)
+        first = in_turn(queries[:1])  # reads all that is needed from LMDB, whose transaction has one thread
+        starts = range(1, len(queries), _QUERIES_AT_A_TIME)
+        with ThreadPoolExecutor(threads) as executor:
+            rest = executor.map(in_turn, [queries[start : start + _QUERIES_AT_A_TIME] for start in starts])
+            return list(chain(first, *rest))
 
     def without(self, ids: Ids | Sequence[int]) -> "Candidates":
         excluded = np.union1d(self._excluded, np.asarray(ids, np.int64))
@@ -145,12 +149,14 @@ class Pool(Candidates):
         ids, measured = _NO_IDS, _NO_DISTANCES
         wanted = None if k is None else k + len(self._excluded)
         for segment in self.snapshot.segments(name):
-            allowed = self._selection.allowed_in(segment)
+            allowed = self._selection.allowed_in(segment, segment.ids)
             if allowed.count:
                 rows, new = segment.search(query, allowed, wanted, radius, exact=self._exact)
                 new_ids = segment.ids[rows]
-                kept = ~np.isin(new_ids, self._excluded) if len(self._excluded) else slice(None)
-                ids, measured = np.concatenate([ids, new_ids[kept]]), np.concatenate([measured, new[kept]])
+                if len(self._excluded):
+                    kept = self._excluded.take(self._excluded.searchsorted(new_ids), mode="clip") != new_ids
+                    new_ids, new = new_ids[kept], new[kept]
+                ids, measured = np.concatenate([ids, new_ids]), np.concatenate([measured, new])
                 ids, measured = _ranked(ids, measured, k, radius)
                 if len(ids) == k:
                     radius = float(measured[-1])

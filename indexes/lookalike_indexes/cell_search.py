@@ -1,4 +1,4 @@
-"""Search in a segment that has cells. For L2 and cosine, all it ever skips is cells that hardly matter.
+"""Search in a segment that has cells. Without an `Effort` it misses nothing.
 
 1. The nearest few cells give `k` rows, and so a radius that the results lie within.
 2. A range query over the sketches, in the cells that the radius reaches, gives the rows that may do.
@@ -10,19 +10,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lookalike_indexes.allowed import Allowed
 from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.cells import Cells
 from lookalike_indexes.distances import distances, euclidean, kth
 from lookalike_indexes.manifest import Effort
 from lookalike_indexes.metric import Metric
-from lookalike_indexes.sketch import FLOAT_ERROR
+from lookalike_indexes.selection import Allowed
 
 _STEADY_K = 10  # the distance of fewer neighbours says too little about where the next ones are
 _FIRST_ROWS = 2000
 _FIRST_CELLS = 4
 _FEW_SURVIVORS = 400
-_BEYOND_ANY_SKETCH = 1e5
 _WORTH_A_SCAN = 1 / 8  # when the sketches let this share of the rows through, a flat scan is quicker
 
 
@@ -31,7 +29,7 @@ class Outlook:
     """What the nearest cells tell about a query."""
 
     sketch: Vector
-    slack: float
+    blur: float
     scores: Vector
     order: Ids  # the cells that have allowed rows, nearest centre first
     bounds: Vector  # in that order: no sketch of the cell is nearer than this
@@ -46,7 +44,6 @@ class CellSearch:
         self.metric = metric
         self.rows = rows
         self.cells = cells
-        self._scale = cells.sketcher.scale * (1 + FLOAT_ERROR)
 
     def nearest(
         self, query: Vector, allowed: Allowed, k: int, radius: float, effort: Effort | None
@@ -62,7 +59,7 @@ class CellSearch:
         if effort and effort.stretch:
             limit = outlook.horizon * effort.stretch
         else:
-            limit = self._limit(min(radius, outlook.radius), outlook.slack)
+            limit = self._limit(min(radius, outlook.radius), outlook.blur, effort)
         wanted = outlook.bounds <= limit
         if effort:
             wanted &= outlook.efforts <= effort.reach
@@ -70,19 +67,22 @@ class CellSearch:
         if self._lets_most_through(outlook.sketch, outlook.scores, visited, allowed, limit):
             return None
         rows, squares = self.cells.within(outlook.sketch, visited, allowed, limit)
-        if self.metric is Metric.L1:
-            return rows if len(rows) >= k else None
-        if len(rows) > _FEW_SURVIVORS + 4 * k:  # the most promising of them give a tighter radius
-            best = rows[squares.argpartition(3 * k)[: 3 * k]]
-            limit = self._limit(kth(distances(self.metric, query, self.rows, best), k), outlook.slack)
-            rows = rows[squares <= limit * limit]
+        if effort and len(rows) < k and (effort.stretch or outlook.radius <= radius):
+            return None  # never shorten the list
+        if self.metric is not Metric.L1 and len(rows) > _FEW_SURVIVORS + 4 * k:
+            # The most promising of them give a tighter radius.
+            best = squares.argpartition(3 * k)[: 3 * k]
+            limit = self._limit(
+                kth(distances(self.metric, query, self.rows, rows[best]), k), outlook.blur, effort
+            )
+            rows = rows[squares <= max(limit * limit, float(squares[best].max()))]
         return rows
 
     def within(self, query: Vector, allowed: Allowed, radius: float) -> Ids | None:
         """Rows that include all within the radius. None where a flat scan is the better way."""
         sketch = self.cells.sketcher.sketch(query)
         scores = self.cells.scores(sketch)
-        limit = self._limit(radius, self.cells.sketcher.slack(query))
+        limit = self._limit(radius, self.cells.sketcher.blur(query))
         visited = np.flatnonzero(self.cells.distances_to(scores, scores.argsort()[:_FIRST_CELLS]) <= limit)
         if self._lets_most_through(sketch, scores, visited, allowed, limit):
             return None
@@ -91,7 +91,7 @@ class CellSearch:
     def look(self, query: Vector, allowed: Allowed, k: int) -> Outlook:
         """There must be more than `k` allowed rows."""
         cells, counts = self.cells, allowed.by_cell(self.cells.of_row, self.cells.sizes)
-        sketch, slack = cells.sketcher.sketch(query), cells.sketcher.slack(query)
+        sketch, blur = cells.sketcher.sketch(query), cells.sketcher.blur(query)
         scores = cells.scores(sketch)
         order = scores.argsort()
         displaced = False
@@ -108,9 +108,9 @@ class CellSearch:
         radius = kth(measured, k)
         if self.metric is Metric.L1:
             offsets = cells.sketcher.sketch(self.rows[rows[measured.argsort()[:steady]]]) - sketch
-            horizon = math.sqrt(np.vdot(offsets, offsets) / steady) + slack
+            horizon = math.sqrt(np.vdot(offsets, offsets) / steady) + cells.sketcher.radius(0, blur)
         else:
-            horizon = self._limit(radius if k == steady else kth(measured, steady), slack)
+            horizon = self._limit(radius if k == steady else kth(measured, steady), blur)
 
         # The last of the first cells are the anchors: a filter may have left little in the very nearest.
         bounds = cells.distances_to(scores, order[:first][-_FIRST_CELLS:])[order]
@@ -120,11 +120,10 @@ class CellSearch:
         efforts = np.sqrt(np.sqrt(passed, out=passed), out=passed)
         efforts *= bounds
         efforts /= horizon * usual**0.25
-        return Outlook(sketch, slack, scores, order, bounds, efforts, radius, horizon, displaced)
+        return Outlook(sketch, blur, scores, order, bounds, efforts, radius, horizon, displaced)
 
-    def _limit(self, distance: float, slack: float) -> float:
-        """No row within this distance of the query has a sketch further than this from the query's."""
-        return min(euclidean(self.metric, distance) * self._scale + slack, _BEYOND_ANY_SKETCH)
+    def _limit(self, distance: float, blur: float, effort: Effort | None = None) -> float:
+        return self.cells.sketcher.radius(euclidean(self.metric, distance), blur, certain=effort is None)
 
     def _lets_most_through(
         self, sketch: Vector, scores: Vector, visited: Ids, allowed: Allowed, limit: float

@@ -11,9 +11,9 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_indexes.allowed import Allowed
 from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.segment_file import Section, chunks
+from lookalike_indexes.selection import Allowed
 from lookalike_indexes.sketch import Sketcher
 
 Reader: TypeAlias = Callable[[Ids], Matrix]

@@ -2,13 +2,14 @@
 
 import numbers
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any, TypeAlias
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
 from lookalike_indexes import layout
 from lookalike_indexes.errors import InvalidInputError
@@ -67,6 +68,17 @@ def encode(name: str, kind: str, value: Any) -> Any:
     if isinstance(value, int | np.integer) and abs(int(value)) > _LARGEST_EXACT_INTEGER:
         raise InvalidInputError(f"'{name}' cannot hold {value} exactly. Store it as text")
     return value
+
+
+def encode_all(name: str, kind: str | None, values: Sequence[Any]) -> tuple[str, NDArray[Any]]:
+    """`encode` for a column without gaps, and its kind. If none is given, the first value decides."""
+    kind = kind or kind_of(name, values[0])
+    if kind in ("number", "flag"):  # one value of each type vouches for the others
+        for value in dict(zip(map(type, values), values, strict=True)).values():
+            encode(name, kind, value)
+        if kind == "flag" or -_LARGEST_EXACT_INTEGER <= min(values) <= max(values) <= _LARGEST_EXACT_INTEGER:
+            return kind, np.array(values, DTYPES[kind])
+    return kind, np.array([encode(name, kind, value) for value in values], DTYPES[kind])
 
 
 def decode(kind: str, stored: Any, text_of: Callable[[int], str]) -> Value:

@@ -9,7 +9,6 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_indexes.allowed import Allowed
 from lookalike_indexes.arrays import Ids, Mask, Matrix, Vector
 from lookalike_indexes.cell_search import CellSearch
 from lookalike_indexes.cells import Cells, Reader, cell_sections
@@ -18,6 +17,7 @@ from lookalike_indexes.errors import REPAIR, IndexDamagedError
 from lookalike_indexes.manifest import Effort, SegmentInfo
 from lookalike_indexes.metric import Metric
 from lookalike_indexes.segment_file import Section, chunks, map_sections
+from lookalike_indexes.selection import Allowed
 
 _GATHER_FROM = 4096  # rows
 
@@ -59,11 +59,6 @@ class Segment:
         """The rows of these ids, and which of them are here."""
         rows = np.searchsorted(self.ids, ids).clip(max=len(self.ids) - 1)
         return rows, self.ids[rows] == ids
-
-    def select(self, by_id: Mask) -> Mask:
-        """A mask over ids, as one over rows."""
-        first, last = int(self.ids[0]), int(self.ids[-1])
-        return by_id[first : last + 1] if last - first + 1 == len(self.ids) else by_id[self.ids]
 
     def search(
         self, query: Vector, allowed: Allowed, k: int | None, radius: float, *, exact: bool

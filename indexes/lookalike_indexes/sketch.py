@@ -7,17 +7,20 @@ from the query's cannot be among the results, whatever the data.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import faiss
 import numpy as np
 
 from lookalike_indexes.arrays import Matrix, Vector
 
-FLOAT_ERROR = 1e-4  # a generous bound on the relative error of sums in float32
+_BEYOND_ANY_SKETCH = 1e5
+_FLOAT_ERROR = 1e-4  # a generous bound on the relative error of sums in float32
 _LANES = 16  # FAISS's byte kernels want a multiple of this
 _MAX_WIDTH = 1008  # sums of products of bytes stay exact in float32
 _KEPT_SHARE = 0.8  # of the squared distance between neighbours; the rest is left to re-scoring
 _UNCLIPPED_SHARE = 0.999
+_GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,11 @@ class Sketcher:
         scale = float(np.float32(127 / extent if extent > 1e-12 else 1))
         return cls(mean, (axes * scale).astype(np.float32), scale)
 
+    @cached_property
+    def _dither(self) -> Vector:
+        """Each byte rounds at other places, so that their errors do not add up in one direction."""
+        return (np.arange(self.width) * _GOLDEN_RATIO % 1 - 0.5).astype(np.float32)
+
     @property
     def width(self) -> int:
         return int(self.axes.shape[1])
@@ -44,12 +52,21 @@ class Sketcher:
     def sketch(self, vectors: Matrix) -> Matrix:
         """Whole numbers from -127 to 127."""
         sketches = (vectors - self.mean) @ self.axes
+        sketches += self._dither
         return np.rint(np.maximum(np.minimum(sketches, 127, out=sketches), -127, out=sketches), out=sketches)
 
-    def slack(self, query: Vector) -> float:
-        """The most that rounding adds to the distance between the sketches of the query and a row."""
+    def blur(self, query: Vector) -> float:
+        """How far float32 arithmetic may move the sketch of this query, or of a row near it."""
         centred = query - self.mean
-        return math.sqrt(self.width) + FLOAT_ERROR * math.sqrt(centred @ centred) * self.scale
+        return _FLOAT_ERROR * math.sqrt(centred @ centred) * self.scale
+
+    def radius(self, distance: float, blur: float, *, certain: bool = True) -> float:
+        """How far from the query's sketch are those of the rows within an L2 distance of it."""
+        radius = min(distance * self.scale * (1 + _FLOAT_ERROR) + blur, _BEYOND_ANY_SKETCH)
+        if certain:
+            return radius + math.sqrt(self.width)
+        # Rounding errors lie almost at right angles to the distance. Their part along it deviates by 0.41.
+        return math.sqrt(radius * radius + self.width / 6) + 1.5
 
 
 def _leading_axes(centred: Matrix) -> Matrix:

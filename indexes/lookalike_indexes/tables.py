@@ -31,7 +31,8 @@ class Tables:
 
     def ids_of(self, keys: Iterable[str]) -> Ids:
         """The ids of those keys that exist."""
-        return np.array([id_ for id_ in map(self.id_of, keys) if id_ is not None], np.int64)
+        found = self.txn.cursor().getmulti([layout.named(layout.ID, layout.encode_text(key)) for key in keys])
+        return np.array([layout.number_of(number) for _, number in found], np.int64)
 
     def ids_with_digest(self, digest: bytes) -> Ids:
         found = layout.entries(self.txn, layout.DIGEST + digest)

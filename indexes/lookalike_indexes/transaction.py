@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -63,20 +64,18 @@ class Transaction(Tables):
     def put_values(self, name: str, ids: Ids, values: Sequence[Any]) -> None:
         """Set one field of some rows; None clears it. A field's first value decides its kind."""
         present = np.array([not fields.is_missing(value) for value in values], bool)
-        values = [value for value, keep in zip(values, present.tolist(), strict=True) if keep]
+        values = list(compress(values, present.tolist()))
         if name in self.manifest.fields:
             self._clear_values(name, ids if self.manifest.fields[name].kind == "digest" else ids[~present])
         if not values:
             return
-        if name not in self.manifest.fields:
-            self.manifest.fields[name] = FieldInfo(
-                self.manifest.take_number(), fields.kind_of(name, values[0])
-            )
-        kind, ids = self.manifest.fields[name].kind, ids[present]
-        stored = [fields.encode(name, kind, value) for value in values]
-        self.field_column(name).put(ids, np.array(stored, fields.DTYPES[kind]))
+        known = self.manifest.fields.get(name)
+        kind, stored = fields.encode_all(name, known.kind if known else None, values)
+        self.manifest.fields[name] = known or FieldInfo(self.manifest.take_number(), kind)
+        ids = ids[present]
+        self.field_column(name).put(ids, stored)
         if kind == "text":
-            for code, text in dict(zip(stored, values, strict=True)).items():
+            for code, text in dict(zip(stored.tolist(), values, strict=True)).items():
                 self.txn.put(self.text_prefix(name) + code.to_bytes(8, "big"), layout.encode_text(text))
         if kind == "digest":
             for id_, digest in zip(ids.tolist(), values, strict=True):

@@ -54,8 +54,11 @@ def _checked_keys(given: Iterable[str]) -> list[str]:
     if isinstance(given, str):
         raise InvalidInputError("keys must be a list of strings, one for each vector")
     keys = [check_key(key) for key in (given.tolist() if isinstance(given, np.ndarray) else given)]
-    if len(set(keys)) < len(keys):
-        raise InvalidInputError(f"the key {Counter(keys).most_common(1)[0][0]!r} is repeated")
+    hashes = np.sort(np.fromiter(map(hash, keys), np.int64, len(keys)))  # far smaller than a set
+    if (hashes[1:] == hashes[:-1]).any():
+        ((key, count),) = Counter(keys).most_common(1)
+        if count > 1:
+            raise InvalidInputError(f"the key {key!r} is repeated")
     return keys
 
 

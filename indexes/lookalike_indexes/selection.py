@@ -1,5 +1,6 @@
-"""The rows of one segment that a search may return, in the forms that FAISS takes."""
+"""The rows that a search may return: by id, and for each segment in the forms that FAISS takes."""
 
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
@@ -10,11 +11,42 @@ from numpy.typing import NDArray
 from lookalike_indexes.arrays import Ids, Mask
 
 
-class Allowed:
+class Bits:
+    """A set of numbers below `size`. It outlives the query, so it takes one bit for each."""
+
     def __init__(self, mask: Mask) -> None:
         self.size = len(mask)
         self.count = int(np.count_nonzero(mask))
         self._bits = np.packbits(mask, bitorder="little")
+
+    def mask(self) -> Mask:
+        return np.unpackbits(self._bits, count=self.size, bitorder="little").view(bool)
+
+    def count_among(self, numbers: Ids) -> int:
+        return int(np.count_nonzero(self._bits[numbers >> 3] >> (numbers & 7) & 1)) if len(numbers) else 0
+
+
+class Selection(Bits):
+    """A large set of ids, with the ID selectors made from it so far."""
+
+    def __init__(self, name: Hashable, mask: Mask) -> None:
+        super().__init__(mask)
+        self.name = name
+        self._allowed: dict[Hashable, Allowed] = {}
+
+    def allowed_in(self, segment: Hashable, ids: Ids) -> "Allowed":
+        """`ids` are those of the segment's rows, in ascending order."""
+        if segment not in self._allowed:
+            without_gaps = ids[-1] - ids[0] < len(ids)
+            self._allowed[segment] = Allowed(self.mask()[slice(ids[0], ids[-1] + 1) if without_gaps else ids])
+        return self._allowed[segment]
+
+
+class Allowed(Bits):
+    """Some rows of one segment."""
+
+    def __init__(self, mask: Mask) -> None:
+        super().__init__(mask)
         self._selector = None if self.count == self.size else faiss.IDSelectorBitmap(self._bits)
         self._samples: dict[int, Ids] = {}
         self._by_cell: Ids | None = None
@@ -22,7 +54,7 @@ class Allowed:
 
     @cached_property
     def rows(self) -> Ids:
-        return np.flatnonzero(self._mask())
+        return np.flatnonzero(self.mask())
 
     def in_cells(self, count: int) -> Any:
         """Parameters for a search of that many cells."""
@@ -36,7 +68,7 @@ class Allowed:
         """At least that many rows, if there are, evenly spread."""
         halvings = max(0, (self.count // size).bit_length() - 1)
         if halvings not in self._samples:
-            self._samples[halvings] = np.flatnonzero(self._mask())[:: 1 << halvings].copy()
+            self._samples[halvings] = np.flatnonzero(self.mask())[:: 1 << halvings].copy()
         return self._samples[halvings]
 
     def by_cell(self, cell_of_row: NDArray[np.uint16], sizes: Ids) -> Ids:
@@ -45,9 +77,6 @@ class Allowed:
             return sizes
         if self._by_cell is None:
             mostly = 2 * self.count > self.size
-            rarer = np.bincount(cell_of_row[np.flatnonzero(self._mask() != mostly)], minlength=len(sizes))
+            rarer = np.bincount(cell_of_row[np.flatnonzero(self.mask() != mostly)], minlength=len(sizes))
             self._by_cell = sizes - rarer if mostly else rarer
         return self._by_cell
-
-    def _mask(self) -> Mask:
-        return np.unpackbits(self._bits, count=self.size, bitorder="little").view(bool)
