@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 WORDS = (
     "harbour invoice morning seven draft river total meeting garden north window paper summer report "
     "orange travel market winter number silver coffee bridge letter forest account holiday station"
-).split()
+)
 
 
 def encode(image, quality=90):
@@ -23,7 +23,7 @@ def encode(image, quality=90):
 
 
 def phrase(rng, words):
-    return " ".join(rng.choice(WORDS, words))
+    return " ".join(rng.choice(WORDS.split(), words))
 
 
 def scaled(image, factor, resample=Image.Resampling.LANCZOS):

@@ -60,13 +60,14 @@ def _lettered_side(first: Colours, second: Colours) -> Side | None:
     lighter = difference @ LUMA
     # A letter's outline fills the gaps between its strokes, but differs in the other direction.
     strength = np.abs(difference).max(axis=2)
-    strokes = map(_strokes, (strength, lighter, -lighter), (0, *[0.3 * strength.max()] * 2))
-    if (inked := next((mask for mask in strokes if mask is not None), None)) is None:
+    strokes = map(_is_lettering, (strength, lighter, -lighter), (0, *[0.3 * strength.max()] * 2))
+    if not any(strokes):
         return None
     own, other = (rgb - cv2.blur(rgb, (5, 5)) for rgb in (first, second))
     new_edges = np.sum(own**2 - other**2) / np.sum((own - other) ** 2)
     if abs(new_edges) > 0.45:
         return 0 if new_edges > 0 else 1
+    inked = strength > 0.4 * strength.max()
     own, other = first[inked], second[inked]
     if np.std(own, axis=0).sum() < np.std(other, axis=0).sum():
         return 0 if _is_one_ink(own, other) else None
@@ -89,22 +90,19 @@ def _is_band(painted: NDArray[Any], bare: NDArray[Any]) -> bool:
     fits, is_altered = on_band < 10, np.abs(painted - bare) > 10
     if not -0.05 < gain < 0.85 or fits.mean() < 0.5 or (fits & is_altered).mean() < 0.2:
         return False
-    if (fits & ~is_altered).mean() > 0.3 and _strokes(np.abs((gain - 1) * bare + offset)) is not None:
+    if (fits & ~is_altered).mean() > 0.3 and _is_lettering(np.abs((gain - 1) * bare + offset)):
         return False  # the other picture has the same band, with other words
     margin = min(3, len(painted) // 5)
-    return _strokes(on_band[margin : len(painted) - margin]) is not None
+    return _is_lettering(on_band[margin : len(painted) - margin], 0.3 * np.abs(painted - bare).max())
 
 
-def _strokes(difference: NDArray[Any], least: float = 0) -> Mask | None:
-    """Where the ink is, if it forms many thin strokes."""
+def _is_lettering(difference: NDArray[Any], least: float = 0) -> bool:
+    """Whether the strongest differences, of at least that much, form many thin strokes."""
     inked: Mask = difference > max(12, least, 0.55 * np.percentile(difference.max(axis=0), 85))
-    if not inked.any():
-        return None
     crossed = np.count_nonzero(inked[:, 1:] & ~inked[:, :-1], axis=1)
     pen = max(4, round(0.4 * np.count_nonzero(crossed)))
     thick = cv2.morphologyEx(inked.view(np.uint8), cv2.MORPH_OPEN, np.ones((pen, pen), np.uint8))
-    is_lettering = np.sort(crossed)[-3:].min() >= _LEAST_STROKES and thick.sum() < 0.2 * inked.sum()
-    return inked if is_lettering else None
+    return bool(np.sort(crossed)[-3:].min() >= _LEAST_STROKES and thick.sum() < 0.2 * inked.sum())
 
 
 def _is_one_ink(painted: NDArray[Any], bare: NDArray[Any]) -> bool:

@@ -70,7 +70,7 @@ class Codebook:
 
 
 def _probes(queries: Sketches) -> tuple[Ids, Ids]:
-    """Each code with every setting of its weak bits, and the landmark that asks. Sorted, to spare the cache."""
+    """Each code with every setting of its weak bits, and its landmark. Sorted, to spare the cache."""
     askers = np.flatnonzero(queries.weak_bits())
     probes, weak = queries.codes().ravel()[askers][None], queries.weak_bits().ravel()[askers]
     for _ in range(WEAK_BITS):

@@ -31,7 +31,8 @@ SIGNATURE = '<!doctype html>\n<meta name="generator" content="lookalike">'
 _THUMBNAIL_PIXELS = 240 * 180
 _HEAD = """
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <title>Duplicates</title>
 <style>
 body { margin: 24px; background: #14161a; color: #f2f4f7; font: 14px/1.4 system-ui, sans-serif }
@@ -39,7 +40,8 @@ h1 { font-size: 20px } h2 { font-size: 14px; margin: 24px 0 10px; color: #a3abb8
 div { display: flex; flex-wrap: wrap; gap: 14px }
 figure { margin: 0; width: 240px; background: #262a31 } figure:first-child { outline: 2px solid #ffb224 }
 img { display: block; width: 240px; height: 180px; object-fit: contain; background: #1c1f24 }
-figcaption { padding: 8px 10px } small { display: block; color: #a3abb8 } small, li { overflow-wrap: anywhere }
+figcaption { padding: 8px 10px } small { display: block; color: #a3abb8 }
+small, li { overflow-wrap: anywhere }
 </style>
 """
 

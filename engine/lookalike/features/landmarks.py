@@ -27,7 +27,7 @@ POSES = np.array(
     [np.diag([1 - 2 * (pose & 1), 1 - (pose & 2)])[:: -1 if pose & 4 else 1] for pose in range(8)]
 )
 # RELATIVE_POSE[a, b] takes a patch of pose a to the same patch in pose b.
-RELATIVE_POSE = np.array([[(POSES == b.T @ a).all(axis=(1, 2)).argmax() for b in POSES] for a in POSES])
+RELATIVE_POSE = np.array([[np.equal(POSES, b.T @ a).all(axis=(1, 2)).argmax() for b in POSES] for a in POSES])
 
 _SIZES_PER_OCTAVE = 8
 _THUMBNAIL_VALUES = -(-(THUMBNAIL**2) // 3)  # three bytes in each

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from lookalike.duplicates.codebook import MOST_FLIPS, Codebook
+from lookalike.duplicates.shortlist import shortlist
+from lookalike.features.landmarks import HALF_CODE, Landmarks, Sketches
+from lookalike.images.decode import decode
+
+
+def sketches(*images):
+    return Sketches(Landmarks().extract_batch([decode(image).picture for image in images]))
+
+
+def listed(query, images):
+    indexed = sketches(*images)
+    matches = Codebook([(np.arange(len(images)), indexed)]).matches(queries := sketches(query))
+    return shortlist(queries, matches, lambda ids: Sketches(indexed.rows[ids]), 2).id.tolist()
+
+
+@pytest.mark.parametrize("turn", Image.Transpose)
+def test_codes_survive_mirroring_and_turning(turn, photo):
+    upright, turned = sketches(photo(2), photo(2).transpose(turn)).codes()
+    assert np.mean(np.bitwise_count(upright[:, None] ^ turned).min(axis=1) <= 2) > 0.8
+
+
+@pytest.mark.parametrize("turn", Image.Transpose)
+def test_a_turned_corner_shortlists_its_photo_alone(turn, photo):
+    corner = photo(0).crop((140, 10, 290, 160)).transpose(turn)
+    assert listed(corner, [photo(number) for number in range(5)]) == [0]
+
+
+def test_crops_that_only_overlap_are_not_shortlisted(photo):
+    assert listed(photo(0).crop((0, 0, 220, 220)), [photo(0).crop((45, 0, 265, 220))]) == []
+
+
+def test_a_blank_picture_has_no_landmarks():
+    noise = np.random.default_rng(0).normal(128, 3, (200, 300)).astype(np.uint8)
+    assert not sketches(noise, np.zeros((50, 50), np.uint8)).weak_bits().any()
+
+
+def test_the_codebook_finds_what_brute_force_finds(photo):
+    # Twelve near-equal images crowd the first, narrow look at each code's neighbours.
+    indexed = sketches(*(photo(1, 300 + step) for step in range(12)), photo(2))
+    queries, ids = sketches(photo(1, 280), photo(2, 200)), np.arange(13) * 1000
+    differing = queries.codes()[:, :, None, None] ^ indexed.codes()
+    weak, tail = queries.weak_bits()[:, :, None, None], differing & (1 << HALF_CODE) - 1
+    near = (differing >> HALF_CODE & ~weak == 0) & (np.bitwise_count(tail) <= MOST_FLIPS)
+    expected = np.argwhere(near & (weak > 0) & (indexed.weak_bits() > 0))
+
+    found = Codebook([(ids, indexed)]).matches(queries)
+    rows = np.column_stack([found.query, found.query_slot, found.id // 1000, found.slot])
+    assert len(expected) > 500
+    assert sorted(rows.tolist()) == expected.tolist()
