@@ -8,7 +8,7 @@ import xxhash
 
 from lookalike.errors import MethodError
 
-SETTINGS = ["*.json", "*.model", "*.txt"]
+SETTINGS = ["*config.json", "*.index.json", "*token*.json", "*.model", "vocab.*", "merges.txt"]
 WEIGHTS = ["model*.safetensors", "pytorch_model*.bin"]  # in order of preference
 
 

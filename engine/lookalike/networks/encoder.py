@@ -16,6 +16,7 @@ from lookalike_indexes import Matrix
 MODEL_FILE = "model.onnx"
 OVERFLOW_FILE = "overflow.onnx"
 TOKENIZER_FILE = "tokenizer.json"
+QUERY_THREADS = 4
 
 
 class Encoder:
@@ -28,7 +29,8 @@ class Encoder:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         # Build workers are held to one thread by this variable, which ONNX Runtime does not read itself.
-        options.intra_op_num_threads = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else 0
+        is_worker = os.environ.get("OMP_NUM_THREADS") == "1"
+        options.intra_op_num_threads = 1 if is_worker else min(QUERY_THREADS, os.cpu_count() or 1)
         options.add_session_config_entry("session.force_spinning_stop", "1")
         start = partial(
             onnxruntime.InferenceSession, sess_options=options, providers=["CPUExecutionProvider"]

@@ -42,7 +42,7 @@ def export(options: dict[str, Any], side: Side, destination: str) -> None:
             probes = tokens(tower.tokenizer, PROBE_TEXTS)
         _save(tower.eval(), probes, Path(destination), int8=network.precision == "int8")
     except Exception as error:  # any model may fail in its own way
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
+        cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         name = f"{network.model} at size {network.size}" if network.size else network.model
         raise MethodError(f"Cannot use {name} to describe {side}s: {cause}. Choose another model") from error
 

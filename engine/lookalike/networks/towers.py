@@ -31,9 +31,8 @@ class ImageTower(torch.nn.Module):  # type: ignore[misc]
         self.register_buffer("gain", (colours[1:] - colours[0]) / 255)
 
         self.size: int = size or processed.shape[-1]
-        self.options = {}
-        if self.size != processed.shape[-1]:
-            self.options = _accepted(self._encode, interpolate_pos_encoding=True)
+        stretches = "interpolate_pos_encoding" in inspect.signature(self._encode).parameters
+        self.options = {"interpolate_pos_encoding": True} if stretches and size else {}
 
     @property
     def _encode(self) -> Any:
@@ -82,7 +81,3 @@ def _load(folder: Path) -> tuple[Any, set[str]]:
     if lacking := sorted(name for name in untrained if "pooler" not in name and "mask_token" not in name):
         raise ValueError(f"its files lack weights such as {lacking[0]}")
     return model.requires_grad_(False), untrained
-
-
-def _accepted(function: Any, **options: object) -> dict[str, object]:
-    return {name: value for name, value in options.items() if name in inspect.signature(function).parameters}
