@@ -1,90 +1,75 @@
-"""Fisher vectors of gradient patches and of colour patches, joined and projected to a short vector."""
+"""Fisher vectors of a picture's texture, shape and colour, joined and projected to one short vector."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lookalike.features.feature import LearnedFeature, Model, Sample
 from lookalike.features.mixture import Mixture
-from lookalike.features.patches import MIRRORED, Patches, color_patches, gradient_patches
-from lookalike.images.picture import Picture, resize, size_for_area
-from lookalike_indexes import Matrix, Vector
+from lookalike.features.patches import describe_patches
+from lookalike.features.projection import fit_projection, unit
+from lookalike.images.picture import Picture
+from lookalike_indexes import Vector
 
-PIXELS = 24_576
-AXES = 32
-GAUSSIANS = 64
-PARTS = ("gradient", "color")
+# The dimensions and the Gaussians of each part's mixture, in the order of `describe_patches`.
+PARTS = {"texture": (20, 48), "shape": (24, 48), "color": (6, 64)}
+TRAINING_PICTURES = 250
+TRAINING_PATCHES = 20_000
 
 
 @dataclass(frozen=True)
 class FisherVector(LearnedFeature):
+    """A unit vector. `color` is the weight of the colour part, beside 1 each for texture and shape."""
+
     dimensions: int = 128
+    color: float = 1.0
+
+    version = 2
 
     def fit(self, sample: Sample) -> Model:
-        few = sample.first(250)
-        drawn = np.hstack(few.map(partial(self._draw, count=20_000 // len(few))))
-        model = sample.run(self._fit_mixtures, drawn)
-        encoded = np.array(sample.map(self.with_model(model)._encode))
-        return {**model, **sample.run(self._fit_projection, encoded)}
+        few = sample.first(TRAINING_PICTURES)
+        drawn = few.map(partial(self._draw_patches, count=TRAINING_PATCHES // len(few)))
+        mixtures = sample.run(self._fit_mixtures, np.concatenate(drawn))
+        encoded = sample.map(self.with_model(mixtures)._encode_compactly)
+        return {**mixtures, **sample.run(self._fit_projection, encoded)}
 
     def extract(self, image: Picture) -> Vector:
-        return np.asarray(self.extract_batch([image])[0])
-
-    def extract_batch(self, images: Sequence[Picture]) -> Matrix:
-        vectors = (np.array([self._encode(image) for image in images]) - self.model["mean"]) @ self.model[
-            "axes"
-        ]
-        return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9))
+        return unit((self._encode(image) - self.model["mean"]) @ self.model["projection"])
 
     def _encode(self, image: Picture) -> Vector:
-        gradients, colors = _patches(image)
-        first, second = self._mixtures
-        return np.concatenate(
-            [
-                first.fisher_vector(_fold(gradients.descriptors, self.model), gradients.weights),
-                0.6 * second.fisher_vector(*colors),
-            ]
+        texture, shape, color = (
+            mixture.fisher_vector(*patches)
+            for mixture, patches in zip(self._mixtures, describe_patches(image), strict=True)
         )
+        return np.concatenate([texture, shape, color * np.float32(self.color)])
 
     @cached_property
     def _mixtures(self) -> list[Mixture]:
-        names = ("shares", "means", "variances")
-        return [Mixture(*(self.model[f"{part}_{name}"] for name in names)) for part in PARTS]
+        return [Mixture(*(self.model[f"{part}_{array.name}"] for array in fields(Mixture))) for part in PARTS]
 
-    def _draw(self, image: Picture, count: int) -> Matrix:
+    def _draw_patches(self, image: Picture, count: int) -> NDArray[np.void]:
+        """Records that hold a random descriptor of each part."""
+        # Seeded by the picture too, or every picture would give the same few places.
         random = np.random.default_rng([self.seed, int(image.gray.sum())])
-        return np.vstack([random.choice(part.descriptors, count, axis=1) for part in _patches(image)])
+        drawn = [random.choice(patches.descriptors, count) for patches in describe_patches(image)]
+        layout = [(part, np.float32, rows.shape[1]) for part, rows in zip(PARTS, drawn, strict=True)]
+        return np.hstack(drawn).view(layout).ravel()
 
-    def _fit_mixtures(self, drawn: Matrix) -> Model:
-        gradients, colors = drawn[:-6], drawn[-6:]
-        covariance = np.cov(gradients[:-2])
-        axes = np.linalg.eigh(covariance + covariance[MIRRORED][:, MIRRORED]).eigenvectors.T[::-1][:AXES]
-        odd = np.vecdot(axes, axes[:, MIRRORED]) < 0
-        model = {"patch_axes": axes.astype(np.float32), "odd": odd}
-        for part, points in zip(PARTS, (_fold(gradients, model), colors), strict=True):
-            mixture = Mixture.fit(points, GAUSSIANS, self.seed)
-            model |= {f"{part}_{name}": array for name, array in asdict(mixture).items()}
-        return model
+    def _fit_mixtures(self, drawn: NDArray[np.void]) -> Model:
+        return {
+            f"{part}_{name}": array
+            for part, (dimensions, gaussians) in PARTS.items()
+            for name, array in asdict(Mixture.fit(drawn[part], dimensions, gaussians, self.seed)).items()
+        }
 
-    def _fit_projection(self, encoded: Matrix) -> Model:
-        mean = encoded.sum(axis=0) / (len(encoded) + 1)
-        encoded = encoded - mean
-        axes = np.random.default_rng(self.seed).standard_normal((len(mean), self.dimensions), np.float32)
-        for _ in range(3):
-            axes = np.linalg.qr(encoded.T @ (encoded @ axes) + 1e-3 * axes).Q
-        return {"mean": mean, "axes": axes}
+    def _encode_compactly(self, image: Picture) -> NDArray[np.float16]:
+        """A full sample is held and sent whole: this makes it 50 MB."""
+        return self._encode(image).astype(np.float16)
 
-
-def _patches(image: Picture) -> tuple[Patches, Patches]:
-    small = image.resized(size_for_area(image.size, PIXELS))
-    return gradient_patches(small.gray), color_patches(
-        resize(small.rgb, size_for_area(small.size, PIXELS // 4))
-    )
-
-
-def _fold(descriptors: Matrix, model: Model) -> Matrix:
-    points = model["patch_axes"] @ descriptors[:-2]
-    points[model["odd"]] *= np.sign(points[model["odd"].argmax()])
-    return np.vstack([points, descriptors[-2:]])
+    def _fit_projection(self, encoded: list[NDArray[np.float16]]) -> Model:
+        rows = np.array(encoded, np.float32)
+        mean = rows.sum(axis=0) / (len(rows) + 1)  # the true mean of one image would leave nothing of it
+        rows -= mean
+        return {"mean": mean, "projection": fit_projection(rows, self.dimensions, self.seed)}

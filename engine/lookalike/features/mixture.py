@@ -1,59 +1,78 @@
 """A mixture of Gaussians, and Fisher vectors under it (Perronnin, Sanchez and Mensink, 2010)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
+from lookalike.features.projection import principal_axes, unit
 from lookalike_indexes import Matrix, Vector
 
-ITERATIONS = 15
+ITERATIONS = 12
+VARIANCE_FLOOR = 0.02  # as a share of the variance of all the points
+EVENNESS = 0.75  # at 1 each Gaussian has the same say, however few of a picture's patches it holds
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """A row for each Gaussian. Points are columns."""
+    """Gaussians with diagonal covariances, one a row, along the principal axes of some descriptors."""
 
+    axes: Matrix
+    centre: Vector
     shares: Matrix
     means: Matrix
     variances: Matrix
 
     @classmethod
-    def fit(cls, points: Matrix, count: int, seed: int) -> Self:
-        """Expectation-maximisation from randomly chosen points."""
-        spread = points.var(axis=1) + 1e-3
-        means = points.T[np.random.default_rng(seed).integers(points.shape[1], size=count)]
-        mixture = cls(np.full((count, 1), 1 / count, np.float32), means, np.tile(spread, (count, 1)))
+    def fit(cls, descriptors: Matrix, dimensions: int, gaussians: int, seed: int) -> Self:
+        """Expectation-maximisation from random points. scikit-learn's takes longer than a whole build."""
+        centre = descriptors.mean(axis=0)
+        centred = descriptors - centre
+        axes = principal_axes(centred, dimensions).T.copy()
+        points = centred @ axes.T
+        spread = points.var(axis=0)
+        floor = VARIANCE_FLOOR * spread + 1e-4  # blank pictures have no spread at all
+        shares = np.full((gaussians, 1), 1 / gaussians, np.float32)
+        means = np.random.default_rng(seed).choice(points, gaussians)
+        mixture = cls(axes, axes @ centre, shares, means, np.tile(spread / 2 + floor, (gaussians, 1)))
         for _ in range(ITERATIONS):
-            mass, sums, squares = mixture._moments(points, np.ones(points.shape[1], np.float32))
+            mass, sums, squares = mixture._moments(descriptors, np.ones(len(points), np.float32))
             mass = mass + 1e-3
             means = sums / mass
-            mixture = cls(mass / mass.sum(), means, np.maximum(squares / mass - means**2, 0) + 0.05 * spread)
+            variances = np.maximum(squares / mass - means**2, 0) + floor
+            mixture = replace(mixture, shares=mass / mass.sum(), means=means, variances=variances)
         return mixture
 
-    def fisher_vector(self, points: Matrix, weights: Vector) -> Vector:
-        """How the means and the variances would have to move to fit these points, at unit length."""
-        mass, sums, squares = self._moments(points, weights)
+    def fisher_vector(self, descriptors: Matrix, weights: Vector) -> Vector:
+        """How the means and the variances would have to move to fit these descriptors, at unit length."""
+        mass, sums, squares = self._moments(descriptors, weights)
         shift = sums - mass * self.means
         stretch = (squares - self.means * (sums + shift)) / self.variances - mass
         rows = np.hstack([shift / np.sqrt(self.variances), stretch * 0.5**0.5]) / np.sqrt(self.shares)
+        # Both steps keep a pattern that repeats, such as sky or grass, from drowning the rest.
         rows = np.copysign(np.sqrt(abs(rows)), rows)
-        rows /= np.sqrt(np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6)
-        return np.asarray(rows.ravel() / (np.linalg.norm(rows) + 1e-9))
+        rows /= (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6) ** EVENNESS
+        return unit(rows.ravel())
 
-    def _moments(self, points: Matrix, weights: Vector) -> list[Matrix]:
-        powers = np.vstack([np.ones_like(weights), points, points * points])
-        odds = self._log_density @ powers
+    def _moments(self, descriptors: Matrix, weights: Vector) -> tuple[Matrix, Matrix, Matrix]:
+        """Each Gaussian's part of the weights, of the weighted points, and of their weighted squares."""
+        # Points are columns here: NumPy is several times faster along a thousand of them than across.
+        size = len(self.axes)
+        powers = np.empty((1 + 2 * size, len(weights)), np.float32)
+        powers[0] = 1
+        points = np.subtract(self.axes @ descriptors.T, self.centre[:, None], out=powers[1 : 1 + size])
+        np.square(points, out=powers[1 + size :])
+        odds = self._log2_density @ powers
         odds -= odds.max(axis=0)
-        np.exp(np.maximum(odds, -30, out=odds), out=odds)  # subnormal numbers are slow
+        np.exp2(odds.clip(-40, 0, out=odds), out=odds)  # clipped because subnormal numbers are slow
         odds *= weights / odds.sum(axis=0)
-        return np.hsplit(odds @ powers.T, [1, 1 + len(points)])
+        moments = odds @ powers.T
+        return moments[:, :1], moments[:, 1 : 1 + size], moments[:, 1 + size :]
 
     @cached_property
-    def _log_density(self) -> Matrix:
-        """The coefficients of 1, x and x squared."""
+    def _log2_density(self) -> Matrix:
+        """Each Gaussian's coefficients of 1, x and x squared."""
         offset = (self.means**2 / self.variances + np.log(self.variances)).sum(axis=1, keepdims=True)
-        return np.hstack(
-            [np.log(self.shares) - offset / 2, self.means / self.variances, -0.5 / self.variances]
-        )
+        terms = [np.log(self.shares) - offset / 2, self.means / self.variances, -0.5 / self.variances]
+        return np.asarray(np.hstack(terms) / np.log(2), np.float32)

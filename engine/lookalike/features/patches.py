@@ -1,91 +1,101 @@
-"""Small overlapping patches of a picture, described by their gradients or by their colours.
+"""Three ways to describe the small overlapping patches of a picture: by texture, shape and colour."""
 
-Descriptors are columns here: NumPy is several times faster along a thousand patches than along 8 values.
-"""
-
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lookalike.images.picture import Pixels
-from lookalike_indexes import Matrix, Vector
+from lookalike.features.dense_sift import ORIENTATIONS, orientation_cells
+from lookalike.images.picture import Picture, size_for_area
+from lookalike_indexes import Ids, Matrix, Vector
 
-CELL = 4  # pixels
-SPAN = 3  # cells along each side of a gradient patch
-LEVELS = 3
-FLAT = 20.0  # the gradient at which a patch has half its full weight
-CENTRE_BIAS = 2.8
+PIXELS = 192 * 128
+FLAT = 10.0  # a patch with this mean gradient, in grey levels a pixel, has half the weight of a sharp one
+CENTRE_BIAS = 2.8  # the middle of each edge has half the weight of the centre
 
-_ANGLES = np.arange(8) * np.pi / 4
-# Applied to (dx, dy, length), a row is positive only for gradients within 45 degrees of its own angle.
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES), np.full(8, -0.7)], axis=1, dtype=np.float32) / 0.3
-
-# The order of a gradient descriptor's values in the mirror image of its patch.
-MIRRORED = np.arange(8 * SPAN * SPAN).reshape(8, SPAN, SPAN)[(4 - np.arange(8)) % 8, :, ::-1].ravel()
+_LUMA_CHROMA = np.array([[0.6, 1.18, 0.22], [0.5, -0.42, -0.08], [-0.17, -0.33, 0.5]], np.float32) / 255
 
 
 class Patches(NamedTuple):
-    descriptors: Matrix
+    descriptors: Matrix  # one patch a row
     weights: Vector
 
 
-def gradient_patches(gray: Pixels) -> Patches:
-    """Square roots of 8 directions in 3 x 3 cells, at three scales, then |x| and y from the centre."""
-    windows, places = [], []
-    for _ in range(LEVELS):
-        cells = np.sqrt(_pooled(_gradients_by_direction(gray), CELL, SPAN))
-        rows, columns = (side - SPAN + 1 for side in cells.shape[1:])
-        windows.append(sliding_window_view(cells, (rows, columns), (1, 2)).reshape(-1, rows * columns))
-        places.append(_places(*cells.shape[1:], SPAN))
+def describe_patches(image: Picture) -> tuple[Patches, Patches, Patches]:
+    """Texture, shape and colour, each with at least one patch whatever the picture's size."""
+    small = image.resized(size_for_area(image.size, PIXELS))
+    half = small.resized(size_for_area(small.size, PIXELS // 4))
+    return texture_patches(small), shape_patches(small), color_patches(half)
+
+
+def texture_patches(image: Picture) -> Patches:
+    """Fine gradients, in 2 x 2 cells. They are the same anywhere, in a mirror and after a quarter turn."""
+    return _gradient_patches(orientation_cells(image.gray), span=2, turns=4)
+
+
+def shape_patches(image: Picture) -> Patches:
+    """Coarse gradients, in 3 x 3 cells at two scales, and their places. They are the same in a mirror."""
+    gray, descriptors, weights = image.gray, [], []
+    for _ in range(2):
         gray = np.asarray(cv2.pyrDown(gray))
-    descriptors, where = np.hstack(windows), np.hstack(places)
-    energy = np.einsum("ij,ij->j", descriptors, descriptors)
-    scale = 1 / (energy + FLAT * SPAN**2)
-    descriptors *= np.sqrt(scale)
-    return Patches(np.vstack([descriptors, where]), energy * scale * _centrality(where))
+        cells = orientation_cells(gray)
+        patches = _gradient_patches(cells, span=3, turns=1)
+        descriptors.append(np.hstack([patches.descriptors, _places(*cells.shape[:2], 3)]))
+        weights.append(patches.weights)
+    return Patches(np.vstack(descriptors), np.concatenate(weights))
 
 
-def color_patches(rgb: Pixels) -> Patches:
-    """The mean and the spread of each Lab channel in a cell."""
-    lab = np.array(cv2.split(cv2.cvtColor(rgb, cv2.COLOR_RGB2Lab)), np.float32) / 128 - 1
-    lab[1:] /= np.sqrt(np.sqrt(lab[1] ** 2 + lab[2] ** 2 + 1e-3))  # most colours are dull: spread them out
-    mean = _pooled(lab, 2, 1)
-    spread = np.sqrt(np.sqrt(np.maximum(_pooled(lab * lab, 2, 1) - mean * mean, 0)))
-    return Patches(np.vstack([mean, spread]).reshape(6, -1), _centrality(_places(*mean.shape[1:], 1)))
+def color_patches(image: Picture) -> Patches:
+    """The mean and the spread of brightness and of two colour differences, around every second pixel."""
+    planes = (_LUMA_CHROMA @ image.rgb.reshape(-1, 3).T).reshape(3, *image.rgb.shape[:2])
+    planes[1:] /= np.sqrt(np.sqrt(planes[1] ** 2 + planes[2] ** 2 + 1e-3))  # most colours are dull: part them
+    moments = np.array([cv2.pyrDown(plane) for plane in (*planes, *planes**2)])
+    moments[3:] = np.sqrt(np.sqrt((moments[3:] - moments[:3] ** 2).clip(1e-5, 1)))
+    return Patches(moments.reshape(6, -1).T, _centrality(*moments.shape[1:], span=1))
 
 
-def _gradients_by_direction(gray: Pixels) -> Matrix:
-    gradient = np.empty((3, *gray.shape), np.float32)
-    cv2.Sobel(gray, cv2.CV_32F, 1, 0, gradient[0], ksize=1)
-    cv2.Sobel(gray, cv2.CV_32F, 0, 1, gradient[1], ksize=1)
-    cv2.magnitude(gradient[0], gradient[1], gradient[2])
-    planes = _DIRECTIONS @ gradient.reshape(3, -1)
-    return np.maximum(planes, 0, out=planes).reshape(-1, *gray.shape)
+def _gradient_patches(cells: Matrix, span: int, turns: int) -> Patches:
+    """RootSIFT of each square of cells, brought into the one of its poses that best fits a template."""
+    length = span * span * ORIENTATIONS
+    windows = sliding_window_view(np.sqrt(cells), (span, span, ORIENTATIONS)).reshape(-1, length)
+    poses, templates = _poses(span, turns)
+    order = poses.take((windows @ templates).argmax(axis=1), axis=0)
+    order += np.arange(0, windows.size, length)[:, None]
+    descriptors = windows.take(order)
+    energy = np.einsum("ij,ij->i", windows, windows)
+    damping = 1 / (energy + FLAT * span**2)
+    descriptors *= np.sqrt(damping)[:, None]
+    return Patches(descriptors, energy * damping * _centrality(*cells.shape[:2], span))
 
 
-def _pooled(planes: Matrix, cell: int, least: int) -> Matrix:
-    """The mean of each plane around the centres of a grid of cells, at least `least` along each side."""
-    down, across = (_tents(side, max(least, round(side / cell))) for side in planes.shape[1:])
-    return down @ planes @ across.T
-
-
-@lru_cache(maxsize=256)
-def _tents(pixels: int, cells: int) -> Matrix:
-    """Each pixel's share in each cell, falling to 0 at the centres of the cells on either side."""
-    width = pixels / cells
-    offsets = np.arange(pixels) + 0.5 - (np.arange(cells)[:, None] + 0.5) * width
-    shares = np.maximum(0, 1 - abs(offsets) / max(width, 1))
-    return np.asarray(shares / shares.sum(axis=1, keepdims=True), np.float32)
+@cache
+def _poses(span: int, turns: int) -> tuple[Ids, Matrix]:
+    """The order of a patch's values in each pose, and for each pose a column that scores its fit."""
+    directions = np.arange(ORIENTATIONS)
+    upright = np.arange(span * span * ORIENTATIONS).reshape(span, span, ORIENTATIONS)
+    mirrored = upright[:, ::-1, ORIENTATIONS // 2 - directions]
+    poses = np.array(
+        [
+            np.roll(np.rot90(side, turn), -turn * ORIENTATIONS // 4, axis=2).ravel()
+            for side in (upright, mirrored)
+            for turn in range(turns)
+        ]
+    )
+    # Halfway between two directions, so that no two poses are bound to tie.
+    angles = (directions - 0.5) * 2 * np.pi / ORIENTATIONS
+    template = np.tile(np.cos(2 * angles) + np.cos(angles) / 2, span * span).astype(np.float32)
+    return poses, template[poses.argsort()].T.copy()
 
 
 @lru_cache(maxsize=256)
 def _places(rows: int, columns: int, span: int) -> Matrix:
+    """Each patch's distance from the vertical middle line, and its height, in sides of the picture."""
     x, y = ((np.arange(side - span + 1) + span / 2) / side - 0.5 for side in (columns, rows))
-    return np.array(np.meshgrid(abs(x), y), np.float32).reshape(2, -1)
+    return np.stack(np.meshgrid(abs(x), y), axis=-1, dtype=np.float32).reshape(-1, 2)
 
 
-def _centrality(places: Matrix) -> Vector:
-    return np.asarray(np.exp(-CENTRE_BIAS * (places[0] ** 2 + places[1] ** 2)))
+@lru_cache(maxsize=256)
+def _centrality(rows: int, columns: int, span: int) -> Vector:
+    return np.asarray(np.exp(-CENTRE_BIAS * np.square(_places(rows, columns, span)).sum(axis=1)))

@@ -11,11 +11,18 @@ import numpy as np
 
 from lookalike.features.feature import Feature
 from lookalike.features.fisher_vector import FisherVector
+from lookalike.features.projection import unit
 from lookalike.methods.limits import MAX_SEED, require_range
 from lookalike.methods.method import Method, Query
+from lookalike_indexes import Matrix, Vector
 
 if TYPE_CHECKING:
     from lookalike_indexes.candidates import Candidates
+
+LINKS = 12  # from each image to its nearest
+PERSISTENCE = 0.9  # the share of a score that each step passes on
+STEPS = 15
+COPY_DISTANCE = 0.3  # images this close to the query are copies or near copies, and stay in front
 
 
 @dataclass(frozen=True)
@@ -25,41 +32,50 @@ class Fisher(Method):
     name = "fisher"
 
     dimensions: int = 128
+    color: float = 1.0  # the weight of colour, beside 1 each for texture and shape
     rerank: int = 200  # how many of the nearest images are put in a better order; 0 keeps the plain one
     seed: int = 0
 
     def __post_init__(self) -> None:
         require_range(self, "dimensions", 8, 256)
+        require_range(self, "color", 0.0, 10.0)
         require_range(self, "rerank", 0, 2_000)
         require_range(self, "seed", 0, MAX_SEED)
 
     @cached_property
     def features(self) -> Sequence[Feature]:
-        return [FisherVector(self.dimensions, seed=self.seed)]
+        return [FisherVector(self.dimensions, float(self.color), seed=self.seed)]
 
     def rank(self, query: Query, pool: Candidates, k: int) -> Candidates:
-        return self.rank_many([query], pool, k)[0]
+        return self._reranked(query, pool.nearest(self.features[0], query, max(k, self.rerank)), k)
 
     def rank_many(self, queries: Sequence[Query], pool: Candidates, k: int) -> list[Candidates]:
         found = pool.nearest_many(self.features[0], queries, max(k, self.rerank))
-        return [
-            self._reranked(query, nearest).take(slice(k))
-            for query, nearest in zip(queries, found, strict=True)
-        ]
+        return [self._reranked(query, nearest, k) for query, nearest in zip(queries, found, strict=True)]
 
-    def _reranked(self, query: Query, nearest: Candidates) -> Candidates:
+    def _reranked(self, query: Query, nearest: Candidates, k: int) -> Candidates:
+        order = np.arange(len(nearest))
         head = nearest.take(slice(self.rerank))
-        if len(head) <= 13:
-            return nearest
-        vectors = np.vstack([query[self.features[0].key], head.vectors(self.features[0])])
-        similar = vectors @ vectors.T
-        np.fill_diagonal(similar, 0)
-        graph = np.maximum(similar, 0) ** 3 * (similar >= np.partition(similar, -12, axis=1)[:, -12, None])
-        graph += graph.T
-        scale = 1 / np.sqrt(graph.sum(axis=1) + 1e-9)
-        graph *= scale * scale[:, None]
-        score = source = np.eye(1, len(graph), dtype=np.float32)[0]
-        for _ in range(15):
-            score = 0.9 * (graph @ score) + source
-        order = np.argsort(np.where(head.distances < 1e-3, -np.inf, -score[1:]), kind="stable")
-        return nearest.take(np.concatenate([order, np.arange(len(head), len(nearest))]))
+        if len(head) > 4 * LINKS:  # in a smaller graph, everything is linked to everything
+            scores = diffuse(query[self.features[0].key], head.vectors(self.features[0]))
+            scores[head.distances <= COPY_DISTANCE] = np.inf
+            order[: len(head)] = np.argsort(-scores, kind="stable")
+        return nearest.take(order[:k])
+
+
+def diffuse(query: Vector, vectors: Matrix) -> Vector:
+    """Scores that favour images which resemble the query's other matches too (Zhou and others, 2003)."""
+    nodes = np.vstack([unit(query), vectors])  # a steered query has any length
+    similarity = (nodes @ nodes.T).clip(0, 1)
+    to_query = similarity[0].copy()
+    np.fill_diagonal(similarity, 0)
+    similarity *= similarity >= np.partition(similarity, -LINKS)[:, -LINKS, None]
+    graph = similarity * similarity * similarity
+    graph = graph + graph.T
+    scale = 1 / np.sqrt(graph.sum(axis=1) + 1e-9)
+    graph *= PERSISTENCE * scale * scale[:, None]
+    scores = source = to_query**3
+    for _ in range(STEPS):
+        scores = source + graph @ scores
+    # On their own, the scores would put the middle of a cluster ahead of the query's closest match.
+    return np.asarray(scores * np.sqrt(to_query))[1:]
