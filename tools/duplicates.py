@@ -2,7 +2,7 @@
 
 python tools/duplicates.py quality PHOTOS...     edited copies, absent photos and grouping, on each folder
 python tools/duplicates.py lookalikes PHOTOS     pairs that look alike and are no copies
-python tools/duplicates.py corpus PHOTOS WORK    write the images for `speed`
+python tools/duplicates.py corpus PHOTOS... WORK write the images for `speed`
 python tools/duplicates.py speed WORK
 """
 
@@ -136,11 +136,13 @@ def lookalikes(folder, options):
         row(kind, *(wrong[name] for name in SYSTEMS))
 
 
-def corpus(folder, work, options):
+def corpus(folders, work, options):
     """Mosaics of four crops, at 384x256. Each photo recurs in many, which is hard on the shortlist."""
     rng = np.random.default_rng(options.seed)
     photos = [
-        cv2.resize(cv2.imread(path), (288, 192), interpolation=cv2.INTER_CUBIC) for path in photos_in(folder)
+        cv2.resize(cv2.imread(path), (288, 192), interpolation=cv2.INTER_CUBIC)
+        for folder in folders
+        for path in photos_in(folder)
     ]
 
     def tile():
@@ -197,7 +199,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     if options.part == "corpus":
-        corpus(*options.folders, options)
+        corpus(options.folders[:-1], options.folders[-1], options)
     elif options.part == "speed":
         speed(*options.folders, options)
     elif options.part == "lookalikes":

@@ -105,7 +105,8 @@ def test_a_later_run_verifies_only_what_is_new(folder, index, photo, verified, m
 def test_nothing_is_listed_in_favour_of_a_file_that_is_gone_or_changed(folder, index, photo):
     photo(1, 200).save(folder / "a.jpg")
     shutil.copy(folder / "2.jpg", folder / "b.jpg")
-    assert len(names(collection := index())) == 2
+    collection = index()
+    assert len(names(collection)) == 2
     (folder / "1.jpg").unlink()
     photo(4).save(folder / "2.jpg")
     found = collection.duplicates(**INLINE)
@@ -135,7 +136,8 @@ def test_a_mark_outlasts_a_move_and_can_be_undone(folder, index, photo):
     photo(1, 200).save(folder / "a.jpg")
     index().mark_distinct([folder / "1.jpg", folder / "a.jpg"])
     (folder / "a.jpg").rename(folder / "moved.jpg")
-    assert names(collection := index()) == []
+    collection = index()
+    assert names(collection) == []
     collection.unmark([folder / "moved.jpg"])
     assert names(collection) == [["1.jpg", "moved.jpg"]]
 
@@ -161,7 +163,8 @@ def test_a_mark_needs_two_indexed_images(keys, folder, index):
 
 def test_only_the_first_extraction_needs_the_writers_lock(folder, index, photo):
     photo(1, 200).save(folder / "a.jpg")
-    assert not is_prepared(collection := index())
+    collection = index()
+    assert not is_prepared(collection)
     with pytest.raises(MethodError, match="lookalike duplicates"):
         collection.duplicates(extract=False)
     collection.originals(photo(4), **INLINE)

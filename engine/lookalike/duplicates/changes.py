@@ -1,7 +1,10 @@
 """What still differs between two aligned pictures, beyond the noise of compression and resampling."""
 
+from typing import Any
+
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from lookalike.images.picture import Pixels
 from lookalike_indexes import Matrix
@@ -94,6 +97,25 @@ def recoloured(first: Pixels, second: Pixels, valid: Pixels) -> Pixels:
     spread = cv2.morphologyEx(own, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max(axis=2)
     over = miss > 16 + 0.3 * np.maximum(spread, np.abs(own).max(axis=2))
     return np.asarray(cv2.resize(over.view(np.uint8), (width, height), interpolation=cv2.INTER_NEAREST))
+
+
+def has_smooth_error(grays: tuple[Matrix, Matrix], pictures: tuple[Pixels, Pixels], valid: Pixels) -> bool:
+    """Whether they differ in shading or outline more than in grain, as two shots of a plain object do.
+
+    The errors of compression and resampling are fine-grained, however large.
+    """
+    blurred = (grays[0] - grays[1]) * valid
+    smooth = cv2.GaussianBlur(blurred, (5, 5), 1.0) - cv2.blur(blurred, (13, 13))
+    if (error := _near_peak(smooth, valid)) < 6:
+        return False
+    own, other = (cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) for rgb in pictures)
+    raw = cv2.subtract(own, other, dtype=cv2.CV_32F)
+    return error > 0.62 * _near_peak(raw - cv2.GaussianBlur(raw, (5, 5), 1.0), valid)
+
+
+def _near_peak(errors: NDArray[Any], valid: Pixels) -> float:
+    step = max(1, errors.size // _SAMPLES) | 1
+    return float(np.percentile(np.abs(errors.ravel()[::step][valid.ravel()[::step] > 0]), 99.5))
 
 
 def has_fresh_noise(first: Pixels, second: Pixels, around: Pixels) -> bool:

@@ -7,7 +7,6 @@ from lookalike.duplicates.alignment import Overlay, Transform, corners_of, in_pi
 from lookalike.images.picture import Picture, Pixels
 
 LEAST_SHARE = 0.13  # of the wider view: a quarter of a picture, inside a wide border
-_MOST_STRETCH = 1.025
 _LEAST_TILT = np.radians(0.9)
 _SAME_ZOOM = 0.004
 _PLAIN_LEVELS = 12
@@ -27,7 +26,7 @@ def framing_objection(first: Picture, second: Picture, transform: Transform, gro
     matrix = in_pixels(transform, first.size, second.size)[:2, :2]
     longest, shortest = np.linalg.svd(matrix, compute_uv=False)
     is_tilted = (np.abs(matrix).min(axis=0) > _LEAST_TILT * np.abs(matrix).max(axis=0)).any()
-    if is_tilted and longest / shortest > _MOST_STRETCH:
+    if is_tilted and longest / shortest > 1.008 + 0.8 / min(*first.size, *second.size):
         return "the viewpoint differs"
     zoom = np.log(abs(np.linalg.det(transform)))
     is_trimmed = growth != 1 and abs(zoom + np.log(growth)) < _SAME_ZOOM

@@ -17,6 +17,7 @@ from lookalike.duplicates.changes import (
     changed_pixels,
     excess,
     has_fresh_noise,
+    has_smooth_error,
     is_blank,
     recoloured,
     shared_contrast,
@@ -31,6 +32,7 @@ from lookalike.images.picture import Picture
 VERDICT_VERSION = 1
 
 _UNALIGNED = "they cannot be aligned"
+_BOLD = 2.2  # a caption exceeds the tolerance by at least this factor
 _LEAST_DISTANCE = 1e-4  # 0 is kept for the same bytes
 
 
@@ -124,8 +126,11 @@ def _compare(first: Specimen, second: Specimen, overlay: Overlay) -> Verdict:
     if not first.is_grey and not second.is_grey:
         changed |= recoloured(*toned.colours, valid)
     if changed.any():
-        if (poorer := captioned_side(toned.colours, changed, (first, second))) is None:
+        poorer = captioned_side(toned.colours, changed, (first, second)) if over.max() > _BOLD else None
+        if poorer is None:
             return Verdict("part of the picture differs")
+    elif has_smooth_error(toned.grays, toned.colours, valid):
+        return Verdict("their shading differs")
     elif not overlay.resampled and has_fresh_noise(*pictures, around):
         return Verdict("they are separate exposures")
     altered = np.mean(cv2.mean(cv2.absdiff(*pictures), valid)[:3]) / 255
