@@ -28,26 +28,35 @@ def real_collection(folders):
     return collection
 
 
-def collage_collection(folders, rows, path):
+def collage_collection(folders, rows):
+    """The collection, which is cached beside the patches, and its queries."""
     real = real_collection(folders)
     with real.reading() as view:
         ids = np.random.default_rng(0).permutation(view.pool().ids)
         vectors = {name: view.snapshot.vectors(name, ids)[0] for name in view.snapshot.manifest.spaces}
         label = view.methods[1].cluster.key
-    queries = [{name: matrix[row] for name, matrix in vectors.items()} for row in range(QUERIES)]
-
-    random = np.random.default_rng(0)
-    with Database(shutil.copytree(real.path, path)).writer() as writer:
-        with writer.transaction() as transaction:
-            transaction.remove(ids)
-        for start in range(0, rows, BATCH):
-            numbers = range(start, min(rows, start + BATCH))
-            parts = random.integers(QUERIES, len(ids), size=(len(numbers), 3))
-            weights = np.float32(random.dirichlet([1, 1, 1], len(numbers)) + [1, 0, 0]) / 2  # noqa: RUF005
+    path = real.path.with_name(f"{real.path.name}-{rows}")
+    if not path.exists():
+        unfinished = path.with_suffix(".unfinished")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        with Database(shutil.copytree(real.path, unfinished)).writer() as writer:
             with writer.transaction() as transaction:
-                new_ids = transaction.add([f"collage-{number}" for number in numbers])
-                for name, matrix in vectors.items():
-                    mixed = np.einsum("rp,rpv->rv", weights, matrix[parts])
-                    transaction.put_vectors(name, new_ids, matrix[parts[:, 0]] if name == label else mixed)
-        writer.tidy()
-    return Collection.open(path), queries
+                transaction.remove(ids)
+            add_collages(writer, {name: matrix[QUERIES:] for name, matrix in vectors.items()}, label, rows)
+        unfinished.rename(path)
+    return Collection.open(path), [{name: vectors[name][row] for name in vectors} for row in range(QUERIES)]
+
+
+def add_collages(writer, vectors, label, rows):
+    random = np.random.default_rng(0)
+    for start in range(0, rows, BATCH):
+        numbers = range(start, min(rows, start + BATCH))
+        parts = random.integers(len(vectors[label]), size=(len(numbers), 3))
+        weights = np.float32(random.dirichlet([1, 1, 1], len(numbers)) / 2)
+        weights[:, 0] += 0.5
+        with writer.transaction() as transaction:
+            ids = transaction.add([f"collage-{number}" for number in numbers])
+            for name, matrix in vectors.items():
+                mixed = np.einsum("rp,rpv->rv", weights, matrix[parts])
+                transaction.put_vectors(name, ids, matrix[parts[:, 0]] if name == label else mixed)
+    writer.tidy()

@@ -213,9 +213,7 @@ def ten_million(arguments, scratch):
 def papers(arguments, scratch):
     from collages import collage_collection
 
-    collection, queries = collage_collection(
-        arguments.folders, arguments.rows or 1_000_000, scratch / "papers"
-    )
+    collection, queries = collage_collection(arguments.folders, arguments.rows or 1_000_000)
     header(
         f"{len(collection):,} collages",
         "default",

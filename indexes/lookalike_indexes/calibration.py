@@ -11,6 +11,7 @@ from lookalike_indexes.metric import Metric
 from lookalike_indexes.segment import Segment
 from lookalike_indexes.segment_file import chunks
 from lookalike_indexes.selection import Allowed
+from lookalike_indexes.threads import in_threads
 
 _PROBES = 300
 _NEIGHBOURS = 11  # a row finds itself first
@@ -65,5 +66,7 @@ def _true_neighbours(segment: Segment, probes: Matrix, everything: Allowed) -> I
             best.add_result(measured, rows + part.start)
         best.finalize()
         return np.asarray(best.I)
-    found = (segment.search(probe, everything, _NEIGHBOURS, FARTHEST, exact=True) for probe in probes)
+    found = in_threads(
+        lambda one: segment.search(one, everything, _NEIGHBOURS, FARTHEST, exact=True), list(probes)
+    )
     return np.array([rows[measured.argsort()[:_NEIGHBOURS]] for rows, measured in found])

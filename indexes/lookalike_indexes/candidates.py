@@ -1,25 +1,21 @@
 """Candidates: an immutable set of rows on one snapshot. Methods are written in its terms."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property, partial
-from itertools import chain
+from functools import cached_property
 from typing import Protocol
 
-import faiss
 import numpy as np
 
 from lookalike_indexes.arrays import Ids, Matrix, Vector
-from lookalike_indexes.distances import FARTHEST, OneThread, checked_vectors, distances
+from lookalike_indexes.distances import FARTHEST, checked_vectors, distances
 from lookalike_indexes.fields import Condition
 from lookalike_indexes.selection import Selection
 from lookalike_indexes.snapshot import Snapshot
+from lookalike_indexes.threads import in_threads
 
 _NO_IDS = np.zeros(0, np.int64)
 _NO_DISTANCES = np.zeros(0, np.float32)
 _WORTH_THREADS = 8192  # rows
-_MOST_THREADS = 8  # more would only wait for the interpreter
-_QUERIES_AT_A_TIME = 8
 
 
 class Keyed(Protocol):
@@ -79,8 +75,7 @@ class Candidates:
         query = checked_vectors(np.asarray(query)[None], space.metric, space.width)[0]
         if space.width is None or k == 0 or radius < 0:
             return Candidates(self.snapshot, _NO_IDS)
-        with OneThread():
-            return Candidates(self.snapshot, *self._closest(name, query, k, min(radius, FARTHEST)))
+        return Candidates(self.snapshot, *self._closest(name, query, k, min(radius, FARTHEST)))
 
     def _closest(self, name: str, query: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
         # A selector would visit every row of the index, so a short list gathers its own.
@@ -131,15 +126,10 @@ class Pool(Candidates):
         self, feature: Keyed, queries: Sequence[Mapping[str, Vector]], k: int
     ) -> list[Candidates]:
         """Each query has a radius and cells of its own, so they go to FAISS singly, from several threads."""
-        threads = min(faiss.omp_get_max_threads(), _MOST_THREADS, len(queries) // _QUERIES_AT_A_TIME)
-        in_turn = partial(super().nearest_many, feature, k=k)
-        if threads < 2 or self._selection.count < _WORTH_THREADS:
-            return in_turn(queries)
-        first = in_turn(queries[:1])  # reads all that is needed from LMDB, whose transaction has one thread
-        starts = range(1, len(queries), _QUERIES_AT_A_TIME)
-        with ThreadPoolExecutor(threads) as executor:
-            rest = executor.map(in_turn, [queries[start : start + _QUERIES_AT_A_TIME] for start in starts])
-            return list(chain(first, *rest))
+        if self._selection.count < _WORTH_THREADS:
+            return super().nearest_many(feature, queries, k)
+        self.snapshot.segments(feature.key)  # reads from LMDB now: its transaction is for one thread
+        return in_threads(lambda query: self.nearest(feature, query, k), queries)
 
     def without(self, ids: Ids | Sequence[int]) -> "Candidates":
         excluded = np.union1d(self._excluded, np.asarray(ids, np.int64))

@@ -15,11 +15,13 @@ from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.segment_file import Section, chunks
 from lookalike_indexes.selection import Allowed
 from lookalike_indexes.sketch import Sketcher
+from lookalike_indexes.threads import in_threads, thread_count
 
 Reader: TypeAlias = Callable[[Ids], Matrix]
 
 _SAMPLE_PER_CELL = 40
-_SAMPLE_BYTES = 64 << 20
+_SAMPLE_VALUES = 1 << 22
+_ROWS_A_THREAD = 100_000  # fewer are scanned in about the time that it takes to start one
 _BLOCK = 256  # rows whose scores against every centre fit in the cache
 
 
@@ -87,6 +89,16 @@ class Cells:
 
     def within(self, sketch: Vector, cells: Ids, allowed: Allowed, radius: float) -> tuple[Ids, Vector]:
         """The allowed rows of these cells with sketches within the radius, and their squared distances."""
+        shares = min(thread_count(), len(cells) * len(self.of_row) // len(self.sizes) // _ROWS_A_THREAD)
+        if shares < 2:
+            return self._within(sketch, cells, allowed, radius)
+        parts = [cells[number::shares].copy() for number in range(shares)]
+        rows, squares = zip(
+            *in_threads(lambda part: self._within(sketch, part, allowed, radius), parts), strict=True
+        )
+        return np.concatenate(rows), np.concatenate(squares)
+
+    def _within(self, sketch: Vector, cells: Ids, allowed: Allowed, radius: float) -> tuple[Ids, Vector]:
         pointer, result = faiss.swig_ptr, faiss.RangeSearchResult(1)
         result.buffer_size = 4096  # the default costs a system call a query
         unused = np.zeros(len(cells), np.float32)
@@ -111,20 +123,19 @@ class Cells:
 def cell_sections(folder: Path, width: int, ids: Ids, read: Reader) -> Iterator[Section]:
     """What `Cells` reads. The sketches wait in a temporary file until they are written in cell order."""
     count = math.isqrt(len(ids))
-    size = min(len(ids), count * _SAMPLE_PER_CELL, max(count, _SAMPLE_BYTES // (4 * width)))
-    sample = read(ids[np.sort(np.random.default_rng(0).choice(len(ids), size, replace=False))])
-    sketcher = Sketcher.fit(sample)
+    size = min(len(ids), count * _SAMPLE_PER_CELL)
+    sample = ids[np.sort(np.random.default_rng(0).choice(len(ids), size, replace=False))]
+    sketcher = Sketcher.fit(read(sample[:: math.ceil(size * width / _SAMPLE_VALUES)]))
     kmeans = faiss.Kmeans(sketcher.width, count, niter=6, min_points_per_centroid=1)
-    kmeans.train(sketcher.sketch(sample))
+    kmeans.train(np.vstack([sketcher.sketch(read(sample[part])) for part in chunks(size, width)]))
     centres = np.unique(np.rint(kmeans.centroids), axis=0)  # whole numbers make every score exact
-    del sample
 
     of_row, squares = np.empty(len(ids), np.uint16), np.zeros(len(centres))
     with tempfile.TemporaryFile(dir=folder) as file:
         for part in chunks(len(ids), width):
             sketches = sketcher.sketch(read(ids[part]))
             cells = of_row[part] = _assign(sketches, centres)
-            file.write((sketches + 128).astype(np.uint8))
+            file.write((sketches + 128).astype(np.uint8).data)
             squares += np.bincount(cells, 2 * _half_norms(sketches - centres[cells]), len(centres))
         file.flush()
         sizes = np.bincount(of_row, minlength=len(centres))
@@ -132,13 +143,17 @@ def cell_sections(folder: Path, width: int, ids: Ids, read: Reader) -> Iterator[
         yield "lists", _inverted_lists(codes, of_row, sizes)
 
     gaps = np.sqrt(np.maximum(faiss.pairwise_distances(centres, centres), 1))
-    yield from (("cells", [of_row]), ("sizes", [sizes]), ("centres", [centres]), ("inverse_gaps", [1 / gaps]))
-    yield "spreads", [(squares / np.maximum(sizes, 1)).astype(np.float32)]
-    yield from (
-        ("mean", [sketcher.mean]),
-        ("axes", [sketcher.axes]),
-        ("scale", [np.float32([sketcher.scale])]),
-    )
+    arrays: dict[str, NDArray[Any]] = {
+        "cells": of_row,
+        "sizes": sizes,
+        "centres": centres,
+        "inverse_gaps": 1 / gaps,
+        "spreads": (squares / np.maximum(sizes, 1)).astype(np.float32),
+        "mean": sketcher.mean,
+        "axes": sketcher.axes,
+        "scale": np.array([sketcher.scale], np.float32),
+    }
+    yield from ((name, [array]) for name, array in arrays.items())
 
 
 def _assign(sketches: Matrix, centres: Matrix) -> Ids:

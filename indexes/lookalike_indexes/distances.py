@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.errors import REPAIR, IndexDamagedError, InvalidInputError
 from lookalike_indexes.metric import Metric
+from lookalike_indexes.threads import OneThread
 
 MAX_WIDTH = 65_536
 FARTHEST = float(np.finfo(np.float32).max)
@@ -59,10 +60,15 @@ def distances(metric: Metric, query: Vector, matrix: Matrix, rows: Ids) -> Vecto
             result[start : start + step] = faiss.pairwise_distances(query[None], gathered, faiss.METRIC_L1)
         return result
     pointer = faiss.swig_ptr
-    faiss.fvec_L2sqr_by_idx(
-        pointer(result), pointer(query), pointer(matrix), pointer(rows), len(query), 1, len(rows)
-    )
-    return np.sqrt(result, out=result) if metric is Metric.L2 else result / 2
+    with OneThread():
+        faiss.fvec_L2sqr_by_idx(
+            pointer(result), pointer(query), pointer(matrix), pointer(rows), len(query), 1, len(rows)
+        )
+    if metric is Metric.L2:
+        np.sqrt(result, out=result)
+    else:
+        result /= 2
+    return result
 
 
 def kth(values: Vector, k: int) -> float:
@@ -73,17 +79,6 @@ def kth(values: Vector, k: int) -> float:
 def euclidean(metric: Metric, distance: float) -> float:
     """The L2 distance that an L2 or cosine distance stands for."""
     return math.sqrt(2 * distance) if metric is Metric.COSINE else distance
-
-
-class OneThread:
-    """Keeps FAISS on the calling thread. One query is too little work to wake others for."""
-
-    def __enter__(self) -> None:
-        self._threads = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(1)
-
-    def __exit__(self, *_: object) -> None:
-        faiss.omp_set_num_threads(self._threads)
 
 
 def faiss_radius(metric: Metric, distance: float) -> float:

@@ -6,7 +6,6 @@ from pathlib import Path
 from lookalike_indexes.arrays import Ids
 from lookalike_indexes.calibration import calibrate
 from lookalike_indexes.cells import Reader
-from lookalike_indexes.distances import OneThread
 from lookalike_indexes.manifest import SegmentInfo
 from lookalike_indexes.metric import Metric
 from lookalike_indexes.segment import Segment, segment_sections
@@ -25,5 +24,4 @@ def write_segment(folder: Path, metric: Metric, width: int, ids: Ids, read: Read
     segment = Segment.open(folder, info, metric, width)
     if segment.cell_search is None or len(ids) < APPROXIMATE_FROM:
         return info
-    with OneThread():
-        return dataclasses.replace(info, effort=calibrate(segment, segment.cell_search))
+    return dataclasses.replace(info, effort=calibrate(segment, segment.cell_search))

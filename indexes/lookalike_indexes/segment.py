@@ -1,6 +1,7 @@
 """A flat FAISS index over some of the rows of a space. A large one has cells as well."""
 
 import math
+import struct
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -18,6 +19,7 @@ from lookalike_indexes.manifest import Effort, SegmentInfo
 from lookalike_indexes.metric import Metric
 from lookalike_indexes.segment_file import Section, chunks, map_sections
 from lookalike_indexes.selection import Allowed
+from lookalike_indexes.threads import OneThread
 
 _GATHER_FROM = 4096  # rows
 
@@ -90,9 +92,10 @@ class Segment:
             # The k-th distance in a sample is at least the true one, so the range query misses nothing.
             sample = allowed.sample(math.isqrt(allowed.count * k))
             radius = min(radius, kth(distances(self.metric, query, self.rows, sample), k))
-        _, rough, rows = self._index.range_search(
-            query[None], faiss_radius(self.metric, radius), params=allowed.in_flat_index
-        )
+        with OneThread():
+            _, rough, rows = self._index.range_search(
+                query[None], faiss_radius(self.metric, radius), params=allowed.in_flat_index
+            )
         if k is not None and k < len(rows):
             rows = rows[rough <= faiss_radius(Metric.L1, kth(rough, k))]
         return np.asarray(rows)
@@ -111,8 +114,9 @@ def segment_sections(
 
 def _flat_header(metric: Metric, rows: int, width: int) -> NDArray[np.uint8]:
     """What FAISS writes ahead of a flat index's vectors. Its own writer needs them all in memory."""
-    empty = faiss.IndexFlat(width, faiss.METRIC_L1 if metric is Metric.L1 else faiss.METRIC_L2)
-    empty.ntotal = rows
-    header: NDArray[np.uint8] = faiss.serialize_index(empty)
-    header[-8:] = np.array([rows * width], "<u8").view(np.uint8)
-    return header
+    common = struct.pack("<iqqq?", width, rows, 1 << 20, 1 << 20, True)
+    if metric is Metric.L1:
+        header = b"IxFl" + common + struct.pack("<if", faiss.METRIC_L1, 0)
+    else:
+        header = b"IxF2" + common + struct.pack("<i", faiss.METRIC_L2)
+    return np.frombuffer(header + struct.pack("<Q", rows * width), np.uint8)

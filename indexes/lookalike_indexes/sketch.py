@@ -17,7 +17,7 @@ from lookalike_indexes.arrays import Matrix, Vector
 _BEYOND_ANY_SKETCH = 1e5
 _FLOAT_ERROR = 1e-4  # a generous bound on the relative error of sums in float32
 _LANES = 16  # FAISS's byte kernels want a multiple of this
-_MAX_WIDTH = 1008  # sums of products of bytes stay exact in float32
+_MAX_WIDTH = 512  # sums of products of bytes stay exact in float32
 _KEPT_SHARE = 0.8  # of the squared distance between neighbours; the rest is left to re-scoring
 _UNCLIPPED_SHARE = 0.999
 _GOLDEN_RATIO = (1 + math.sqrt(5)) / 2

@@ -46,15 +46,15 @@ class Writer:
         with _writing(self._store) as transaction:
             yield transaction
 
-    def seal_if_crowded(self) -> None:
-        """Call between the commits of a long build."""
+    def seal_if_crowded(self, rows: int = _SEAL_WHILE_BUSY) -> None:
+        """Call between the commits of a long build: it seals once that many rows are waiting."""
         self._store.env.reader_check()  # a killed reader would pin old pages for good
         with self.reading() as tables:
             unsealed = {
                 name: tables.unsealed_bits(space).ids() for name, space in tables.manifest.spaces.items()
             }
         for name, ids in unsealed.items():
-            if len(ids) >= _SEAL_WHILE_BUSY:
+            if len(ids) >= rows:
                 self.rewrite(name, [], ids)
 
     def tidy(self) -> None:

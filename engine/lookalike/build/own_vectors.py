@@ -18,6 +18,7 @@ from lookalike_indexes.database import Database
 from lookalike_indexes.distances import checked_vectors
 
 _CHUNK_BYTES = 32 << 20
+_UNSEALED_CHUNKS = 32  # a reader would hold them in memory, but rows sealed early are written twice
 
 
 def add_vectors(
@@ -46,6 +47,8 @@ def add_vectors(
                 transaction.put_vectors(feature.key, ids, matrix[chunk])
                 for name, values in columns.items():
                     transaction.put_values(name, ids, values[chunk])
+            if chunk is not chunks[-1]:
+                writer.seal_if_crowded(_UNSEALED_CHUNKS * step)
         writer.tidy()
     return report
 
