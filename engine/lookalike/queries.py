@@ -1,7 +1,8 @@
 """From what a user searches with (a file, bytes, pixels, a key or a vector) to the query's vectors."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeAlias
 
@@ -17,48 +18,59 @@ from lookalike.view import View
 
 Example: TypeAlias = ImageSource | Key | Sequence[float]
 
+_FILES_AT_ONCE = 64
+
 
 class _Row(int):
     """The id of an indexed image whose file is not to be read."""
 
 
 def describe(view: View, method: Method, example: Example, region: Region | None = None) -> Query:
-    if _is_vector(example):
-        return _vector_query(method, example, region)
-    with _naming(example):
-        found = _resolve(view, method, example, region)
-    if not isinstance(found, Picture):
-        return found
-    if not view.is_ready(method):  # an empty index has no models; the query has been checked all the same
-        return {}
-    return {feature.key: view.fitted(feature).extract(found) for feature in method.features}
+    return _look_up(view, method, example, region)()
+
+
+def describe_many(view: View, method: Method, examples: Sequence[Example]) -> list[Query]:
+    if all(map(_is_vector, examples)):
+        return [_vector_query(method, example, None) for example in examples]
+    if len(examples) == 1 or all(isinstance(example, Key) for example in examples):
+        return [describe(view, method, example) for example in examples]
+    queries: list[Query] = []
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for start in range(0, len(examples), _FILES_AT_ONCE):
+            some = examples[start : start + _FILES_AT_ONCE]
+            pending = [threads.submit(_look_up(view, method, example, None)) for example in some]
+            queries += [query.result() for query in pending]
+    return queries
 
 
 def picture_of(view: View, example: Example, region: Region | None = None) -> Picture:
     """The query as a person would see it."""
     with _naming(example):
-        return _picture(view, _source(view, example), region)
+        return _decoder(view, _source(view, example), region)()
 
 
-def _resolve(view: View, method: Method, example: Any, region: Region | None) -> Query | Picture:
-    if isinstance(method, Vectors) and (
-        not isinstance(example, str) or find_id(view.snapshot, example) is None
-    ):
-        raise MethodError(NO_IMAGES)
-    source = _source(view, example)
-    # Content that is in the index has its vectors there already.
-    id_ = view.snapshot.first_with_digest(digest_of(source)) if isinstance(source, bytes) else source
-    if isinstance(source, bytes | _Row) and id_ is not None and region is None and view.is_ready(method):
-        stored = view.stored_queries(method, np.array([id_]))[0]
-        if all(feature.key in stored for feature in method.features):
-            return stored
-    return _picture(view, source, region)
+def _look_up(view: View, method: Method, example: Any, region: Region | None) -> Callable[[], Query]:
+    """Does all that needs the snapshot, which serves one thread. Any thread can call what it returns."""
+    if _is_vector(example):
+        return lambda: _vector_query(method, example, region)
+    if isinstance(method, Vectors):
+        if not isinstance(example, str):
+            raise MethodError(NO_IMAGES)
+        example = Key(example)
+    with _naming(example):
+        source = _source(view, example)
+        if region is None and (stored := _stored_query(view, method, source)):
+            return lambda: stored
+        decoded = _decoder(view, source, region)
+    # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
+    features = [view.fitted(feature) for feature in method.features] if view.is_ready(method) else []
 
+    def extract() -> Query:
+        with _naming(example):
+            picture = decoded()
+        return {feature.key: feature.extract(picture) for feature in features}
 
-def _picture(view: View, source: Any, region: Region | None) -> Picture:
-    if isinstance(source, _Row):
-        return view.picture(view.items(np.array([source]))[0], region=region)
-    return decode(source, region=region).picture
+    return extract
 
 
 def _source(view: View, example: Any) -> Any:
@@ -76,6 +88,24 @@ def _source(view: View, example: Any) -> Any:
         if id_ is None:
             raise ImageError(error.strerror) from error
         return _Row(id_)
+
+
+def _stored_query(view: View, method: Method, source: Any) -> Query | None:
+    """Content that is in the index has its vectors there already."""
+    id_: int | None = source if isinstance(source, _Row) else None
+    if isinstance(source, bytes):
+        id_ = view.snapshot.first_with_digest(digest_of(source))
+    if id_ is None or not view.is_ready(method):
+        return None
+    (stored,) = view.stored_queries(method, np.array([id_]))
+    return stored if all(feature.key in stored for feature in method.features) else None
+
+
+def _decoder(view: View, source: Any, region: Region | None) -> Callable[[], Picture]:
+    if isinstance(source, _Row):
+        picture = view.picture(view.items(np.array([source]))[0], region=region)
+        return lambda: picture
+    return lambda: decode(source, region=region).picture
 
 
 def _is_vector(example: object) -> bool:

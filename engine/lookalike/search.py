@@ -11,7 +11,7 @@ from lookalike.filters import Filter
 from lookalike.hits import Hit, Hits
 from lookalike.images.decode import Region
 from lookalike.methods.method import Method, Query
-from lookalike.queries import Example, describe
+from lookalike.queries import Example, describe, describe_many
 from lookalike.steering import steer
 from lookalike.view import PathLike, View
 from lookalike_indexes.candidates import Candidates
@@ -55,7 +55,8 @@ class Search:
         self._max_distance = max_distance
         self._method = view.method(method)
         self._pool = view.pool(where, under, exclude, exact=exact)
-        self._like, self._unlike = self._describe_all(like), self._describe_all(unlike)
+        self._like = self._describe_all(like) if len(like) else []
+        self._unlike = self._describe_all(unlike) if len(unlike) else []
 
     def by_example(self, example: Example | None, region: Region | None = None) -> Hits:
         if example is None:
@@ -85,7 +86,7 @@ class Search:
     def _describe_all(self, examples: Sequence[Example]) -> list[Query]:
         if isinstance(examples, str | bytes | os.PathLike):
             raise InvalidInputError("like and unlike take lists of images")
-        return [describe(self._view, self._method, example) for example in examples]
+        return describe_many(self._view, self._method, list(examples))
 
     def _steered(self, query: Query) -> Query:
         return (

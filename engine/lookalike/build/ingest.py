@@ -42,10 +42,9 @@ def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) ->
 def add_rows(transaction: Transaction, keys: Sequence[str], report: Report) -> Ids:
     """New rows. One that replaces another inherits the user's metadata."""
     own_fields = [name for name in transaction.manifest.fields if name not in BUILT_IN]
+    inherits = own_fields and len(transaction.ids_of(keys))
     replaced = {
-        at: id_
-        for at, id_ in enumerate(map(transaction.id_of, keys if own_fields else ()))
-        if id_ is not None
+        at: id_ for at, id_ in enumerate(map(transaction.id_of, keys if inherits else ())) if id_ is not None
     }
     inherited = {
         name: transaction.values(name, np.fromiter(replaced.values(), np.int64)) for name in own_fields

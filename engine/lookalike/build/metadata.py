@@ -33,13 +33,11 @@ def check_metadata(
                 f"'{name}' is a field that lookalike fills in itself. Choose another name"
             )
         known = tables.manifest.fields.get(name)
-        kind = known.kind if known else None
-        for value in values:
-            if isinstance(value, bytes):
-                raise InvalidInputError(f"'{name}' must be a number, text, a date or a bool, not bytes")
-            if not fields.is_missing(value):
-                kind = kind or fields.kind_of(name, value)
-                fields.encode(name, kind, value)
+        present = [value for value in values if not fields.is_missing(value)]
+        if bytes in set(map(type, present)):
+            raise InvalidInputError(f"'{name}' must be a number, text, a date or a bool, not bytes")
+        if present:
+            fields.encode_all(name, known.kind if known else None, present)
 
 
 def metadata_columns(keys: Sequence[str], metadata: Metadata | None) -> dict[str, dict[int, Any]]:
