@@ -15,18 +15,19 @@ from lookalike_indexes import Vector
 
 # The dimensions and the Gaussians of each part's mixture, in the order of `describe_patches`.
 PARTS = {"texture": (20, 48), "shape": (24, 48), "color": (6, 64)}
+SHAPE_WEIGHT = 0.85  # beside 1 for texture
 TRAINING_PICTURES = 250
 TRAINING_PATCHES = 20_000
 
 
 @dataclass(frozen=True)
 class FisherVector(LearnedFeature):
-    """A unit vector. `color` is the weight of the colour part, beside 1 each for texture and shape."""
+    """A unit vector. `color` is the weight of the colour part, beside 1 for texture."""
 
     dimensions: int = 128
-    color: float = 1.0
+    color: float = 0.8
 
-    version = 2
+    version = 3
 
     def fit(self, sample: Sample) -> Model:
         few = sample.first(TRAINING_PICTURES)
@@ -43,7 +44,7 @@ class FisherVector(LearnedFeature):
             mixture.fisher_vector(*patches)
             for mixture, patches in zip(self._mixtures, describe_patches(image), strict=True)
         )
-        return np.concatenate([texture, shape, color * np.float32(self.color)])
+        return np.concatenate([texture, SHAPE_WEIGHT * shape, self.color * color])
 
     @cached_property
     def _mixtures(self) -> list[Mixture]:
@@ -65,7 +66,7 @@ class FisherVector(LearnedFeature):
         }
 
     def _encode_compactly(self, image: Picture) -> NDArray[np.float16]:
-        """A full sample is held and sent whole: this makes it 50 MB."""
+        """At half precision, because a whole sample of these is held in memory and sent to a worker."""
         return self._encode(image).astype(np.float16)
 
     def _fit_projection(self, encoded: list[NDArray[np.float16]]) -> Model:

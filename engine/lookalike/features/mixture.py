@@ -34,7 +34,11 @@ class Mixture:
         spread = points.var(axis=0)
         floor = VARIANCE_FLOOR * spread + 1e-4  # blank pictures have no spread at all
         shares = np.full((gaussians, 1), 1 / gaussians, np.float32)
-        means = np.random.default_rng(seed).choice(points, gaussians)
+        # Plain backgrounds repeat one point, and Gaussians that start alike stay alike.
+        starts = np.random.default_rng(seed).permutation(
+            points[np.unique(points[:, 0], return_index=True)[1]]
+        )
+        means = np.resize(starts, (gaussians, dimensions))
         mixture = cls(axes, axes @ centre, shares, means, np.tile(spread / 2 + floor, (gaussians, 1)))
         for _ in range(ITERATIONS):
             mass, sums, squares = mixture._moments(descriptors, np.ones(len(points), np.float32))
@@ -53,7 +57,7 @@ class Mixture:
         # Both steps keep a pattern that repeats, such as sky or grass, from drowning the rest.
         rows = np.copysign(np.sqrt(abs(rows)), rows)
         rows /= (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6) ** EVENNESS
-        return unit(rows.ravel())
+        return unit(np.asarray(rows, np.float32).ravel())
 
     def _moments(self, descriptors: Matrix, weights: Vector) -> tuple[Matrix, Matrix, Matrix]:
         """Each Gaussian's part of the weights, of the weighted points, and of their weighted squares."""

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 LINKS = 12  # from each image to its nearest
 PERSISTENCE = 0.9  # the share of a score that each step passes on
 STEPS = 15
-COPY_DISTANCE = 0.3  # images this close to the query are copies or near copies, and stay in front
+COPY_DISTANCE = 0.5  # images this close to the query are copies or near copies, and stay in front
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Fisher(Method):
 
     name = "fisher"
 
-    dimensions: int = 128
-    color: float = 1.0  # the weight of colour, beside 1 each for texture and shape
+    dimensions: int = FisherVector.dimensions
+    color: float = FisherVector.color  # the weight of colour, beside 1 for texture
     rerank: int = 200  # how many of the nearest images are put in a better order; 0 keeps the plain one
     seed: int = 0
 
