@@ -21,7 +21,6 @@ _STEADY_K = 10  # the distance of fewer neighbours says too little about where t
 _FIRST_ROWS = 2000
 _FIRST_CELLS = 4
 _FEW_SURVIVORS = 400
-_WORTH_A_SCAN = 1 / 8  # when the sketches let this share of the rows through, a flat scan is quicker
 
 
 @dataclass(slots=True)
@@ -64,7 +63,7 @@ class CellSearch:
         if effort:
             wanted &= outlook.efforts <= effort.reach
         visited = outlook.order[wanted]
-        if self._lets_most_through(outlook.sketch, outlook.scores, visited, allowed, limit):
+        if self._is_quicker_flat(outlook.sketch, outlook.scores, visited, allowed, limit):
             return None
         rows, squares = self.cells.within(outlook.sketch, visited, allowed, limit)
         if effort and len(rows) < k and (effort.stretch or outlook.radius <= radius):
@@ -84,7 +83,7 @@ class CellSearch:
         scores = self.cells.scores(sketch)
         limit = self._limit(radius, self.cells.sketcher.blur(query))
         visited = np.flatnonzero(self.cells.distances_to(scores, scores.argsort()[:_FIRST_CELLS]) <= limit)
-        if self._lets_most_through(sketch, scores, visited, allowed, limit):
+        if self._is_quicker_flat(sketch, scores, visited, allowed, limit):
             return None
         return self.cells.within(sketch, visited, allowed, limit)[0]
 
@@ -125,11 +124,12 @@ class CellSearch:
     def _limit(self, distance: float, blur: float, effort: Effort | None = None) -> float:
         return self.cells.sketcher.radius(euclidean(self.metric, distance), blur, certain=effort is None)
 
-    def _lets_most_through(
+    def _is_quicker_flat(
         self, sketch: Vector, scores: Vector, visited: Ids, allowed: Allowed, limit: float
     ) -> bool:
-        if len(visited) <= _WORTH_A_SCAN * len(scores):
+        """Fetching a row costs as much as scanning four, or as testing 25 against the selector."""
+        if 8 * len(visited) <= len(scores):
             return False
         typical = 2 * scores[visited] + (sketch @ sketch) + self.cells.spreads[visited]
         counts = allowed.by_cell(self.cells.of_row, self.cells.sizes)
-        return bool(counts[visited[typical < limit * limit]].sum() > _WORTH_A_SCAN * allowed.size)
+        return bool(counts[visited[typical < limit * limit]].sum() > allowed.count / 4 + allowed.size / 25)

@@ -61,9 +61,7 @@ class Database:
             if store_files(folder):
                 raise IndexExistsError(f"there is already an index at {folder}. Open it instead")
             with next_store_file(folder) as scratch:
-                store = Store(scratch)
-                with store.env as env, env.begin(write=True) as txn:
-                    txn.put(layout.MANIFEST, Manifest(settings=settings).encode())
+                _initialise(Store(scratch), Manifest(settings=settings))
         return cls(folder)
 
     def snapshot(self) -> Snapshot:
@@ -139,6 +137,11 @@ class Database:
             for space in manifest.spaces.values()
             for info in space.segments
         }
+
+
+def _initialise(store: Store, manifest: Manifest) -> None:
+    with store.env.begin(write=True) as txn:
+        txn.put(layout.MANIFEST, manifest.encode())
 
 
 @contextmanager

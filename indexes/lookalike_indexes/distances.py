@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.errors import REPAIR, IndexDamagedError, InvalidInputError
 from lookalike_indexes.metric import Metric
-from lookalike_indexes.threads import OneThread
+from lookalike_indexes.threads import OneThread, in_threads
 
 MAX_WIDTH = 65_536
 FARTHEST = float(np.finfo(np.float32).max)
 _LARGEST_VALUE = 1e15  # sums of squares must stay within float32
 _ROUNDING = 1e-4
-_CACHED_VALUES = 1 << 16
+_CACHED_VALUES = 1 << 17
 
 
 def checked_vectors(vectors: NDArray[Any], metric: Metric, width: int | None) -> Matrix:
@@ -47,19 +47,14 @@ def checked_vectors(vectors: NDArray[Any], metric: Metric, width: int | None) ->
 
 def distances(metric: Metric, query: Vector, matrix: Matrix, rows: Ids) -> Vector:
     """To some rows of a matrix. Every reported distance comes from here, whichever path found the row."""
-    result = np.empty(len(rows), np.float32)
     if not len(rows):
-        return result
+        return np.zeros(0, np.float32)
     rows = np.ascontiguousarray(rows, np.int64)
     if np.maximum.reduce(rows.view(np.uint64)) >= len(matrix):  # FAISS would not check
         raise IndexDamagedError(f"a segment has changed since it was written. {REPAIR}")
     if metric is Metric.L1:
-        step = max(1, _CACHED_VALUES // len(query))
-        for start in range(0, len(rows), step):
-            gathered = matrix.take(rows[start : start + step], axis=0)
-            result[start : start + step] = faiss.pairwise_distances(query[None], gathered, faiss.METRIC_L1)
-        return result
-    pointer = faiss.swig_ptr
+        return _manhattan(query, matrix, rows)
+    pointer, result = faiss.swig_ptr, np.empty(len(rows), np.float32)
     with OneThread():
         faiss.fvec_L2sqr_by_idx(
             pointer(result), pointer(query), pointer(matrix), pointer(rows), len(query), 1, len(rows)
@@ -69,6 +64,19 @@ def distances(metric: Metric, query: Vector, matrix: Matrix, rows: Ids) -> Vecto
     else:
         result /= 2
     return result
+
+
+def _manhattan(query: Vector, matrix: Matrix, rows: Ids) -> Vector:
+    """FAISS has no L1 kernel for scattered rows, so copy as many at a time as stay in the cache."""
+
+    def measure(some: Ids) -> Vector:
+        return np.asarray(
+            faiss.pairwise_distances(query[None], matrix.take(some, axis=0), faiss.METRIC_L1)[0]
+        )
+
+    step = max(1, _CACHED_VALUES // len(query))
+    parts = [rows[start : start + step] for start in range(0, len(rows), step)]
+    return np.concatenate(in_threads(measure, parts) if len(parts) > 16 else list(map(measure, parts)))
 
 
 def kth(values: Vector, k: int) -> float:

@@ -24,8 +24,8 @@ from lookalike_indexes.errors import (
 _MAP_SIZES = (1 << 40, 1 << 36, 1 << 33, 1 << 30, 1 << 27)
 _NEARLY_FULL = 16 << 20
 
-_handles: dict[str, lmdb.Environment] = {}
-_users: Counter[str] = Counter()
+_handles: dict[tuple[int, int], lmdb.Environment] = {}
+_users: Counter[tuple[int, int]] = Counter()
 _counting = threading.RLock()
 
 
@@ -37,13 +37,13 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        real_path = os.path.realpath(path)
         with _counting:
-            _users[real_path] += 1
-            weakref.finalize(self, _release, real_path).atexit = False
-            if real_path not in _handles:
-                _handles[real_path] = _map(path)
-            self.env = _handles[real_path]
+            env = _handles.get(_identity(path)) if path.exists() else None
+            self.env = _map(path) if env is None else env
+            identity = _identity(path)
+            _handles[identity] = self.env
+            _users[identity] += 1
+            weakref.finalize(self, _release, identity).atexit = False
         self.writable = not self.env.flags()["readonly"]
 
     @classmethod
@@ -98,13 +98,18 @@ def _allocated_bytes(env: lmdb.Environment) -> int:
     return int((env.info()["last_pgno"] + 1) * env.stat()["psize"])
 
 
-def _release(real_path: str) -> None:
+def _identity(path: Path) -> tuple[int, int]:
+    """A file stays the same when its folder is renamed."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
+
+
+def _release(identity: tuple[int, int]) -> None:
     with _counting:
-        _users[real_path] -= 1
-        if not _users[real_path]:
-            del _users[real_path]
-            if real_path in _handles:
-                _handles.pop(real_path).close()
+        _users[identity] -= 1
+        if not _users[identity]:
+            del _users[identity]
+            _handles.pop(identity).close()
 
 
 def store_files(folder: Path) -> list[Path]:

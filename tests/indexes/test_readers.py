@@ -96,6 +96,11 @@ def test_results_that_are_kept_hold_no_reader_slots(mirrored):
     assert len([mirrored.nearest(np.ones(3), 1) for _ in range(1100)]) == 1100
 
 
+def test_an_index_opens_again_after_its_folder_is_renamed(mirrored):
+    mirrored.folder = mirrored.add(np.eye(3)).folder.rename(mirrored.folder.with_name("renamed"))
+    mirrored.assert_sound()
+
+
 def test_a_store_that_a_late_reader_made_again_is_cleared_away(mirrored):
     mirrored.add(np.eye(3))
     store.Store(mirrored.folder / "store-000000-gone.mdb")
