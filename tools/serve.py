@@ -147,7 +147,9 @@ def judge(collection, keys, uploads, under):
 
 
 def load(original, scratch, under, uploads, length):
-    shutil.rmtree(index := scratch / "growing.index", ignore_errors=True)
+    index = scratch / "growing.index"
+    for stale in (index, scratch / "cache"):
+        shutil.rmtree(stale, ignore_errors=True)
     collection = Collection.open(shutil.copytree(original, index))
     keys, memory = collection.keys(), []
     with server(index, scratch) as (process, port), ThreadPoolExecutor(CLIENTS) as threads:

@@ -132,6 +132,8 @@ def test_a_request_cannot_point_a_method_at_a_path(connect, build, monkeypatch):
         ({"id": 0, "method": "fisher"}, 422, "histogram, som-dwt"),
         ({"key": "~\ud800\0"}, 404, "not a key"),
         ({"text": "a bus"}, 422, "--method semantic"),
+        ({"id": 0, "like": [[1, 2]]}, 422, "these have 2"),
+        ({"id": 0, "unlike": [[1]]}, 422, "these have 1"),
         ({"vector": [1e300] * 3}, 422, "vector"),
     ],
     ids=repr,

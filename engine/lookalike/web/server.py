@@ -1,7 +1,9 @@
 """Listening on a port."""
 
+import ctypes
 import logging
 import os
+import platform
 import socket
 import webbrowser
 from collections.abc import Iterable
@@ -19,6 +21,7 @@ from lookalike.web.cache import DEFAULT_BYTES, ThumbnailCache
 log = logging.getLogger(__name__)
 
 _CONNECTIONS = 512  # past this many, Uvicorn answers 503
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def serve(
@@ -33,6 +36,7 @@ def serve(
 ) -> None:
     """Serve the page and the API until interrupted. Port 0 takes any that is free."""
     access = access_for(host, token, allow_hosts)
+    _release_large_blocks()
     config = uvicorn.Config(
         create_app(collection, access, ThumbnailCache(limit=cache_bytes)),
         http="h11",  # it bounds the size of a request's head
@@ -55,6 +59,14 @@ def serve(
 def access_for(host: str, token: str | None, allow_hosts: Iterable[str] = ()) -> Access:
     own = [] if is_loopback(host) else [host or "0.0.0.0", *([socket.gethostname()] if token else [])]
     return Access(token, frozenset(name.lower() for name in (*own, *allow_hosts)))
+
+
+def _release_large_blocks() -> None:
+    """Each commit of a build replaces large arrays. Left alone, glibc keeps the peak of every thread."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 8 << 20)
 
 
 def _listen(host: str, port: int) -> socket.socket:

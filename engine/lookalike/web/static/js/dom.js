@@ -30,7 +30,11 @@ export function icon(name) {
 }
 
 export function iconButton(name, label, attributes) {
-  return h("button.icon-button", { type: "button", title: label, "aria-label": label, ...attributes }, icon(name));
+  return h(
+    "button.icon-button",
+    { type: "button", title: label, "aria-label": label, ...attributes },
+    icon(name),
+  );
 }
 
 export function field(label, control) {

@@ -39,7 +39,8 @@ export function heading(state, title, subtitle) {
 
 function openFilters() {
   const state = currentState();
-  const input = (label, name, attributes) => field(label, h("input", { name, value: state[name], ...attributes }));
+  const input = (label, name, attributes) =>
+    field(label, h("input", { name, value: state[name], ...attributes }));
   const pixels = { type: "number", min: 0, placeholder: "Any" };
   const megabytes = { ...pixels, step: "any" };
   const folder = { path: state.under };
@@ -61,11 +62,31 @@ function openFilters() {
     h(
       "form",
       { onsubmit: submit },
-      h("header", {}, h("h2", {}, "Filters"), iconButton("close", "Close", { onclick: () => dialog.close() })),
+      h(
+        "header",
+        {},
+        h("h2", {}, "Filters"),
+        iconButton("close", "Close", { onclick: () => dialog.close() }),
+      ),
       folderChoice(folder),
-      h("div.pair", {}, input("Taken from", "from", { type: "date" }), input("Taken until", "to", { type: "date" })),
-      h("div.pair", {}, input("Minimum width, px", "width", pixels), input("Minimum height, px", "height", pixels)),
-      h("div.pair", {}, input("Minimum file size, MB", "least", megabytes), input("Maximum file size, MB", "most", megabytes)),
+      h(
+        "div.pair",
+        {},
+        input("Taken from", "from", { type: "date" }),
+        input("Taken until", "to", { type: "date" }),
+      ),
+      h(
+        "div.pair",
+        {},
+        input("Minimum width, px", "width", pixels),
+        input("Minimum height, px", "height", pixels),
+      ),
+      h(
+        "div.pair",
+        {},
+        input("Minimum file size, MB", "least", megabytes),
+        input("Maximum file size, MB", "most", megabytes),
+      ),
       input("Any other field", "where", { placeholder: "format=png", spellcheck: "false" }),
       h(
         "footer",
@@ -89,7 +110,12 @@ function folderChoice(chosen) {
     h(
       "label",
       { "--depth": depth, title },
-      h("input", { type: "radio", name: "folder", checked: path === chosen.path, onchange: () => (chosen.path = path) }),
+      h("input", {
+        type: "radio",
+        name: "folder",
+        checked: path === chosen.path,
+        onchange: () => (chosen.path = path),
+      }),
       h("span", {}, name),
       h("small", {}, note),
     );
@@ -97,7 +123,9 @@ function folderChoice(chosen) {
   function rows(folders) {
     return folders.map(({ path, label, images }) => {
       const above = folders.filter((other) => other.path !== path && isBelow(path, other.path));
-      const name = above.length ? label.slice(above.at(-1).label.length).replace(/^[/\\]/, "") : nameOf({ label });
+      const name = above.length
+        ? label.slice(above.at(-1).label.length).replace(/^[/\\]/, "")
+        : nameOf({ label });
       return choice(path, name, above.length, images.toLocaleString("en"), label);
     });
   }

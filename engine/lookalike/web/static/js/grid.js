@@ -14,7 +14,9 @@ const SHORTCUTS = { " ": ".open", "+": ".like", "=": ".like", "-": ".unlike" };
 export function grid(state, batch) {
   const list = h("ul.grid", { onkeydown: handleKey, onfocusin: moveTabStop });
   const button = h("button.button.more", { onclick: loadMore }, "Show more");
-  const nearEnd = new IntersectionObserver(([seen]) => seen.isIntersecting && loadMore(), { rootMargin: "600px" });
+  const nearEnd = new IntersectionObserver(([seen]) => seen.isIntersecting && loadMore(), {
+    rootMargin: "600px",
+  });
   let more;
 
   function append(batch) {
@@ -43,7 +45,11 @@ function tile(state, hit) {
   const marks = hasQuery(state) ? Object.entries(MARKS) : [];
   const action = (kind, symbol, label, changes) => {
     const title = `${label} (${KEY_NAMES[kind]})`;
-    return h(`a.${kind}`, { href: address(state, changes), tabindex: -1, title, "aria-label": label }, icon(symbol));
+    return h(
+      `a.${kind}`,
+      { href: address(state, changes), tabindex: -1, title, "aria-label": label },
+      icon(symbol),
+    );
   };
   return h(
     "li.tile",

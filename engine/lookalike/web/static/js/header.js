@@ -13,9 +13,16 @@ export function buildHeader(index) {
   ].filter(Boolean);
   const links = views.map(([, label]) => h("a", {}, label));
   const words = index.text_methods.length
-    ? h("input", { type: "search", placeholder: "Describe an image", "aria-label": "Search by words", maxlength: 2000 })
+    ? h("input", {
+        type: "search",
+        placeholder: "Describe an image",
+        "aria-label": "Search by words",
+        maxlength: 2000,
+      })
     : null;
-  document.querySelector(".bar").append(h("nav", { "aria-label": "Views" }, links), index.has_pictures ? searchBox(index, words) : "");
+  document
+    .querySelector(".bar")
+    .append(h("nav", { "aria-label": "Views" }, links), index.has_pictures ? searchBox(index, words) : "");
 
   return (state = currentState()) => {
     views.forEach(([view], at) => {
@@ -32,7 +39,12 @@ function searchBox(index, words) {
     event.preventDefault();
     go({ ...NO_QUERY, text: words.value.trim() });
   };
-  const prompt = h("button.prompt", { type: "button", onclick: pick }, h("span", {}, "Drop, paste or "), "choose an image");
+  const prompt = h(
+    "button.prompt",
+    { type: "button", onclick: pick },
+    h("span", {}, "Drop, paste or "),
+    "choose an image",
+  );
   document.addEventListener("keydown", (event) => {
     if (event.key !== "/" || event.target.closest("input, dialog")) return;
     event.preventDefault();
@@ -43,6 +55,12 @@ function searchBox(index, words) {
     { role: "search", onsubmit: submit },
     icon("search"),
     words ?? prompt,
-    words && h("button.pick-file", { type: "button", onclick: pick, title: "Or drop or paste one" }, icon("image"), "By image"),
+    words &&
+      h(
+        "button.pick-file",
+        { type: "button", onclick: pick, title: "Or drop or paste one" },
+        icon("image"),
+        "By image",
+      ),
   );
 }

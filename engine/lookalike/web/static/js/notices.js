@@ -6,7 +6,13 @@ import { NO_FILTERS, address, filtersOf } from "./state.js";
 const TOAST_MILLISECONDS = 6000;
 
 export function notice(symbol, title, ...body) {
-  return h("div.notice", {}, h("div.emblem", {}, symbol ? icon(symbol) : h("div.spinner")), h("h2", {}, title), body);
+  return h(
+    "div.notice",
+    {},
+    h("div.emblem", {}, symbol ? icon(symbol) : h("div.spinner")),
+    h("h2", {}, title),
+    body,
+  );
 }
 
 export function failure(error, title = "That did not work") {
@@ -41,5 +47,7 @@ export function toast(message) {
 }
 
 function sentence(message) {
-  return message.replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/(\. [^:]*[a-z])$/, "$1.");
+  return message
+    .replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1))
+    .replace(/(\. [^:]*[a-z])$/, "$1.");
 }

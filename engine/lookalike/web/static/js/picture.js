@@ -18,7 +18,9 @@ export function picture(image, size = "thumbnail") {
       return;
     }
     const problem = await response?.json().catch(() => null);
-    element.replaceWith(standIn("no-image", (size === "large" && problem?.detail) || "Unavailable", problem?.detail));
+    element.replaceWith(
+      standIn("no-image", (size === "large" && problem?.detail) || "Unavailable", problem?.detail),
+    );
   };
   return element;
 }

@@ -14,7 +14,11 @@ export function queryPanel(state, image, methods) {
     image && imageQuery(state, image),
     state.text && h("blockquote", {}, state.text),
     methods.offered.length > 1 && methodChoice(methods),
-    h("div.marks", {}, Object.keys(MARKS).map((mark) => marked(state, mark))),
+    h(
+      "div.marks",
+      {},
+      Object.keys(MARKS).map((mark) => marked(state, mark)),
+    ),
   );
 }
 
@@ -45,7 +49,9 @@ function methodChoice({ offered, chosen: [method, versus] }) {
     h(
       "select",
       { name, "data-focus": name, onchange: (event) => go({ [name]: event.target.value }) },
-      choices.map((choice) => h("option", { value: choice, selected: choice === selected }, choice || "None")),
+      choices.map((choice) =>
+        h("option", { value: choice, selected: choice === selected }, choice || "None"),
+      ),
     );
   return h(
     "div.pair.methods",
@@ -60,7 +66,11 @@ function marked(state, mark) {
   const chip = (id) =>
     h(
       "a",
-      { href: address(state, toggled(state, mark, id)), title: "Remove", "aria-label": `Remove from “${label}”` },
+      {
+        href: address(state, toggled(state, mark, id)),
+        title: "Remove",
+        "aria-label": `Remove from “${label}”`,
+      },
       picture({ id }),
       icon("close"),
     );
@@ -68,6 +78,8 @@ function marked(state, mark) {
     `section.${mark}`,
     { "data-empty": !state[mark]?.length },
     h("h2", {}, icon(symbol), label),
-    state[mark]?.length ? h("div", {}, state[mark].map(chip)) : h("p.hint", {}, `Mark results with ${mark === "like" ? "+" : "−"}`),
+    state[mark]?.length
+      ? h("div", {}, state[mark].map(chip))
+      : h("p.hint", {}, `Mark results with ${mark === "like" ? "+" : "−"}`),
   );
 }

@@ -18,7 +18,8 @@ export function regionPicker(content, { width, height }, applied) {
       "--ratio": ratioOf({ width, height }, 8),
       tabindex: 0,
       role: "application",
-      "aria-label": "Region to search by. Arrow keys move it, Shift resizes it, Enter searches, Escape clears it.",
+      "aria-label":
+        "Region to search by. Arrow keys move it, Shift resizes it, Enter searches, Escape clears it.",
       "data-focus": "region",
       onpointerdown: drag,
       onkeydown: handleKey,
@@ -65,7 +66,9 @@ export function regionPicker(content, { width, height }, applied) {
     event.preventDefault();
     if (!(event.key in ARROWS)) return apply(event.key === "Enter" ? region : undefined);
     let [x, y, across, down] = region ?? [width / 4, height / 4, width / 2, height / 2];
-    const [right, lower] = ARROWS[event.key].map((sign, at) => sign * Math.ceil((at ? height : width) / STEPS));
+    const [right, lower] = ARROWS[event.key].map(
+      (sign, at) => sign * Math.ceil((at ? height : width) / STEPS),
+    );
     if (event.shiftKey) [across, down] = [across + right, down + lower];
     else [x, y] = [x + right, y + lower];
     [across, down] = [clamp(across, 1, width), clamp(down, 1, height)];

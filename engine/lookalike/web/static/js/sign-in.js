@@ -5,13 +5,22 @@ import { h } from "./dom.js";
 import { notice } from "./notices.js";
 
 export function signIn() {
-  const token = h("input", { type: "password", required: true, autofocus: true, "aria-label": "Token", placeholder: "Token" });
+  const token = h("input", {
+    type: "password",
+    required: true,
+    autofocus: true,
+    "aria-label": "Token",
+    placeholder: "Token",
+  });
   const problem = h("p.problem", { role: "alert" });
 
   async function submit(event) {
     event.preventDefault();
     try {
-      await request("session", { method: "POST", headers: { Authorization: `Bearer ${encodable(token.value)}` } });
+      await request("session", {
+        method: "POST",
+        headers: { Authorization: `Bearer ${encodable(token.value)}` },
+      });
       location.reload();
     } catch (error) {
       problem.textContent = error.status === 401 ? "That is not the token." : error.message;

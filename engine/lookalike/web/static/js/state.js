@@ -4,10 +4,22 @@ const text = { read: (value) => value, write: (value) => value };
 const number = { read: (value) => (/^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined), write: String };
 const numbers = { read: (value) => value.match(/\d+/g)?.map(Number), write: (value) => value.join(".") };
 // As JSON, because an address cannot hold the stray bytes of a name that is not UTF-8.
-const path = { read: (value) => JSON.parse(`"${value}"`), write: (value) => JSON.stringify(value).slice(1, -1) };
+const path = {
+  read: (value) => JSON.parse(`"${value}"`),
+  write: (value) => JSON.stringify(value).slice(1, -1),
+};
 
 const QUERY = { id: number, text, upload: text, region: numbers, like: numbers, unlike: numbers };
-const FILTERS = { under: path, from: text, to: text, width: number, height: number, least: number, most: number, where: text };
+const FILTERS = {
+  under: path,
+  from: text,
+  to: text,
+  width: number,
+  height: number,
+  least: number,
+  most: number,
+  where: text,
+};
 const FIELDS = { view: text, cell: number, ...QUERY, method: text, versus: text, ...FILTERS, open: number };
 
 const cleared = (fields) => Object.fromEntries(Object.keys(fields).map((name) => [name, undefined]));

@@ -19,7 +19,11 @@ export function acceptUploads(limit) {
 
   const input = h("input", { type: "file", hidden: true });
   input.onchange = () => searchWith(input.files[0]).then(() => (input.value = ""));
-  const target = h("div.drop-target", { hidden: true }, h("p", {}, icon("image"), "Drop to search with this image"));
+  const target = h(
+    "div.drop-target",
+    { hidden: true },
+    h("p", {}, icon("image"), "Drop to search with this image"),
+  );
   target.ondragleave = () => (target.hidden = true);
   document.body.append(input, target);
   document.addEventListener("paste", (event) => searchWith(event.clipboardData.files[0]));
@@ -75,5 +79,7 @@ async function inStore(use) {
   const opening = indexedDB.open("lookalike");
   opening.onupgradeneeded = () => opening.result.createObjectStore("uploads");
   const database = await settled(opening);
-  return settled(use(database.transaction("uploads", "readwrite").objectStore("uploads"))).finally(() => database.close());
+  return settled(use(database.transaction("uploads", "readwrite").objectStore("uploads"))).finally(() =>
+    database.close(),
+  );
 }

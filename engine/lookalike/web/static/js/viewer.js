@@ -8,7 +8,12 @@ import { failure } from "./notices.js";
 import { picture, ratioOf } from "./picture.js";
 import { NO_QUERY, address, go, hasQuery, toggled } from "./state.js";
 
-const dialog = h("dialog.viewer", { "aria-label": "Image", tabindex: -1, oncancel: leave, onkeydown: handleKey });
+const dialog = h("dialog.viewer", {
+  "aria-label": "Image",
+  tabindex: -1,
+  oncancel: leave,
+  onkeydown: handleKey,
+});
 let wanted; // the id that the address names
 let shown;
 let cameFromPage = false;
@@ -63,7 +68,12 @@ function layout(state, image) {
           h("div", {}, h("dt", {}, name), h("dd", {}, String(value))),
         ),
       ),
-      h("a.button.primary", { href: address(state, { ...NO_QUERY, id: image.id }) }, icon("search"), "Find similar"),
+      h(
+        "a.button.primary",
+        { href: address(state, { ...NO_QUERY, id: image.id }) },
+        icon("search"),
+        "Find similar",
+      ),
       h(
         "div.pair",
         {},
@@ -95,7 +105,10 @@ function tileOf(id) {
 }
 
 let lastList;
-document.addEventListener("click", ({ target }) => (lastList = target.closest("[data-id]")?.parentElement ?? lastList));
+document.addEventListener(
+  "click",
+  ({ target }) => (lastList = target.closest("[data-id]")?.parentElement ?? lastList),
+);
 
 function neighbour(side) {
   return tileOf(wanted)?.[`${side}ElementSibling`]?.dataset.id;

@@ -26,13 +26,20 @@ export async function browse(state, index, signal) {
 /** A grid of the images that pass the filters and lie in the state's cell, or what stands in its place. */
 export async function listing(state, signal) {
   async function page(after, signal) {
-    const { images, total, next } = await post("browse", { ...filtersOf(state), cell: state.cell, after }, signal);
+    const { images, total, next } = await post(
+      "browse",
+      { ...filtersOf(state), cell: state.cell, after },
+      signal,
+    );
     return { total, hits: images.map((image) => ({ image })), more: next != null && (() => page(next)) };
   }
 
   try {
     const first = await page(-1, signal);
-    return { total: first.total, content: first.total ? grid(state, first) : nothingFound(state, "No images") };
+    return {
+      total: first.total,
+      content: first.total ? grid(state, first) : nothingFound(state, "No images"),
+    };
   } catch (error) {
     if (error.status === 401) throw error;
     return { content: failure(error) };

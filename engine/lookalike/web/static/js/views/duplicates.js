@@ -17,7 +17,8 @@ export async function duplicates(state, index, signal) {
 
   async function show(review) {
     if (review.state === "idle") review = await post("duplicates", {});
-    if (review.state === "running") setTimeout(() => view.isConnected && refresh(get("duplicates")), POLL_MILLISECONDS);
+    if (review.state === "running")
+      setTimeout(() => view.isConnected && refresh(get("duplicates")), POLL_MILLISECONDS);
     fill(view, review.state === "done" ? results(state, review, again) : waiting(review, index, again));
   }
 
@@ -29,22 +30,32 @@ export async function duplicates(state, index, signal) {
 
 function waiting({ state, problem, seconds }, index, again) {
   const retry = h("button.button", { onclick: again }, "Try again");
-  if (state === "failed") return notice("alert", "The search for duplicates failed", h("p", {}, problem), retry);
+  if (state === "failed")
+    return notice("alert", "The search for duplicates failed", h("p", {}, problem), retry);
   if (state === "unprepared") {
-    const why = "Finding copies needs one more pass over the images. This page never writes to the index, so run once:";
+    const why =
+      "Finding copies needs one more pass over the images. This page never writes to the index, so run once:";
     return notice("copy", "One step first", h("p", {}, why), command("lookalike duplicates"), retry);
   }
   return notice(
     null,
     "Looking for duplicates",
-    h("p", {}, `Comparing ${counted(index.images, "image")}, for ${Math.round(seconds)} s so far. You can leave this page and come back.`),
+    h(
+      "p",
+      {},
+      `Comparing ${counted(index.images, "image")}, for ${Math.round(seconds)} s so far. You can leave this page and come back.`,
+    ),
   );
 }
 
 function results(state, review, again) {
   const list = h("div.groups");
   const summary = h("p");
-  const more = h("button.button.more", { onclick: () => get(`duplicates?after=${next}`).then(append, (error) => toast(error.message)) }, "Show more");
+  const more = h(
+    "button.button.more",
+    { onclick: () => get(`duplicates?after=${next}`).then(append, (error) => toast(error.message)) },
+    "Show more",
+  );
   let { total, frees, next } = review;
 
   function count(change, group) {
@@ -66,11 +77,18 @@ function results(state, review, again) {
       "div.heading",
       {},
       h("div.titles", {}, h("h1", {}, "Duplicates"), summary),
-      h("button.button", { onclick: again }, review.outdated ? "Files have changed. Look again" : "Look again"),
-      total > 0 && h("a.button", { href: "api/duplicates/export", download: true }, icon("download"), "Export CSV"),
+      h(
+        "button.button",
+        { onclick: again },
+        review.outdated ? "Files have changed. Look again" : "Look again",
+      ),
+      total > 0 &&
+        h("a.button", { href: "api/duplicates/export", download: true }, icon("download"), "Export CSV"),
     ),
     review.unchecked_total > 0 && unchecked(review),
-    total ? [list, more] : notice("check", "No duplicates", h("p", {}, "No identical files and no edited copies were found.")),
+    total
+      ? [list, more]
+      : notice("check", "No duplicates", h("p", {}, "No identical files and no edited copies were found.")),
   ];
 }
 
@@ -79,16 +97,31 @@ function unchecked({ unchecked, unchecked_total }) {
     "details.unchecked",
     {},
     h("summary", {}, `${counted(unchecked_total, "image")} could not be compared`),
-    h("ul", {}, unchecked.map(({ label, reason }) => h("li", {}, h("code", {}, label), ` ${reason}`))),
+    h(
+      "ul",
+      {},
+      unchecked.map(({ label, reason }) => h("li", {}, h("code", {}, label), ` ${reason}`)),
+    ),
   );
 }
 
 function card(state, group, count) {
   const images = group.members.map(({ image }) => image.id);
-  const row = h("ul.members", {}, group.members.slice(0, SHOWN_MEMBERS).map((one, at) => member(state, one, at)));
-  const rest = h("button.button.more", { hidden: images.length <= SHOWN_MEMBERS }, `Show all ${images.length}`);
+  const row = h(
+    "ul.members",
+    {},
+    group.members.slice(0, SHOWN_MEMBERS).map((one, at) => member(state, one, at)),
+  );
+  const rest = h(
+    "button.button.more",
+    { hidden: images.length <= SHOWN_MEMBERS },
+    `Show all ${images.length}`,
+  );
   rest.onclick = () => {
-    fill(row, group.members.map((one, at) => member(state, one, at)));
+    fill(
+      row,
+      group.members.map((one, at) => member(state, one, at)),
+    );
     rest.remove();
   };
   const button = h("button.button", {}, "Not duplicates");

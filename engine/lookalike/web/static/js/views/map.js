@@ -11,7 +11,12 @@ import { emptyIndex, listing } from "./browse.js";
 export async function map(state, index, signal) {
   if (!index.images) return emptyIndex(index);
   const { side, cells } = await post("map", filtersOf(state), signal);
-  const chosen = state.cell ?? Math.max(0, cells.findIndex((cell) => cell.count));
+  const chosen =
+    state.cell ??
+    Math.max(
+      0,
+      cells.findIndex((cell) => cell.count),
+    );
   const { total, content } = await listing({ ...state, cell: chosen }, signal);
   const place = (number) => `Row ${Math.floor(number / side) + 1}, column ${(number % side) + 1}`;
 
@@ -47,7 +52,11 @@ export async function map(state, index, signal) {
     h(
       "aside",
       {},
-      h("nav.map", { "--side": side, "aria-label": "Cells of the map", onkeydown: handleKey }, cells.map(mosaic)),
+      h(
+        "nav.map",
+        { "--side": side, "aria-label": "Cells of the map", onkeydown: handleKey },
+        cells.map(mosaic),
+      ),
       h("p.hint", {}, "The collection, sorted by colour. Cells that touch hold similar colours."),
     ),
     h("div.results", {}, heading(state, place(chosen), total != null && counted(total, "image")), content),

@@ -18,7 +18,9 @@ export async function search(state, index, signal) {
   else if (state.id != null) image = await get(`images/${state.id}`, signal);
   const methods = methodsFor(state, index);
   const batches = await Promise.all(
-    methods.chosen.map((method) => hits(state, image, method, FIRST_HITS, new Set(), signal).catch((error) => ({ error }))),
+    methods.chosen.map((method) =>
+      hits(state, image, method, FIRST_HITS, new Set(), signal).catch((error) => ({ error })),
+    ),
   );
   const lists = batches.map((batch) => {
     if (batch.error) return failure(batch.error, "The search failed");
@@ -55,7 +57,10 @@ async function hits(state, image, method, k, shown, signal) {
     : await post("search", { id, text, ...options }, signal);
   const fresh = found.hits.filter((hit) => !shown.has(hit.id));
   for (const hit of fresh) shown.add(hit.id);
-  return { hits: fresh, more: found.hits.length === k && k < MOST_HITS && (() => hits(state, image, method, 2 * k, shown)) };
+  return {
+    hits: fresh,
+    more: found.hits.length === k && k < MOST_HITS && (() => hits(state, image, method, 2 * k, shown)),
+  };
 }
 
 function overlap(batches) {
