@@ -31,11 +31,6 @@ def test_a_bad_option_is_named(options):
         Neural(**options)
 
 
-def test_blank_text_is_refused():
-    with pytest.raises(InvalidInputError, match="empty"):
-        Semantic().describe_text(" ")
-
-
 def test_searching_by_words_without_semantic_says_how_to_add_it(tmp_path):
     collection = Collection.create(tmp_path / "index", "histogram")
     with collection, pytest.raises(MethodError, match="--method semantic"):

@@ -11,9 +11,8 @@ import psutil
 from lookalike.features.feature import Feature
 from lookalike.images.picture import Picture
 from lookalike.networks.cache import exported, load_encoder, load_tokenizer
-from lookalike.networks.child import ask_child
 from lookalike.networks.encoder import squares, tokens
-from lookalike.networks.network import Network
+from lookalike.networks.network import Network, has_gpu
 from lookalike_indexes import Matrix, Vector
 
 GPU_WORKERS = 4  # each holds a copy of the model and a context in the GPU's memory
@@ -32,7 +31,7 @@ class Embedding(Feature):
 
     def worker_limit(self) -> int:
         network = self.network.pinned()
-        if network.precision == "float32" and ask_child("gpu.find_gpu"):
+        if network.precision == "float32" and has_gpu():
             return GPU_WORKERS
         weights = sum(file.stat().st_size for file in exported(network, "image").iterdir())
         return max(1, int(psutil.virtual_memory().available) // (WORKER_BYTES + 2 * weights))

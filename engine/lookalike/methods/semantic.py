@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from lookalike.errors import InvalidInputError
 from lookalike.methods.method import Query
 from lookalike.methods.neural import Neural
 from lookalike.networks.network import Side
@@ -19,7 +18,5 @@ class Semantic(Neural):
     model: str = "google/siglip-base-patch16-224"
 
     def describe_text(self, text: str) -> Query:
-        if not text.strip():
-            raise InvalidInputError('The text is empty. Give some words, such as "a red bus"')
         (embedding,) = self.features
         return {embedding.key: embedding.extract_text(text)}

@@ -39,7 +39,7 @@ def exported(network: Network, side: Side) -> Path:
                     _export(network, side, folder)
     except OSError as error:
         raise StorageError(
-            f"Cannot write the converted model to {folder.parent}: {error.strerror}. "
+            f"cannot write the converted model to {folder.parent}: {error.strerror}. "
             "Make room there, or point XDG_CACHE_HOME at another folder"
         ) from error
     return folder
@@ -70,7 +70,7 @@ def _load_encoder(folder: Path) -> Encoder:
         return Encoder(folder)
     except Exception as error:  # ONNX Runtime's errors have no narrower base
         raise StorageError(
-            f"The converted model {folder} cannot be loaded. Delete it to have it remade"
+            f"the converted model {folder} cannot be loaded. Delete it to have it remade"
         ) from error
 
 

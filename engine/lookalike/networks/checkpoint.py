@@ -20,7 +20,7 @@ def folder_revision(folder: Path) -> str:
         hashes = [(file.name, _hash(file, file.stat().st_size, file.stat().st_ctime_ns)) for file in files]
     except OSError as error:
         raise MethodError(
-            f"Cannot read the model file {error.filename}: {error.strerror}. "
+            f"cannot read the model file {error.filename}: {error.strerror}. "
             "The model must be a folder written by save_pretrained()"
         ) from error
     return xxhash.xxh3_128_hexdigest(repr(hashes).encode())

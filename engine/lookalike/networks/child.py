@@ -18,7 +18,7 @@ def ask_child(function: str, *arguments: object) -> Any:
     )
     if child.returncode:
         cause = child.stderr.strip().rpartition("\n")[2] if child.returncode == 1 else "out of memory?"
-        error = MethodError(f"Preparing the model failed with exit code {child.returncode}: {cause}")
+        error = MethodError(f"preparing the model failed with exit code {child.returncode}: {cause}")
         error.add_note(child.stderr)
         raise error
     reply = json.loads(child.stdout.splitlines()[-1])

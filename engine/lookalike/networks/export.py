@@ -44,7 +44,7 @@ def export(options: dict[str, Any], side: Side, destination: str) -> None:
     except Exception as error:  # any model may fail in its own way
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         name = f"{network.model} at size {network.size}" if network.size else network.model
-        raise MethodError(f"Cannot use {name} to describe {side}s: {cause}. Choose another model") from error
+        raise MethodError(f"cannot use {name} to describe {side}s: {cause}. Choose another model") from error
 
 
 def _save(tower: torch.nn.Module, probes: NDArray[Any], folder: Path, *, int8: bool) -> None:

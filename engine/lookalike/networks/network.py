@@ -1,8 +1,10 @@
 """Which model to run, and how."""
 
 import importlib.util
+import os
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal, Self, TypeAlias, get_args
 
@@ -37,19 +39,34 @@ class Network:
     def pinned(self) -> Self:
         """With nothing left that could drift. Once pinned, this needs neither the hub nor PyTorch."""
         if not all(map(importlib.util.find_spec, PACKAGES)):
-            raise MissingExtraError(f"The model {self.model}", "neural")
-        model, revision, precision = self.model, self.revision, self.precision
-        folder = Path(model).expanduser()
-        if folder.is_absolute() or not re.fullmatch("[0-9a-f]{40}", revision or ""):
-            if folder.is_absolute() or folder.is_dir():
-                model, revision = str(folder.absolute()), folder_revision(folder.absolute())
-                if self.revision not in (None, revision):
-                    raise MethodError(
-                        f"The model in {model} has changed since the index was built with it. "
-                        "Put its old files back, or build a new index"
-                    )
-            else:
-                revision = ask_child("checkpoint.hub_revision", model, revision)
-        if precision is None:
-            precision = "float32" if ask_child("gpu.find_gpu") else "int8"
+            raise MissingExtraError(f"the model {self.model}", "neural")
+        model, revision = self._located()
+        precision = self.precision or ("float32" if has_gpu() else "int8")
         return replace(self, model=model, revision=revision, precision=precision)
+
+    def _located(self) -> tuple[str, str]:
+        """A hub name and a commit, or an absolute path and the hash of its content."""
+        folder = Path(os.path.expanduser(self.model))
+        if not folder.is_absolute():
+            if self.revision and re.fullmatch("[0-9a-f]{40}", self.revision):
+                return self.model, self.revision
+            if not os.path.isdir(folder):
+                return self.model, _commit(self.model, self.revision)
+        path = os.path.abspath(folder)
+        revision = folder_revision(Path(path))
+        if self.revision not in (None, revision):
+            raise MethodError(
+                f"the model in {path} has changed since the index was built with it. "
+                "Put its old files back, or build a new index"
+            )
+        return path, revision
+
+
+@cache
+def has_gpu() -> bool:
+    return ask_child("gpu.find_gpu") is not None
+
+
+@cache
+def _commit(model: str, revision: str | None) -> str:
+    return str(ask_child("checkpoint.hub_revision", model, revision))
