@@ -34,11 +34,11 @@ def test_the_same_bytes_rank_before_a_copy_and_a_copy_before_a_crop(folder, inde
 
 
 def test_a_screenshot_is_told_from_its_siblings(folder, index, photo):
-    window = screenshots(photo(0), photo(1), np.random.default_rng(11))[0].resize((800, 600))
-    for number in range(6):
-        ImageDraw.Draw(shot := window.copy()).text((400, 570), f"page {number}", "red", font_size=16)
+    window = screenshots(photo(0), photo(1), np.random.default_rng(11))[0].resize((640, 480))
+    for number in range(14):
+        ImageDraw.Draw(shot := window.copy()).text((300, 450), f"page {number:b}", "red", font_size=16)
         shot.save(folder / f"shot{number}.png")
-    assert keys(index().originals(encode(shot, 80), **INLINE)) == [str(folder / "shot5.png")]
+    assert keys(index().originals(encode(shot, 80), **INLINE)) == [str(folder / "shot13.png")]
 
 
 def test_an_offline_candidate_is_named(folder, index, photo):

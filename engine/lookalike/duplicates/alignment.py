@@ -1,7 +1,7 @@
 """Laying one picture over another, to a fraction of a pixel."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lookalike.images.picture import Picture, Pixels, Size
 
 # 3 x 3, from one picture's unit square to another's, so that it holds at any resolution.
-Transform: TypeAlias = NDArray[np.float64]
+Transform: TypeAlias = NDArray[np.floating[Any]]
 
 _TRACKED = 10  # points along each side
 _LEAST_SIDE = 16
@@ -124,11 +124,11 @@ def _corners(edges: Pixels, valid: Pixels) -> NDArray[np.float32]:
     score = (np.minimum(across, down) * valid)[margin:-margin, margin:-margin]
     rows, columns = (min(_TRACKED, side // 6) for side in score.shape)
     height, width = score.shape[0] // rows, score.shape[1] // columns
-    cells = score[: rows * height, : columns * width].reshape(rows, height, columns, width)
-    cells = cells.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
+    tiled = score[: rows * height, : columns * width].reshape(rows, height, columns, width)
+    cells = tiled.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
     (row, column), (y, x) = np.divmod(np.arange(len(cells)), columns), np.divmod(cells.argmax(axis=1), width)
     points = np.column_stack([column * width + x, row * height + y]) + margin
-    return points[cells.max(axis=1) > 12].astype(np.float32)
+    return np.asarray(points[cells.max(axis=1) > 12], np.float32)
 
 
 def _to_unit(size: Size) -> Transform:

@@ -35,7 +35,7 @@ def shared_contrast(first: Matrix, second: Matrix) -> Pixels:
 
 
 def is_blank(around: Pixels) -> bool:
-    return np.count_nonzero(around > 10) < _LEAST_DETAIL * around.size
+    return bool(np.count_nonzero(around > 10) < _LEAST_DETAIL * around.size)
 
 
 def excess(first: Matrix, second: Matrix, around: Pixels, valid: Pixels) -> Matrix:
@@ -75,9 +75,10 @@ def changed_pixels(excess: Matrix) -> Pixels:
         return np.zeros(excess.shape, np.uint8)
     over = excess > 1
     count, labels = cv2.connectedComponents(over.view(np.uint8))
-    weight = np.bincount(labels[over], excess[over] - 1, count)
+    patches = labels[over].astype(int)
+    weight = np.bincount(patches, excess[over] - 1, count)
     changed = np.zeros(excess.shape, np.uint8)
-    changed[over] = weight[labels[over]] > 2
+    changed[over] = weight[patches] > 2
     return changed
 
 

@@ -15,7 +15,7 @@ _SLOT_BITS = 7
 _NAME_BITS = 32  # a landmark's id and slot, which ride along in the low bits while codes are sorted
 _UNSORTED_BITS = 2 * HALF_CODE + _NAME_BITS - 63
 _FIRST_REACH = 4
-_WIDEST_REACH = 256
+_WHOLE_REACH = 1024  # for a whole picture's code: it is all that a crowd of screenshots can be sorted by
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,9 @@ class Codebook:
         order.sort()
         order &= (1 << _NAME_BITS) - 1
         self._names = np.concatenate(names)[order]
-        self._codes = np.pad(all_codes[order], _WIDEST_REACH, constant_values=(-1, 1 << 62))
+        self._codes = np.pad(all_codes[order], _WHOLE_REACH, constant_values=(-1, 1 << 62))
 
-    def matches(self, queries: Sketches, reach: int = _WIDEST_REACH) -> Matches:
+    def matches(self, queries: Sketches, reach: int = 256) -> Matches:
         """Where more than `reach` codes share a head, only those that sort next to the query's are seen.
 
         That keeps the work linear when thousands of images show the same logo or toolbar.
@@ -56,15 +56,16 @@ class Codebook:
         probes, askers = _probes(queries)
         at = np.searchsorted(self._codes, probes >> _UNSORTED_BITS << _UNSORTED_BITS)
         found = []
-        for width in (_FIRST_REACH, reach):
+        limits = np.where(askers % queries.count, reach, _WHOLE_REACH)
+        for width in (_FIRST_REACH, reach, _WHOLE_REACH):
             differing = sliding_window_view(self._codes, 2 * width)[at - width] ^ probes[:, None]
-            crowded = (differing[:, [0, -1]] >> HALF_CODE == 0).any(axis=1) & (width < reach)
+            crowded = (differing[:, [0, -1]] >> HALF_CODE == 0).any(axis=1) & (width < limits)
             rows, columns = np.divmod(np.flatnonzero(differing.view(np.uint64) < 1 << HALF_CODE), 2 * width)
             flips = np.bitwise_count(differing[rows, columns])
             near = (flips <= MOST_FLIPS) & ~crowded[rows]
             rows, columns = rows[near], columns[near]
-            found.append((askers[rows], self._names[at[rows] - width + columns - _WIDEST_REACH], flips[near]))
-            probes, askers, at = probes[crowded], askers[crowded], at[crowded]
+            found.append((askers[rows], self._names[at[rows] - width + columns - _WHOLE_REACH], flips[near]))
+            probes, askers, at, limits = probes[crowded], askers[crowded], at[crowded], limits[crowded]
         asker, name, flips = (np.concatenate(column) for column in zip(*found, strict=True))
         return Matches(*np.divmod(asker, queries.count), *np.divmod(name, 1 << _SLOT_BITS), flips.astype(int))
 

@@ -78,4 +78,4 @@ def _outside(wider: Picture, other: Picture, to_wider: Transform) -> Pixels:
     outline = in_pixels(to_wider, other.size, wider.size) @ corners_of(other.size)
     covered = np.zeros(wider.gray.shape, np.uint8)
     cv2.fillConvexPoly(covered, np.round(outline[:2].T).astype(np.int32), 1)
-    return wider.gray[cv2.dilate(covered, np.ones((5, 5), np.uint8)) == 0]
+    return np.asarray(wider.gray[cv2.dilate(covered, np.ones((5, 5), np.uint8)) == 0])

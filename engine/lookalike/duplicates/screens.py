@@ -12,7 +12,7 @@ _PAPER = 14
 
 def is_screen_or_page(small: Pixels, large: Pixels) -> bool:
     """The more of it is even, the fewer words it takes. One that is even and shows no photo needs none."""
-    smooth = np.asarray(cv2.blur(small, (3, 3)))
+    smooth = np.asarray(cv2.blur(small, (3, 3)), np.uint8)
     textured = contrast(smooth, 3) > 1
     tones = _common_tones(smooth[~textured])
     even = sum(tones.values()) / small.size
@@ -27,7 +27,8 @@ def is_screen_or_page(small: Pixels, large: Pixels) -> bool:
 
 def _common_tones(levels: Pixels) -> dict[int, int]:
     """The three commonest grey levels, and how many pixels have about each."""
-    counts, tones = np.bincount(levels, minlength=256), {}
+    counts = np.bincount(levels, minlength=256)
+    tones: dict[int, int] = {}
     for _ in range(3):
         tone = int(counts.argmax())
         near = slice(max(0, tone - 2), tone + 3)

@@ -9,9 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.duplicates.codebook import MOST_FLIPS, Matches
-from lookalike.features.landmarks import RELATIVE_POSE, THUMBNAIL, Points, Sketches, Spots, posed
-from lookalike.images.picture import Pixels
-from lookalike_indexes import Ids
+from lookalike.features.landmarks import (
+    RELATIVE_POSE,
+    THUMBNAIL,
+    Points,
+    Sketches,
+    Spots,
+    posed,
+    posed_squares,
+)
+from lookalike_indexes import Ids, Mask, Matrix
 
 LEAST_AGREEMENT = 0.6  # of two thumbnails' slopes, from -1 to 1
 _LEAST_INSIDE = 0.74
@@ -40,8 +47,11 @@ class _Placements:
     pose: Ids
     zoom: Points
     shift: Points
-    stretched: NDArray[np.bool_]
+    stretched: Mask
     votes: NDArray[Any]
+
+    def part(self, kept: slice | Mask) -> "_Placements":
+        return _Placements(*(column[kept] for column in vars(self).values()))
 
 
 def shortlist(queries: Sketches, matches: Matches, read: Callable[[Ids], Sketches], votes: int) -> Shortlist:
@@ -56,20 +66,31 @@ def shortlist(queries: Sketches, matches: Matches, read: Callable[[Ids], Sketche
         return Shortlist(ids, ids, ids)
     images = read(ids)
     placed = _place(queries, images, matches, rows, votes)
-    agreement = np.concatenate(
-        [np.zeros(0)]
-        + [
-            _agreement(
-                queries, images, _Placements(*(c[start : start + _ATLAS_ROWS] for c in vars(placed).values()))
-            )
-            for start in range(0, len(placed.row), _ATLAS_ROWS)
-        ]
-    )
-    likely = np.flatnonzero(agreement >= LEAST_AGREEMENT)
-    likely = likely[np.lexsort((-(placed.votes * agreement**2)[likely], placed.query[likely]))]
-    likely = likely[np.sort(np.unique((placed.query << 40 | placed.row)[likely], return_index=True)[1])]
-    query = placed.query[likely]
-    return Shortlist(query, ids[placed.row[likely]], np.arange(len(query)) - np.searchsorted(query, query))
+    chunks = [placed.part(slice(at, at + _ATLAS_ROWS)) for at in range(0, len(placed.row), _ATLAS_ROWS)]
+    promise = np.concatenate([np.zeros(0), *(_promise(queries, images, chunk) for chunk in chunks)])
+    # Votes and likeness as wholes do not compare, so the best by each take turns.
+    kind = 2 * placed.query + placed.stretched
+    order = np.lexsort((-promise, kind))
+    order = order[promise[order] > 0]
+    order = order[np.lexsort((_places(kind[order]), placed.query[order]))]
+    order = order[np.sort(np.unique((placed.query << 40 | placed.row)[order], return_index=True)[1])]
+    return Shortlist(placed.query[order], ids[placed.row[order]], _places(placed.query[order]))
+
+
+def _places(ascending: Ids) -> Ids:
+    """How many equal values come before each."""
+    return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
+
+
+def _promise(queries: Sketches, images: Sketches, placed: _Placements) -> NDArray[np.float64]:
+    """Higher is likelier, and 0 is ruled out."""
+    thumbnails = queries.thumbnails(placed.query), images.thumbnails(placed.row)
+    extents = queries.extents(placed.query)[:, None], images.extents(placed.row)[:, None]
+    agreement, whole = _agreement(thumbnails, extents, placed), placed.stretched
+    promise = placed.votes * agreement**2
+    difference = posed_squares(thumbnails[0][whole], placed.pose[whole]) - thumbnails[1][whole]
+    promise[whole] = 1 / (1 + np.abs(difference).mean(axis=1))
+    return np.where(agreement >= LEAST_AGREEMENT, promise, 0)
 
 
 def _place(queries: Sketches, images: Sketches, matches: Matches, rows: Ids, votes: int) -> _Placements:
@@ -97,8 +118,9 @@ def _place(queries: Sketches, images: Sketches, matches: Matches, rows: Ids, vot
     shift, extent = target - zoom * centre, posed(queries.extents(matches.query[best]), pose[best])
     overhang = _overhang(np.abs(zoom), shift, extent, images.extents(rows[best]))
     kept = whole[best] | ((count >= votes) & (overhang < 0.02 + 0.08 / np.sqrt(count)))
-    columns = matches.query[best], rows[best], pose[best], zoom, shift, whole[best], weight
-    return _Placements(*(column[kept] for column in columns))
+    return _Placements(matches.query[best], rows[best], pose[best], zoom, shift, whole[best], weight).part(
+        kept
+    )
 
 
 def _overhang(zoom: NDArray[Any], shift: Points, own: Points, other: Points) -> NDArray[Any]:
@@ -108,24 +130,26 @@ def _overhang(zoom: NDArray[Any], shift: Points, own: Points, other: Points) -> 
     return np.where((zoom < _WIDEST_ZOOM) & (zoom * _WIDEST_ZOOM > 1), beyond, np.inf)
 
 
-def _agree(source: Points, there: Spots, ratio: NDArray[np.float64], best: Ids) -> NDArray[np.bool_]:
+def _agree(source: Points, there: Spots, ratio: NDArray[np.float64], best: Ids) -> Mask:
     expected = ratio[best] * (source - source[best])
     near = np.abs(there.position - there.position[best] - expected) <= 0.01 + 0.25 * np.abs(expected)
     return np.asarray(near & (np.abs(np.log(ratio / ratio[best])) < 0.27))
 
 
-def _agreement(queries: Sketches, images: Sketches, placed: _Placements) -> NDArray[np.float64]:
+def _agreement(
+    thumbnails: tuple[Matrix, Matrix], extents: tuple[Points, Points], placed: _Placements
+) -> NDArray[np.float64]:
     """How far two thumbnails slope the same way, over the narrower view. A caption costs only its share."""
     zoom, shift, pose = placed.zoom[:, None], placed.shift[:, None], placed.pose[:, None]
-    own, other = queries.extents(placed.query)[:, None], images.extents(placed.row)[:, None]
+    own, other = extents
     undo = RELATIVE_POSE[0, pose]
     query_inside = np.abs(zoom) <= 1
     there = np.where(query_inside, _shares(zoom * posed(_points(own), pose) + shift, other), _GRID)
     here = np.where(query_inside, _GRID, _shares(posed((_points(other) - shift) / zoom, undo), own))
     there[placed.stretched] = posed(here[placed.stretched], pose[placed.stretched])
     inside = np.abs([here.real, here.imag, there.real, there.imag]).max(axis=0) < 0.5
-    first = _slopes(queries.thumbnails(placed.query), here, inside)
-    second = _slopes(images.thumbnails(placed.row), there, inside)
+    first = _slopes(thumbnails[0], here, inside)
+    second = _slopes(thumbnails[1], there, inside)
     weight = np.sqrt(np.minimum(np.abs(first), np.abs(second)))
     agreement = (np.sign(first * second) * weight).sum(axis=1) / (weight.sum(axis=1) + 1)
     return np.where(inside.mean(axis=1) >= _LEAST_INSIDE, agreement, -1)
@@ -139,10 +163,12 @@ def _shares(points: Points, extent: Points) -> Points:
     return np.asarray(points.real / extent.real + 1j * points.imag / extent.imag)
 
 
-def _slopes(thumbnails: Pixels, at: Points, inside: NDArray[np.bool_]) -> NDArray[np.float32]:
+def _slopes(thumbnails: Matrix, at: Points, inside: Mask) -> NDArray[np.float32]:
     x, y = (np.clip((part + 0.5) * THUMBNAIL - 0.5, 0, THUMBNAIL - 1) for part in (at.real, at.imag))
     y += THUMBNAIL * np.arange(len(at))[:, None]
-    atlas = thumbnails.reshape(-1, THUMBNAIL).astype(np.float32)
+    atlas = thumbnails.reshape(-1, THUMBNAIL)
     levels = cv2.remap(atlas, x.astype(np.float32), y.astype(np.float32), cv2.INTER_LINEAR)
     grid = np.where(inside, levels, np.nan).reshape(-1, _SIDE, _SIDE)
-    return np.nan_to_num(np.hstack([np.diff(grid, axis=axis).reshape(len(at), -1) for axis in (1, 2)]))
+    slopes: Matrix = np.hstack([np.diff(grid, axis=axis).reshape(len(at), -1) for axis in (1, 2)])
+    slopes[np.isnan(slopes)] = 0
+    return slopes

@@ -49,7 +49,7 @@ def match_tones(pictures: tuple[Pixels, Pixels], valid: Pixels, grey: Side | Non
     curve = np.arange(256) * gain + offset if target else (np.arange(256) - offset) / gain
     if grey is None:
         curve = _bent(curve, (first, second)[1 - target][used].ravel(), (first, second)[target][used].ravel())
-    toned = np.asarray(cv2.LUT(pictures[1 - target], np.clip(curve + 0.5, 0, 255).astype(np.uint8)))
+    toned = np.asarray(cv2.LUT(pictures[1 - target], np.clip(curve + 0.5, 0, 255).astype(np.uint8)), np.uint8)
     wanted = _smoothed(cv2.cvtColor(pictures[target], cv2.COLOR_RGB2GRAY))
     predicted = _imitation(toned, wanted, at, in_colour=grey is None)
     poorer = target if grey is not None or abs(clipped) > 0.5 else None

@@ -109,7 +109,7 @@ def _are_photos(first: Specimen, second: Specimen) -> bool:
 
 
 def _compare(first: Specimen, second: Specimen, overlay: Overlay) -> Verdict:
-    valid = np.asarray(cv2.erode(overlay.valid, np.ones((7, 7), np.uint8), borderValue=0))
+    valid = np.asarray(cv2.erode(overlay.valid, np.ones((7, 7), np.uint8), borderValue=0), np.uint8)
     if np.count_nonzero(valid) < 400:
         return Verdict("they share too little")
     pictures = overlay.first, overlay.second

@@ -5,6 +5,8 @@ once the patch is mirrored and turned to a standard pose.
 """
 
 from dataclasses import dataclass
+from functools import cache
+from math import isqrt
 from typing import TypeAlias
 
 import cv2
@@ -30,7 +32,9 @@ POSES = np.array(
 RELATIVE_POSE = np.array([[np.equal(POSES, b.T @ a).all(axis=(1, 2)).argmax() for b in POSES] for a in POSES])
 
 _SIZES_PER_OCTAVE = 8
-_THUMBNAIL_VALUES = -(-(THUMBNAIL**2) // 3)  # three bytes in each
+_THUMBNAIL_VALUES = THUMBNAIL**2 // 2
+_LEVEL_BITS = 12  # two to a value, and fine enough to show another word in a screenshot
+_LEVEL_STEPS = 16
 _BITS = 1 << np.arange(HALF_CODE)[::-1]
 
 
@@ -48,9 +52,6 @@ def _cosines() -> tuple[Matrix, Vector]:
 _COSINES, _TYPICAL = _cosines()
 _SLOPES = _COSINES[:2].reshape(2, -1).T
 _SHAPES = _COSINES[2:].reshape(2 * HALF_CODE, -1).T
-_ORDER = np.arange(PATCH * PATCH).reshape(PATCH, PATCH)
-_FLIPPED = [_ORDER, _ORDER[:, ::-1], _ORDER[::-1], _ORDER[::-1, ::-1]]
-_UPRIGHT = np.array([order.ravel() for order in _FLIPPED] + [order.T.ravel() for order in _FLIPPED])
 
 
 @dataclass(frozen=True)
@@ -60,16 +61,18 @@ class Landmarks(Feature):
     count: int = 96
 
     metric = Metric.NONE
+    version = 2
 
     def extract(self, image: Picture) -> Vector:
         vector = np.zeros(1 + _THUMBNAIL_VALUES + 4 * self.count, np.float32)
         vector[0] = (image.size[0] / image.size[1]) ** 0.5
         small = resize(image.gray, (5 * THUMBNAIL, 5 * THUMBNAIL))
-        vector[1 : 1 + _THUMBNAIL_VALUES] = _packed(_averaged(small, THUMBNAIL))
+        upper, lower = np.round(_averaged(small, THUMBNAIL) * _LEVEL_STEPS).reshape(2, -1)
+        vector[1 : 1 + _THUMBNAIL_VALUES] = upper * (1 << _LEVEL_BITS) + lower
         blobs = find_blobs(image.gray, self.count - 1)
         if len(blobs.x):  # a blank picture has no landmarks, so it matches nothing
             # Landmark 0 is the whole picture, which also survives a change of proportions.
-            patches = np.vstack([_averaged(small, PATCH).reshape(1, -1), blobs.patches])
+            patches = np.vstack([_averaged(small, PATCH), blobs.patches])
             head, tail, weak, poses = _codes(patches)
             size = np.clip(np.round(np.log2(blobs.sigma / FINEST) * _SIZES_PER_OCTAVE), 0, 31)
             places = (np.round(blobs.x * 255) * 256 + np.round(blobs.y * 255)) * 32 + size
@@ -100,31 +103,36 @@ class Sketches:
 
     def codes(self) -> Ids:
         """By row and slot."""
-        return self._columns[:, 0].astype(np.int64) << HALF_CODE | self._columns[:, 1].astype(np.int32)
+        head, tail = (self._columns[:, part].astype(np.int64) for part in (0, 1))
+        return np.asarray(head << HALF_CODE | tail)
 
     def weak_bits(self) -> Ids:
         """By row and slot: the bits in the head of each code that an edit flips most easily. 0 if empty."""
         return self._columns[:, 2].astype(np.int64)
 
     def poses(self, rows: Ids, slots: Ids) -> Ids:
-        return self._columns[rows, 3, slots].astype(np.int64) & 7
+        return np.asarray(self._columns[rows, 3, slots], np.int64) & 7
 
     def spots(self, rows: Ids, slots: Ids) -> Spots:
         packed, extent = self._columns[rows, 3, slots].astype(np.int64), self.extents(rows)
-        position = ((packed >> 16) / 255 - 0.5) * extent.real + 1j * (
-            (packed >> 8 & 255) / 255 - 0.5
-        ) * extent.imag
+        x, y = (packed >> 16) / 255 - 0.5, (packed >> 8 & 255) / 255 - 0.5
+        position = x * extent.real + 1j * y * extent.imag
         return Spots(position, 2 ** ((packed >> 3 & 31) / _SIZES_PER_OCTAVE), packed & 7)
 
     def extents(self, rows: Ids) -> Points:
         """Width + i height, at an area of 1."""
         width = self.rows[rows, 0].astype(np.float64)
-        return width + 1j / width
+        return np.asarray(width + 1j / width)
 
-    def thumbnails(self, rows: Ids) -> Pixels:
-        values = self.rows[rows, 1 : 1 + _THUMBNAIL_VALUES].astype("<u4")
-        levels = values.view(np.uint8).reshape(-1, _THUMBNAIL_VALUES, 4)[..., :3]
-        return levels.reshape(-1, 3 * _THUMBNAIL_VALUES)[:, : THUMBNAIL**2].reshape(-1, THUMBNAIL, THUMBNAIL)
+    def thumbnails(self, rows: Ids) -> Matrix:
+        """A row of THUMBNAIL x THUMBNAIL grey levels for each."""
+        halves = np.divmod(self.rows[rows, 1 : 1 + _THUMBNAIL_VALUES].astype(np.int32), 1 << _LEVEL_BITS)
+        return np.hstack(halves, dtype=np.float32) / np.float32(_LEVEL_STEPS)
+
+
+def posed_squares(squares: Matrix, poses: Ids) -> Matrix:
+    """Each row is a square picture, to be mirrored and turned."""
+    return np.take_along_axis(squares, _pixel_orders(isqrt(squares.shape[1]))[poses], axis=1)
 
 
 def posed(points: Points, poses: Ids | int) -> Points:
@@ -135,15 +143,20 @@ def posed(points: Points, poses: Ids | int) -> Points:
 def _codes(patches: Matrix) -> tuple[Ids, Ids, Ids, Ids]:
     across, down = (patches @ _SLOPES).T
     poses = (across < 0) + 2 * (down < 0) + 4 * (np.abs(across) < np.abs(down))
-    shape = np.take_along_axis(patches, _UPRIGHT[poses], axis=1) @ _SHAPES / _TYPICAL
+    shape = posed_squares(patches, poses) @ _SHAPES / _TYPICAL
     head, tail = shape[:, :HALF_CODE], shape[:, HALF_CODE:]
     weakest = np.argsort(np.abs(head), axis=1)[:, :WEAK_BITS]
     return (head > 0) @ _BITS, (tail > 0) @ _BITS, _BITS[weakest].sum(axis=1), poses
 
 
-def _averaged(gray: Pixels, side: int) -> Pixels:
-    return np.asarray(cv2.resize(gray, (side, side), interpolation=cv2.INTER_AREA))
+@cache
+def _pixel_orders(side: int) -> Ids:
+    order = np.arange(side * side).reshape(side, side)
+    flipped = [order, order[:, ::-1], order[::-1], order[::-1, ::-1]]
+    return np.array([each.ravel() for each in flipped] + [each.T.ravel() for each in flipped])
 
 
-def _packed(thumbnail: Pixels) -> Ids:
-    return np.resize(thumbnail, (_THUMBNAIL_VALUES, 3)) @ np.array([1, 1 << 8, 1 << 16])
+def _averaged(gray: Pixels, side: int) -> Vector:
+    return np.asarray(
+        cv2.resize(gray.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA), np.float32
+    ).ravel()
