@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
@@ -11,9 +12,10 @@ from numpy.typing import ArrayLike
 
 from lookalike.errors import LookalikeError
 from lookalike.features.feature import Feature
+from lookalike.folders import path_key
 from lookalike.hits import Hits
 from lookalike.images.decode import ImageSource, Region
-from lookalike.items import Item, find_id, path_key
+from lookalike.items import Item, find_id, spelling_of
 from lookalike.methods.method import Method
 from lookalike.methods.registry import DEFAULT_METHOD
 from lookalike.queries import Example
@@ -46,9 +48,9 @@ class Collection:
         self._fitted: dict[str, tuple[int, Feature]] = {}
 
     @classmethod
-    def create(cls, path: PathLike, methods: str | Method | Iterable[str | Method] = ()) -> Self:
+    def create(cls, path: PathLike, methods: str | Method | Iterable[str | Method] | None = None) -> Self:
         """A new, empty index, by default with `fisher`. Searches default to its first method."""
-        wanted = [methods] if isinstance(methods, str | Method) else list(methods)
+        wanted = [methods] if isinstance(methods, str | Method) else list(methods or ())
         return cls(Database.create(Path(path_key(path)), new_settings(wanted or [DEFAULT_METHOD])))
 
     @classmethod
@@ -183,11 +185,18 @@ class Collection:
 
         if key is not None:
             images = {key: cast(ImageSource, images)}
-        with update.building(self._database, options, methods) as session:
+        with update.building(self._database, options) as session:
             if isinstance(images, Mapping):
-                update.update_images(session, images.items(), metadata)
+                update.update_images(session, images.items(), metadata, methods)
             else:
-                update.update_files(session, _listed(images), exclude, metadata, retry_failed)
+                update.update_files(
+                    session,
+                    _listed(images),
+                    exclude=exclude,
+                    metadata=metadata,
+                    methods=methods,
+                    retry_failed=retry_failed,
+                )
         return session.report
 
     def rescan(
@@ -200,8 +209,8 @@ class Collection:
         """`add` again every folder and file that the index knows."""
         from lookalike.build import update
 
-        with update.building(self._database, options, methods) as session:
-            update.update_files(session, None, None, None, retry_failed)
+        with update.building(self._database, options) as session:
+            update.update_files(session, None, methods=methods, retry_failed=retry_failed)
         return session.report
 
     def add_vectors(
@@ -219,7 +228,8 @@ class Collection:
         """Add a method, and extract the features that are missing for it."""
         from lookalike.build import update
 
-        with update.building(self._database, options, [method]) as session:
+        with update.building(self._database, options) as session:
+            session.add_methods([method])
             update.refresh(session)
         return session.report
 
@@ -253,7 +263,7 @@ class Collection:
         from lookalike.build import edits
 
         with edits.editing(self._database) as transaction:
-            return edits.relocate(transaction, path_key(old), path_key(new))
+            return edits.relocate(transaction, spelling_of(transaction, old), path_key(new))
 
     def set_metadata(self, key: PathLike, values: Mapping[str, Any]) -> None:
         """Set fields of one image. None clears a field."""
@@ -268,9 +278,9 @@ class Collection:
         with self.reading() as view:
             return len(view)
 
-    def __contains__(self, key: PathLike) -> bool:
+    def __contains__(self, key: object) -> bool:
         with self.reading() as view:
-            return find_id(view.snapshot, key) is not None
+            return isinstance(key, str | os.PathLike) and find_id(view.snapshot, key) is not None
 
     def __getitem__(self, key: PathLike) -> Item:
         with self.reading() as view:

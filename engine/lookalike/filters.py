@@ -2,12 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from typing import Any, TypeAlias
 
 from lookalike.errors import InvalidInputError
-from lookalike.items import FILTERABLE, INTERNAL
+from lookalike.images.formats import SIGNATURES
+from lookalike.items import FILTERABLE, INTERNAL, holds_own_vectors
+from lookalike.text import FLAGS
 from lookalike_indexes.fields import Condition, encode
 from lookalike_indexes.manifest import Manifest
 
@@ -16,11 +18,10 @@ Filter: TypeAlias = str | tuple[str, str, Any]
 
 MAX_FILTERS = 64
 _EXPRESSION = re.compile(r"([^<>=!]+)(<=|>=|==|!=|<|>|=)(?![<>=])(.*)", re.DOTALL)
-_COMPARISONS = ("=", "!=", "<", "<=", ">", ">=")
+_COMPARISONS = ("=", "==", "!=", "<", "<=", ">", ">=")
 _PERIOD = re.compile(r"(\d{4})(?:[-/:](\d\d?)(?:[-/:](\d\d?))?)?")
 _BYTES = re.compile(r"([\d.]+)\s*([kmgt])(i?)b?", re.IGNORECASE)
 _FORMAT_ALIASES = {"jpg": "jpeg", "tif": "tiff", "heif": "heic"}
-_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 _EXAMPLES = {"number": "a number", "flag": "true or false", "time": "a date such as 2020-01-31"}
 
 
@@ -30,14 +31,15 @@ def field_kinds(manifest: Manifest) -> dict[str, str]:
     return FILTERABLE | stored
 
 
-def parse_filters(filters: str | Iterable[Filter], kinds: Mapping[str, str]) -> list[Condition]:
-    filters = [filters] if isinstance(filters, str) else list(filters)
-    if len(filters) > MAX_FILTERS:
+def parse_filters(filters: Filter | Iterable[Filter], manifest: Manifest) -> list[Condition]:
+    listed: list[Any] = [filters] if isinstance(filters, str) or _is_triple(filters) else list(filters)
+    if len(listed) > MAX_FILTERS:
         raise InvalidInputError(f"a search takes at most {MAX_FILTERS} filters")
-    return [condition for one in filters for condition in _parse(one, kinds)]
+    return [condition for one in listed for condition in _parse(one, manifest)]
 
 
-def _parse(one: Filter, kinds: Mapping[str, str]) -> list[Condition]:
+def _parse(one: Filter, manifest: Manifest) -> list[Condition]:
+    kinds = field_kinds(manifest)
     match = _EXPRESSION.fullmatch(one) if isinstance(one, str) else None
     parts: Any = match.groups() if match else one if _is_triple(one) else ("", "", "")
     name, comparison, value = parts
@@ -56,17 +58,26 @@ def _parse(one: Filter, kinds: Mapping[str, str]) -> list[Condition]:
         if kind == "time" and isinstance(value, str | date):
             return _on_period(name, comparison, *_period(value))
         if match and kind != "text":
-            value = _FLAGS[value.lower()] if kind == "flag" else _number(value, in_bytes=name == "size")
+            value = FLAGS[value.lower()] if kind == "flag" else _number(value, in_bytes=name == "size")
     except (KeyError, ValueError, OverflowError):
         raise InvalidInputError(f"in the filter {one!r}, '{name}' needs {_EXAMPLES[kind]}") from None
-    if name == "format" and isinstance(value, str):
-        value = _FORMAT_ALIASES.get(value.lower().lstrip("."), value.lower().lstrip("."))
+    if name == "format" and not holds_own_vectors(manifest):
+        value = _format(str(value))
     encode(name, kind, value)  # refuses a value of another kind
     return [Condition(name, comparison, value)]
 
 
+def _format(text: str) -> str:
+    name = text.lower().lstrip(".")
+    if (name := _FORMAT_ALIASES.get(name, name)) not in SIGNATURES:
+        raise InvalidInputError(f"there is no format '{text}'. The formats are: {', '.join(SIGNATURES)}")
+    return name
+
+
 def _is_triple(one: object) -> bool:
-    return isinstance(one, tuple | list) and len(one) == 3 and all(isinstance(part, str) for part in one[:2])
+    return (
+        isinstance(one, tuple | list) and len(one) == 3 and isinstance(one[0], str) and one[1] in _COMPARISONS
+    )
 
 
 def _unquoted(text: str) -> str:
@@ -92,6 +103,8 @@ def _period(value: str | date) -> tuple[datetime, datetime]:
         return _period(datetime.fromisoformat(text))
     year, month, day = match.groups()
     first = datetime(int(year), int(month or 1), int(day or 1))
+    if first.year == date.max.year:
+        return first, datetime.max
     if day:
         following = first + timedelta(days=1)
     else:

@@ -8,14 +8,13 @@ import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, SupportsIndex, overload
 
 from lookalike.errors import LookalikeError
 from lookalike.images.decode import Region
 from lookalike.images.picture import Picture
-from lookalike.items import Key
+from lookalike.items import Key, holds_own_vectors
 from lookalike.queries import Example, picture_of
-from lookalike.settings import holds_own_vectors
 from lookalike.view import View
 from lookalike_indexes.database import Database
 
@@ -42,6 +41,15 @@ class Hits(list[Hit]):
         self._folder = folder
         self._query = query
         self._region = region
+
+    @overload
+    def __getitem__(self, position: SupportsIndex) -> Hit: ...
+    @overload
+    def __getitem__(self, position: slice) -> Hits: ...
+    def __getitem__(self, position: SupportsIndex | slice) -> Hit | Hits:
+        if isinstance(position, slice):
+            return Hits(super().__getitem__(position), self._folder, self._query, self._region)
+        return super().__getitem__(position)
 
     def sheet(self, title: str = "") -> Image.Image:
         """A contact sheet of the query and the hits."""
@@ -73,7 +81,7 @@ class Hits(list[Hit]):
             if holds_own_vectors(view.snapshot.manifest):
                 return None
         encoded = io.BytesIO()
-        shown = Hits(self[:_SHOWN_IN_A_NOTEBOOK], self._folder, self._query, self._region)
+        shown = self[:_SHOWN_IN_A_NOTEBOOK]
         shown.sheet(f"The first {len(shown)} of {len(self):,} hits" * (len(shown) < len(self))).save(
             encoded, "jpeg", quality=88
         )

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from lookalike.filters import field_kinds
-from lookalike.images.scan import has_entries
-from lookalike.items import files_under
+from lookalike.folders import count_files, known_folders
+from lookalike.images.scan import is_online
 from lookalike.methods.method import Method
 from lookalike.methods.registry import label_of, options_of
-from lookalike.settings import fit_of, folders_of
+from lookalike.settings import fit_of
 from lookalike.view import View
 
 
@@ -45,14 +45,9 @@ class Info:
 def describe_index(view: View, disk_bytes: int) -> Info:
     manifest = view.snapshot.manifest
     methods = [_describe_method(view, method) for method in view.methods]
-    counts = view.snapshot.keep(
-        "folder sizes",
-        lambda: {root: int(files_under(view.snapshot, [root]).sum()) for root in folders_of(manifest)},
-    )
-    folders = [
-        FolderInfo(root, counts[root], globs, has_entries(root))
-        for root, globs in folders_of(manifest).items()
-    ]
+    known = known_folders(manifest)
+    counts = view.snapshot.keep("folder sizes", lambda: count_files(view.snapshot, known))
+    folders = [FolderInfo(path, counts[path], known[path]["exclude"], is_online(path)) for path in known]
     labels = [label_of(method) for method in view.all_methods if not method.auxiliary]
     return Info(
         str(view.folder),

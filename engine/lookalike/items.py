@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import xxhash
 
 from lookalike.errors import InvalidInputError
-from lookalike_indexes import Ids, Mask
+from lookalike.folders import Spellings, known_folders
+from lookalike_indexes import Ids
 
 if TYPE_CHECKING:
+    from lookalike_indexes.manifest import Manifest
     from lookalike_indexes.tables import Tables
 
 MAX_KEY_LENGTH = 32_768
 FILTERABLE = {"size": "number", "width": "number", "height": "number", "format": "text", "taken": "time"}
-INTERNAL = ("digest", "mtime", "folder")
-BUILT_IN = (*INTERNAL, *FILTERABLE)
+INTERNAL = ("digest", "mtime", "inode", "folder")
 
 
 class Key(str):
@@ -29,12 +28,13 @@ class Key(str):
 
 @dataclass(frozen=True)
 class Item:
-    """Users' own vectors have only a key and what was given as metadata."""
+    """Users' own vectors have only a key and metadata."""
 
     id: int
     key: str
     digest: bytes | None = None  # of the content
     mtime: float | None = None
+    inode: int | None = None
     folder: str | None = None  # None unless the image is a file
     size: int | None = None  # in bytes
     width: int | None = None
@@ -46,10 +46,10 @@ class Item:
 
 def read_items(tables: Tables, ids: Ids) -> list[Item]:
     columns: dict[str, list[Any]] = {name: tables.values(name, ids) for name in tables.manifest.fields}
-    items = []
+    items, reserved = [], reserved_fields(tables.manifest)
     for row, (id_, key) in enumerate(zip(ids.tolist(), tables.keys(ids), strict=True)):
         values = {name: column[row] for name, column in columns.items() if column[row] is not None}
-        built_in = {name: values.pop(name) for name in BUILT_IN if name in values}
+        built_in = {name: values.pop(name) for name in reserved if name in values}
         items.append(Item(id_, key, **built_in, metadata=values))
     return items
 
@@ -58,35 +58,25 @@ def digest_of(content: bytes | memoryview) -> bytes:
     return xxhash.xxh3_128_digest(content)
 
 
-def path_key(path: str | os.PathLike[str]) -> str:
-    """A file's key. Links are not resolved, so that keys are the paths that the user knows."""
-    return os.path.abspath(os.path.expanduser(path))
-
-
-def as_folder(path: str) -> str:
-    """With the trailing separator, which keeps `/a/b` from being a prefix of `/a/bc`."""
-    return os.path.join(path, "")
-
-
-def folder_of(key: str) -> str:
-    return key[: key.rfind(os.sep) + 1]
-
-
 def find_id(tables: Tables, key: str | os.PathLike[str]) -> int | None:
     """By key, or by any spelling of a file's path."""
+    if not isinstance(key, str | os.PathLike):
+        raise InvalidInputError(f"a key is a string or a path, not {type(key).__name__}")
     found = tables.id_of(os.fspath(key))
-    return tables.id_of(path_key(key)) if found is None else found
+    return tables.id_of(spelling_of(tables, key)) if found is None else found
 
 
-def files_under(tables: Tables, folders: Iterable[str]) -> Mask:
-    """By id: the files at any depth below these folders."""
-    prefixes = tuple(map(as_folder, folders))
-    folders_known = tables.texts("folder") if "folder" in tables.manifest.fields else ()
-    codes = [code for code, folder in folders_known if folder.startswith(prefixes)]
-    if not codes:
-        return np.zeros(tables.manifest.next_id, bool)
-    stored, found = tables.whole_field("folder")
-    return found & np.isin(stored, np.array(codes, np.uint64))
+def spelling_of(tables: Tables, path: str | os.PathLike[str]) -> str:
+    return Spellings(known_folders(tables.manifest)).of(path)
+
+
+def reserved_fields(manifest: Manifest) -> tuple[str, ...]:
+    """Those that lookalike fills in. Beside users' own vectors, `width` and the like are theirs too."""
+    return INTERNAL if holds_own_vectors(manifest) else (*INTERNAL, *FILTERABLE)
+
+
+def holds_own_vectors(manifest: Manifest) -> bool:
+    return bool(manifest.settings["methods"][0]["name"] == "vectors")
 
 
 def check_key(key: object) -> str:

@@ -9,9 +9,10 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lookalike.errors import ImageError, InvalidInputError, MethodError
+from lookalike.folders import path_key
 from lookalike.images.decode import ImageSource, Region, decode, read_image_file
 from lookalike.images.picture import Picture
-from lookalike.items import Key, digest_of, find_id, path_key
+from lookalike.items import Key, digest_of, find_id
 from lookalike.methods.method import Method, Query
 from lookalike.methods.vectors import NO_IMAGES, Vectors
 from lookalike.view import View
@@ -55,7 +56,8 @@ def _look_up(view: View, method: Method, example: Any, region: Region | None) ->
         return lambda: _vector_query(method, example, region)
     if isinstance(method, Vectors):
         if not isinstance(example, str):
-            raise MethodError(NO_IMAGES)
+            shape = f"a query is one vector, not an array of shape {np.shape(example)}"
+            raise InvalidInputError(shape) if isinstance(example, np.ndarray) else MethodError(NO_IMAGES)
         example = Key(example)
     with _naming(example):
         source = _source(view, example)
@@ -84,9 +86,9 @@ def _source(view: View, example: Any) -> Any:
         return _Row(id_)
     try:
         return read_image_file(path_key(example))
-    except OSError as error:
+    except (OSError, ValueError) as error:  # a NUL in the path is the latter
         if id_ is None:
-            raise ImageError(error.strerror) from error
+            raise ImageError(getattr(error, "strerror", error)) from error
         return _Row(id_)
 
 

@@ -17,21 +17,15 @@ _REFIT_GROWTH = 0.25  # at a doubling, half of a collection that grew a subject 
 
 
 def new_settings(methods: Iterable[str | Method]) -> dict[str, Any]:
-    return {"methods": [to_record(method) for method in with_methods([], methods)], "folders": {}}
+    return {
+        "methods": [to_record(method) for method in with_methods([], methods)],
+        "folders": {},
+        "mounts": [],
+    }
 
 
 def methods_of(manifest: Manifest) -> list[Method]:
     return [from_record(record) for record in manifest.settings["methods"]]
-
-
-def folders_of(manifest: Manifest) -> dict[str, list[str]]:
-    """The known folders, each with the globs that it excludes."""
-    folders: dict[str, list[str]] = manifest.settings["folders"]
-    return folders
-
-
-def holds_own_vectors(manifest: Manifest) -> bool:
-    return bool(manifest.settings["methods"][0]["name"] == Vectors.name)
 
 
 def with_methods(present: Sequence[Method], wanted: Iterable[str | Method]) -> list[Method]:
@@ -71,6 +65,11 @@ class Fit:
     def wants_retrain(self, next_id: int) -> bool:
         """Whether a refit is overdue, or the model has not seen three quarters of the images."""
         return self.wants_refit(next_id) or next_id - self.next_id > 3 * self.images
+
+
+def staged_space(key: str, model_hash: str = "") -> str:
+    """The name of the space that a refit fills, beside the one in use."""
+    return f"{key}+{model_hash}"
 
 
 def fit_of(manifest: Manifest, space: str) -> Fit | None:

@@ -1,6 +1,8 @@
-"""Wording for messages, and users' text made safe for a terminal."""
+"""Words that users type and read, and their own text made safe for a terminal."""
 
 import re
+
+FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
 # Control codes, line separators, right-to-left overrides, and the bytes of names that are not UTF-8.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")

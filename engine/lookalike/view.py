@@ -11,10 +11,11 @@ import numpy as np
 
 from lookalike.errors import ImageError, InvalidInputError, MethodError, OfflineError
 from lookalike.features.feature import Feature
-from lookalike.filters import Filter, field_kinds, parse_filters
+from lookalike.filters import Filter, parse_filters
+from lookalike.folders import as_folder, files_under
 from lookalike.images.decode import Region, decode
 from lookalike.images.picture import WORKING_PIXELS, Picture
-from lookalike.items import Item, as_folder, files_under, find_id, path_key, read_items
+from lookalike.items import Item, find_id, read_items, spelling_of
 from lookalike.methods.method import Method, Query
 from lookalike.methods.registry import Absent, label_of, parse_method
 from lookalike.settings import features_of, methods_of, pins, with_stored_model
@@ -79,20 +80,20 @@ class View:
         self,
         where: str | Iterable[Filter] = (),
         under: PathLike | None = None,
-        exclude: PathLike | Iterable[PathLike] = (),
+        exclude: PathLike | Iterable[PathLike] | None = (),
         *,
         exact: bool = False,
     ) -> Candidates:
         """The images that a search may return."""
-        conditions = parse_filters(where, field_kinds(self.snapshot.manifest)) if where else []
+        conditions = parse_filters(where, self.snapshot.manifest) if where else []
         if under is not None:
-            folder = path_key(under)
+            folder = spelling_of(self.snapshot, under)
             conditions.append(Condition("folder", "starts with", as_folder(folder)))
         pool = Pool.of(self.snapshot, conditions, exact=exact)
         if under is not None and not len(pool) and not files_under(self.snapshot, [folder]).any():
             raise InvalidInputError(f"the index has no images under {folder}")
-        keys = [exclude] if isinstance(exclude, str | os.PathLike) else exclude
-        excluded = [id_ for key in keys if (id_ := find_id(self.snapshot, key)) is not None]
+        keys = [exclude] if isinstance(exclude, str | os.PathLike) else () if exclude is None else exclude
+        excluded = [id_ for key in keys for id_ in self._ids_named(key)]
         return pool.without(excluded) if excluded else pool
 
     def rank(
@@ -154,6 +155,13 @@ class View:
         if labelled or isinstance(spec, str):
             return labelled or parse_method(spec, self.all_methods)
         return next((method for method in self.all_methods if pins(method, spec)), parse_method(spec))
+
+    def _ids_named(self, key: PathLike) -> list[int]:
+        """An image's id, or those of a folder's images."""
+        if (id_ := find_id(self.snapshot, key)) is not None:
+            return [id_]
+        folders = [spelling_of(self.snapshot, key)] if os.path.isdir(key) else []
+        return [int(id_) for id_ in np.flatnonzero(files_under(self.snapshot, folders))] if folders else []
 
     def _first(self) -> Method:
         return next(method for method in self.all_methods if not method.auxiliary)

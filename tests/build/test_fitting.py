@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -80,6 +82,17 @@ def test_retrain_refuses_a_file_that_has_changed(photos, tmp_path):
     with pytest.raises(OfflineError, match=r"000\.jpg: has changed"):
         photos.retrain(**INLINE)
     assert photos.search(crop(99)) == before
+
+
+def test_a_change_that_kept_size_and_mtime_is_found_by_a_retrain_and_then_a_rescan(photos, tmp_path):
+    path = tmp_path / "first/astronaut/000.jpg"
+    status = path.stat()
+    path.write_bytes(path.read_bytes().replace(b"JFIF\0\1\1", b"JFIF\0\1\2"))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    with pytest.raises(OfflineError, match="has changed"):
+        photos.retrain(**INLINE)
+    assert photos.rescan(**INLINE).updated == 1
+    assert not photos.retrain(**INLINE).failed
 
 
 def test_searches_work_during_a_retrain_and_after_it_is_interrupted(photos, monkeypatch):

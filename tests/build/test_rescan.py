@@ -1,12 +1,14 @@
 import os
 import shutil
 import sys
+from datetime import datetime
 from pathlib import Path
 
 import pytest
 
 from lookalike import Collection, LookalikeError
-from lookalike.build import rescan
+from lookalike.build import moves, notes, rescan
+from lookalike.images import scan
 from photos import jpeg, write_photo
 from probes import INLINE
 
@@ -44,7 +46,7 @@ def test_an_unchanged_folder_opens_no_file(photos, root, monkeypatch):
     (root / "notes.txt").write_text("words")
     (root / "bad.jpg").write_bytes(jpeg(9)[:900])
     photos.rescan(**INLINE)
-    monkeypatch.setattr(rescan, "read", None)
+    monkeypatch.setattr(moves, "read", None)
     monkeypatch.setattr(rescan, "_starts_like_an_image", None)
     report = photos.rescan(executor="must not be used")
     assert counts(report) == {"unchanged": 4, "failed": 1}
@@ -125,11 +127,40 @@ def test_an_unreadable_subfolder_keeps_its_images(photos, root, monkeypatch):
     assert (report.offline, report.removed, len(photos)) == ([str(root / "trip")], 1, 3)
 
 
-def test_an_offline_folder_inside_a_known_one_keeps_its_images(photos, root):
-    photos.add(root / "trip", **INLINE)
-    shutil.rmtree(root / "trip")
-    (root / "trip").mkdir()
-    assert (photos.add(root, **INLINE).offline, len(photos)) == ([str(root / "trip")], 4)
+def test_a_subfolder_that_was_once_named_is_part_of_its_parent(photos, root):
+    write_photo(root / "trip/e.jpg", 10)
+    assert counts(photos.add(root / "trip", **INLINE)) == {"added": 1, "unchanged": 2}
+    (root / "trip").rename(root / "holiday")
+    assert counts(photos.rescan(**INLINE)) == {"moved": 3, "unchanged": 2}
+    assert [folder.path for folder in photos.info().folders] == [str(root)]
+
+
+@pytest.mark.parametrize("mount", ["trip", "", ".."])
+def test_an_unmounted_drive_keeps_its_images_whatever_its_mount_point_holds(photos, root, monkeypatch, mount):
+    mount, stat = os.path.normpath(root / mount), os.stat
+    with monkeypatch.context() as mounted:
+        mounted.setattr(os.path, "ismount", lambda path: path == mount)
+        mounted.setattr(scan, "_device", lambda path: stat(path).st_dev + (mount == str(root / "trip")))
+        photos.rescan(**INLINE)
+    drive = root / "trip" if mount == str(root / "trip") else root
+    shutil.rmtree(drive)
+    drive.mkdir()
+    (drive / "README").write_text("mount the drive here")
+    assert (photos.rescan(**INLINE).offline, len(photos)) == ([str(drive)], 4)
+
+
+@posix
+def test_files_moved_out_of_a_folder_that_was_not_scanned_are_moves(photos, root, tmp_path, decoded):
+    assert counts(photos.add(root.rename(tmp_path / "renamed"), **INLINE)) == {"moved": 4}
+    assert ([folder.path for folder in photos.info().folders], decoded) == ([str(tmp_path / "renamed")], [])
+
+
+@posix
+def test_a_known_folder_keeps_its_spelling_when_reached_through_a_link(photos, root, tmp_path):
+    (link := tmp_path / "link").symlink_to(root)
+    assert counts(photos.add(link / "a.jpg", **INLINE)) == {"unchanged": 1}
+    assert len(photos.search(jpeg(0), under=link, exclude=[link / "a.jpg", link / "trip"])) == 1
+    assert photos.remove([link / "a.jpg", link / "trip"]) == 3
 
 
 def test_bad_files_are_reported_and_not_decoded_again_until_they_change(photos, root, decoded):
@@ -150,9 +181,27 @@ def test_bad_files_are_reported_and_not_decoded_again_until_they_change(photos, 
         assert list(view.snapshot.note_names()) == [str(root / "empty.png")]
 
 
-def test_an_image_that_became_corrupt_leaves_the_index(photos, root):
-    (root / "a.jpg").write_bytes(b"gone")
+def test_an_image_that_became_corrupt_leaves_the_index_and_returns_with_its_metadata(photos, root):
+    photos.set_metadata(root / "a.jpg", metadata := {"stars": 5, "seen": datetime(2020, 1, 2)})
+    (root / "a.jpg").write_bytes(b"half")
     assert counts(photos.rescan(**INLINE)) == {"removed": 1, "unchanged": 3, "failed": 1}
+    (root / "a.jpg").write_bytes(b"half copied")
+    photos.rescan(**INLINE)
+    write_photo(root / "a.jpg", 0)
+    assert (photos.rescan(**INLINE).added, photos[root / "a.jpg"].metadata) == (1, metadata)
+
+
+def test_a_file_that_may_not_be_read_is_reported_without_any_work(photos, root, monkeypatch):
+    write_photo(root / "private.jpg", 9)
+    monkeypatch.setattr(os, "access", lambda path, mode: "private" not in str(path))
+    assert counts(photos.rescan(executor="must not be used")) == {"unchanged": 4, "failed": 1}
+
+
+def test_what_a_shell_expands_is_scanned_as_its_folder_would_be(root, tmp_path):
+    write_photo(root / "@eaDir/small.jpg", 7)
+    (root / "clip.mov").write_text("frames")
+    with Collection.create(tmp_path / "other", ["color-zones"]) as collection:
+        assert counts(collection.add(root.iterdir(), **INLINE)) == {"added": 4}
 
 
 def test_files_that_need_an_extra_are_counted_and_wait_for_it(photos, root, monkeypatch, caplog):
@@ -165,7 +214,7 @@ def test_files_that_need_an_extra_are_counted_and_wait_for_it(photos, root, monk
     write_photo(root / "x.heic", 8), write_photo(root / "y.heic", 9)
     with monkeypatch.context() as without:
         without.setattr(loading, "decode", lacking)
-        without.setattr(rescan, "_installed", lambda extra: False)
+        without.setattr(notes, "is_installed", lambda extra: False)
         for _ in range(2):
             report = photos.rescan(**INLINE)
             assert (report.needs_extra, report.failed) == ({"heic": 2}, [])
@@ -233,10 +282,13 @@ def test_overlapping_folders_add_each_file_once(root, tmp_path):
         ("trip/**", ["a.jpg", "b.jpg"]),
         ("**/[ad].JPG", ["b.jpg", "trip/c.jpg"]),
         ("./c.jpg", ["a.jpg", "b.jpg", "trip/c.jpg", "trip/day/d.jpg"]),
+        ("trip/**/c.jpg", ["a.jpg", "b.jpg", "trip/day/d.jpg"]),
+        ("root/trip", ["a.jpg", "b.jpg"]),
         ("*.jpg", []),
     ],
 )
-def test_exclusions_are_remembered(photos, root, glob, left):
+def test_exclusions_are_remembered(photos, root, glob, left, monkeypatch):
+    monkeypatch.chdir(root.parent)
     photos.add(root, exclude=[glob], **INLINE)
     photos.rescan(**INLINE)
     photos.add(root, **INLINE)
@@ -252,7 +304,7 @@ def test_single_files_are_rescanned_too(photos, tmp_path):
     write_photo(loose[1], 13)
     assert counts(photos.rescan(**INLINE)) == {"removed": 1, "updated": 1, "unchanged": 4}
     shutil.rmtree(tmp_path / "loose")
-    assert counts(photos.rescan(**INLINE)) == {"failed": 1, "unchanged": 4}
+    assert (photos.rescan(**INLINE).offline, len(photos)) == ([str(tmp_path / "loose")], 5)
 
 
 def test_removing_a_known_folder_forgets_it_and_touches_no_file(photos, root):
@@ -272,6 +324,7 @@ def test_removing_an_unknown_key_removes_nothing(photos, root):
 def test_a_folder_is_repointed_without_extraction(photos, root, tmp_path, decoded):
     shutil.copytree(root, tmp_path / "mounted", copy_function=shutil.copy)
     shutil.rmtree(root)
+    write_photo(tmp_path / "a.jpg", 0)
     with pytest.raises(LookalikeError, match="does not hold the files"):
         photos.relocate(root, tmp_path)
     assert photos.relocate(root, tmp_path / "mounted") == 4
@@ -279,10 +332,12 @@ def test_a_folder_is_repointed_without_extraction(photos, root, tmp_path, decode
     assert first_hit(photos, 2) == tmp_path / "mounted/trip/c.jpg"
 
 
-def test_adding_a_moved_folder_points_to_relocate(photos, root, tmp_path, caplog):
-    photos.add(root.rename(tmp_path / "renamed"), **INLINE)
+def test_a_copy_of_an_offline_folder_is_not_taken_for_it(photos, root, tmp_path, caplog):
+    shutil.copytree(root, tmp_path / "backup")
+    root.rename(tmp_path / "unmounted")
+    assert counts(photos.add(tmp_path / "backup", **INLINE)) == {"added": 4}
     assert "lookalike relocate" in caplog.text
-    assert photos.relocate(root, tmp_path / "renamed") == len(photos) == 4
+    assert photos.relocate(root, tmp_path / "backup") == len(photos) == 4
 
 
 def test_a_copied_index_opens_elsewhere(photos, tmp_path):

@@ -23,7 +23,7 @@ def photos(tmp_path, photo_folder):
 def test_images_in_memory_are_added_updated_and_skipped_by_content(photos):
     images = {"bytes": jpeg(50), "pil": crop(51), "array": np.asarray(crop(52))}
     assert photos.add(images, metadata={"batch": 1}, **INLINE).added == 3
-    report = photos.add(images | {"pil": crop(53), "bad": b"junk"}, **INLINE)
+    report = photos.add(images | {"pil": crop(53), "bad": Image.open(io.BytesIO(jpeg(0)[:900]))}, **INLINE)
     assert (report.unchanged, report.updated, [key for key, _ in report.failed]) == (2, 1, ["bad"])
     assert photos.search(crop(53), k=1, where="batch=1")[0][1:3] == ("pil", 0)
     assert photos.rescan(**INLINE).removed == 0
@@ -66,7 +66,7 @@ def test_ranking_options_can_change_at_search_time(photos):
 
 
 def test_hits_show_as_pictures_in_a_notebook_after_closing(photos):
-    hits = photos.search(jpeg(50), k=3)
+    hits = photos.search(jpeg(50))[:3]
     photos.close()
     picture = Image.open(io.BytesIO(base64.b64decode(re.search(r"base64,([^\"]+)", hits._repr_html_())[1])))
     assert picture.size == hits.sheet().size
@@ -86,7 +86,12 @@ def test_hits_show_as_pictures_in_a_notebook_after_closing(photos):
         (lambda photos: photos.search(np.zeros(3)), "these have 3"),
         (lambda photos: photos.search(["a.jpg", "b.jpg"]), "search_many"),
         (lambda photos: photos.search_many("a.jpg"), "list of queries"),
-        (lambda photos: photos.search(jpeg(0), like="a.jpg"), "lists of images"),
+        (lambda photos: photos.search(jpeg(0), like="a.jpg"), "list of queries"),
+        (lambda photos: photos.search(jpeg(0), like=np.asarray(crop(0))), "list of queries"),
+        (lambda photos: photos.search_many(crop(0)), "list of queries"),
+        (lambda photos: photos.search(jpeg(0), where="format=jepg"), "no format 'jepg'"),
+        (lambda photos: photos.search(jpeg(0), like=[[1.0]]), "not as long"),
+        (lambda photos: photos.add("typo", methods=["color-zones"]), "does not exist"),
         (lambda photos: photos.search(jpeg(0), method="two-layer"), "index --method two-layer"),
         (lambda photos: photos.search_text("a bus"), "index --method semantic"),
         (lambda photos: photos.add(jpeg(0)), "need key="),
@@ -101,7 +106,7 @@ def test_hits_show_as_pictures_in_a_notebook_after_closing(photos):
 def test_misuse_is_explained(photos, call, message):
     with pytest.raises(LookalikeError, match=message):
         call(photos)
-    assert len(photos) == 36
+    assert (len(photos), len(photos.methods)) == (36, 1)
 
 
 def test_a_search_imports_nothing_that_only_fitting_needs(photos):

@@ -62,6 +62,13 @@ def test_bad_input_writes_nothing(store, keys, vectors, metadata, message):
     assert store.keys() == KEYS
 
 
+def test_the_names_of_image_fields_are_ordinary_metadata(store):
+    store.add_vectors(KEYS[:2], MATRIX[:2], {"format": ["PDF", "jpg"]})
+    store.add_vectors(KEYS[:2], MATRIX[:2])
+    assert [hit.key for hit in store.search(MATRIX[9], where="format=PDF")] == KEYS[:1]
+    assert store[KEYS[1]].metadata == {"number": 1, "format": "jpg"}
+
+
 def test_images_and_vectors_do_not_mix(store, tmp_path):
     for attempt in (lambda: store.add(jpeg(0), key="x"), lambda: store.search(jpeg(0))):
         with pytest.raises(LookalikeError, match="your own vectors"):

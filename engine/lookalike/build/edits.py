@@ -7,15 +7,27 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.build.metadata import check_metadata
-from lookalike.build.rescan import move
+from lookalike.build.metadata import check_constant
 from lookalike.errors import InvalidInputError
-from lookalike.items import BUILT_IN, INTERNAL, as_folder, files_under, find_id, path_key
+from lookalike.folders import (
+    FolderSet,
+    Spellings,
+    count_files,
+    files_under,
+    folder_of,
+    known_folders,
+    known_mounts,
+    lineage,
+    repointed,
+)
+from lookalike.items import find_id, spelling_of
 from lookalike.methods.method import Method
 from lookalike.methods.registry import label_of, to_record
-from lookalike.settings import features_of, folders_of, holds_own_vectors, methods_of
+from lookalike.settings import features_of, methods_of, staged_space
 from lookalike_indexes.database import Database
 from lookalike_indexes.transaction import Transaction
+
+_SPOT_CHECKS = 200
 
 
 @contextmanager
@@ -27,22 +39,21 @@ def editing(database: Database) -> Iterator[Transaction]:
 
 
 def remove(transaction: Transaction, targets: Iterable[str | os.PathLike[str]]) -> int:
-    ids, known = [], folders_of(transaction.manifest)
-    forgotten = set()
+    ids, folders = [], {}
     for target in targets:
-        if (id_ := find_id(transaction, target)) is not None:
+        if (id_ := find_id(transaction, target)) is None:
+            folders[spelling_of(transaction, target) if os.fspath(target) else ""] = os.fspath(target)
+        else:
             ids.append(id_)
-            continue
-        folder = path_key(target)
-        below = np.flatnonzero(files_under(transaction, [folder]))
-        roots = {root for root in known if as_folder(root).startswith(as_folder(folder))}
-        if not os.fspath(target) or not (len(below) or roots):
-            raise InvalidInputError(f"'{os.fspath(target)}' is not in the index, so nothing was removed")
-        ids += below.tolist()
-        forgotten |= roots
+    holding_known = {parent for path in known_folders(transaction.manifest) for parent in lineage(path)}
+    for folder, count in count_files(transaction, folders).items():
+        if not count and folder not in holding_known:
+            raise InvalidInputError(f"'{folders[folder]}' is not in the index, so nothing was removed")
     before = len(transaction)
+    if folders:
+        ids += np.flatnonzero(files_under(transaction, folders)).tolist()
+        _forget(transaction, FolderSet(folders))
     transaction.remove(np.array(ids, np.int64))
-    _forget(transaction, forgotten)
     return before - len(transaction)
 
 
@@ -54,48 +65,47 @@ def remove_method(transaction: Transaction, method: Method) -> None:
     if all(other.auxiliary for other in remaining):
         raise InvalidInputError(f"'{label_of(method)}' is the index's only method. Add another one first")
     transaction.manifest.settings["methods"] = [to_record(other) for other in remaining]
-    needed = tuple(features_of(remaining))
+    needed = features_of(remaining)
     for space in list(transaction.manifest.spaces):
-        if not space.startswith(needed):
+        if not any(space == key or space.startswith(staged_space(key)) for key in needed):
             transaction.drop_space(space)
 
 
 def relocate(transaction: Transaction, old: str, new: str) -> int:
-    known = folders_of(transaction.manifest)
-    ids = np.flatnonzero(files_under(transaction, [old]))
-    roots = [root for root in known if as_folder(root).startswith(as_folder(old))]
-    if not len(ids) and not roots:
+    known, source = known_folders(transaction.manifest), FolderSet([old])
+    ids = np.flatnonzero(files_under(transaction, source))
+    globs = {repointed(path, old, new): folder["exclude"] for path, folder in known.items() if path in source}
+    if not len(ids) and not globs:
         raise InvalidInputError(f"the index has nothing under {old}. `lookalike info` lists its folders")
-
-    def moved(path: str) -> str:
-        return os.path.normpath(os.path.join(new, as_folder(path).removeprefix(as_folder(old))))
-
-    keys = [moved(key) for key in transaction.keys(ids)]
+    keys = [repointed(key, old, new) for key in transaction.keys(ids)]
     # With a wrong folder, the next rescan would take every image for deleted.
-    if not os.path.isdir(new) or (keys and not any(map(os.path.exists, keys))):
+    step = max(1, len(ids) // _SPOT_CHECKS)
+    sizes = zip(keys[::step], transaction.values("size", ids[::step]), strict=True)
+    there = [os.path.isfile(key) and os.path.getsize(key) == size for key, size in sizes]
+    if not os.path.isdir(new) or 2 * sum(there) < len(there):
         raise InvalidInputError(f"{new} does not hold the files of {old}, so nothing was changed")
-    move(transaction, ids, keys)
-    new_roots = {moved(root): known[root] for root in roots}
-    _forget(transaction, roots)
-    known.update(new_roots)
-    if not roots and not as_folder(new).startswith(tuple(map(as_folder, known))):
-        known[new] = []
+    transaction.rename(ids, keys)
+    transaction.put_values("folder", ids, [folder_of(key) for key in keys])
+    _forget(transaction, source)
+    spellings = Spellings(known)
+    for path, exclude in (globs or {new: []}).items():
+        if exclude or not any(parent in known for parent in lineage(path)):
+            spellings.add(path, exclude)
     return len(ids)
 
 
 def set_metadata(transaction: Transaction, key: str | os.PathLike[str], values: Mapping[str, Any]) -> None:
     if (id_ := find_id(transaction, key)) is None:
         raise InvalidInputError(f"'{os.fspath(key)}' is not in the index")
-    reserved = INTERNAL if holds_own_vectors(transaction.manifest) else BUILT_IN
-    check_metadata(transaction, {name: [value] for name, value in values.items()}, reserved)
+    check_constant(transaction, values)
     for name, value in values.items():
         transaction.put_values(name, np.array([id_]), [value])
 
 
-def _forget(transaction: Transaction, roots: Iterable[str]) -> None:
-    prefixes = tuple(map(as_folder, roots))
-    for root in roots:
-        del folders_of(transaction.manifest)[root]
-    for name in list(transaction.note_names()) if prefixes else ():
-        if name.startswith(prefixes):
-            transaction.put_note(name, None)
+def _forget(transaction: Transaction, folders: FolderSet) -> None:
+    known, mounts = known_folders(transaction.manifest), known_mounts(transaction.manifest)
+    for path in [path for path in known if path in folders]:
+        del known[path]
+    mounts[:] = [mount for mount in mounts if mount not in folders]
+    for name in [name for name in transaction.note_names() if name in folders]:
+        transaction.put_note(name, None)

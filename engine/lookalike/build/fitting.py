@@ -6,6 +6,7 @@ A refit fills a second space beside the one in use, and takes its place only whe
 import dataclasses
 import os
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 import numpy as np
 import xxhash
@@ -17,14 +18,13 @@ from lookalike.build.session import Session
 from lookalike.build.spool import Spool
 from lookalike.errors import MethodError, OfflineError
 from lookalike.features.feature import Feature, LearnedFeature, Model
-from lookalike.images.scan import has_entries
-from lookalike.items import as_folder
+from lookalike.folders import FolderSet, known_folders
+from lookalike.images.scan import is_online
 from lookalike.progress import progress_bar
-from lookalike.settings import SAMPLE_SIZE, Fit, fit_of, folders_of, with_stored_model
+from lookalike.settings import SAMPLE_SIZE, Fit, fit_of, staged_space, with_stored_model
 from lookalike.text import counted
 from lookalike_indexes import Ids, Mask
 
-_STAGED = "+"  # between a feature's key and its next model's hash
 _CHUNK = 4096
 
 
@@ -58,17 +58,17 @@ class Refresh:
     def _first_absent(self) -> str | None:
         """Why a refit, which needs every image's pixels, cannot be done now."""
         for source in self._sources(np.flatnonzero(self._current)):
-            if source.content is None and not os.path.exists(source.key):
-                for root in folders_of(self._manifest):
-                    if source.key.startswith(as_folder(root)) and not has_entries(root):
-                        return f"{root} is offline. Mount it, or use lookalike relocate or lookalike remove"
-                return f"{source.key} is missing. If it is gone for good, run: lookalike index"
+            if source.is_file and not os.access(source.key, os.R_OK):
+                folder = FolderSet(known_folders(self._manifest)).enclosing(source.key)
+                if folder and not is_online(folder):
+                    return f"{folder} is offline. Mount it, or use lookalike relocate or lookalike remove"
+                return f"{source.key} cannot be read. If it is gone for good, use lookalike remove"
         return None
 
     def _postpone(self, cause: str, retrain: bool) -> None:
         if retrain:
             raise OfflineError(f"cannot retrain: {cause}")
-        self._session.report.notes.append(f"the models were not refitted, because {cause}")
+        self._session.report.notes.append(f"results are poorer until the models can be refitted: {cause}")
 
     def _create_space(self, feature: Feature, next_id: int) -> None:
         name, model, details = feature.key, {}, {}
@@ -78,11 +78,11 @@ class Refresh:
                 return
             details = {"fit": dataclasses.asdict(Fit(len(ids) + len(self._queue), next_id))}
             if name in self._manifest.spaces:
-                name += _STAGED + _hash_of(model)
+                name = staged_space(name, _hash_of(model))
                 self._staged[name] = feature
         with self._session.writer.transaction() as transaction:
             for abandoned in list(transaction.manifest.spaces):
-                if abandoned.startswith(feature.key + _STAGED) and abandoned != name:
+                if abandoned.startswith(staged_space(feature.key)) and abandoned != name:
                     transaction.drop_space(abandoned)
             if name in transaction.manifest.spaces:  # an interrupted refit of the same model goes on
                 transaction.manifest.spaces[name].details = details
@@ -103,15 +103,14 @@ class Refresh:
             total, min(total, 2 * SAMPLE_SIZE), replace=False
         )
         name = type(feature).__name__
-        with progress_bar(f"Fitting {name}", None, self._session.progress) as advance:
-            sample = CollectionSample(
-                self._session.reader, shuffled.tolist(), source_at, advance, SAMPLE_SIZE
+        bar = partial(progress_bar, f"Fitting {name}", shown=self._session.progress)
+        try:
+            model = feature.fit(
+                CollectionSample(self._session.reader, shuffled.tolist(), source_at, bar, SAMPLE_SIZE)
             )
-            try:
-                model = feature.fit(sample)
-            except NoPicturesError as error:
-                self._session.report.notes.append(f"no image could be used to fit {name} ({error})")
-                return {}
+        except NoPicturesError as error:
+            self._session.unfitted[feature.key] = f"no image could be used to fit {name} ({error})"
+            return {}
         if not model:
             raise MethodError(f"{name}.fit must return at least one array")
         return model
@@ -146,7 +145,7 @@ class Refresh:
                 # Vectors of other pixels must not be filed under the old content's digest.
                 same = np.array(
                     [
-                        source.mtime is None or facts["digest"] == digest
+                        not source.is_file or facts["digest"] == digest
                         for source, facts, digest in zip(
                             batch.sources, batch.facts, transaction.values("digest", done), strict=True
                         )
@@ -155,13 +154,16 @@ class Refresh:
                 )
                 for name, vectors in batch.vectors.items():
                     transaction.put_vectors(name, done[same], vectors[same])
+                transaction.put_values(
+                    "mtime", done[~same], [0.0] * int((~same).sum())
+                )  # for the next rescan
             report.extracted += int(same.sum())
             changed = Skipped("has changed since it was indexed. Run: lookalike index")
             for source, skipped in batch.skipped + [
                 (batch.sources[at], changed) for at in np.flatnonzero(~same)
             ]:
                 failure = Failure(source.key, skipped.reason)
-                if source.mtime is None or os.path.exists(source.key):
+                if not source.is_file or os.path.exists(source.key):
                     report.failed.append(failure)
                 else:
                     absent += 1

@@ -8,11 +8,13 @@ import numpy as np
 from lookalike.build.fitting import discount_skipped
 from lookalike.build.loading import Source
 from lookalike.build.metadata import Metadata, metadata_columns, put_metadata
+from lookalike.build.moves import put_places
+from lookalike.build.notes import Note, note_on
 from lookalike.build.report import Report
 from lookalike.build.session import Extracted, Session
 from lookalike.build.spool import Spool
 from lookalike.errors import MethodError
-from lookalike.items import BUILT_IN, folder_of
+from lookalike.items import read_items, reserved_fields
 from lookalike.settings import with_stored_model
 from lookalike_indexes import Ids
 from lookalike_indexes.transaction import Transaction
@@ -30,7 +32,7 @@ def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) ->
         }
     for batch in session.extract("Indexing", queue, len(queue), features):
         if unfitted and batch.sources:
-            raise MethodError(session.report.notes[-1])
+            raise MethodError(f"cannot index anything: {session.unfitted[min(unfitted)]}")
         given = metadata_columns([source.key for source in batch.sources], metadata)
         with session.writer.transaction() as transaction:
             _add(transaction, batch, given, session.report)
@@ -41,7 +43,9 @@ def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) ->
 
 def add_rows(transaction: Transaction, keys: Sequence[str], report: Report) -> Ids:
     """New rows. One that replaces another inherits the user's metadata."""
-    own_fields = [name for name in transaction.manifest.fields if name not in BUILT_IN]
+    own_fields = [
+        name for name in transaction.manifest.fields if name not in reserved_fields(transaction.manifest)
+    ]
     inherits = own_fields and len(transaction.ids_of(keys))
     replaced = {
         at: id_ for at, id_ in enumerate(map(transaction.id_of, keys if inherits else ())) if id_ is not None
@@ -66,12 +70,12 @@ def _add(
         transaction.put_vectors(space, ids, vectors)
     for name in batch.facts[0] if batch.facts else ():
         transaction.put_values(name, ids, [facts[name] for facts in batch.facts])
-    transaction.put_values("mtime", ids, [source.mtime for source in batch.sources])
-    transaction.put_values(
-        "folder", ids, [None if source.mtime is None else folder_of(source.key) for source in batch.sources]
-    )
+    put_places(transaction, ids, batch.sources)
     for id_, source in zip(ids.tolist(), batch.sources, strict=True):
-        transaction.put_note(source.key, None)
+        if note := note_on(transaction, source.key):
+            transaction.put_note(source.key, None)
+            for name, value in note.metadata.items():
+                transaction.put_values(name, np.array([id_]), [value])
         if source.key in batch.attachments:
             transaction.attach(id_, batch.attachments[source.key])
     put_metadata(transaction, ids, given)
@@ -79,9 +83,13 @@ def _add(
 
 def _skip(transaction: Transaction, batch: Extracted, report: Report) -> None:
     for source, skipped in batch.skipped:
-        report.skip(source.key, skipped.reason, None if source.mtime is None else skipped.extra)
-        if skipped.lasting and source.mtime is not None:
-            transaction.put_note(source.key, [source.size, source.mtime, skipped.reason, skipped.extra])
-            if len(stale := transaction.ids_of([source.key])):  # it describes content that is gone
-                transaction.remove(stale)
-                report.removed += 1
+        report.skip(source.key, skipped.reason, skipped.extra if source.is_file else None)
+        if skipped.lasting and source.is_file:
+            stale = transaction.ids_of([source.key])  # it describes content that is gone
+            earlier = read_items(transaction, stale)[0] if len(stale) else note_on(transaction, source.key)
+            note = Note(
+                source.size, source.mtime, skipped.reason, skipped.extra, earlier.metadata if earlier else {}
+            )
+            transaction.put_note(source.key, note.as_json())
+            transaction.remove(stale)
+            report.removed += len(stale)

@@ -34,8 +34,13 @@ class Source(NamedTuple):
     key: str
     size: int = 0
     mtime: float | None = None  # None unless the image is a file
+    inode: int = 0
     content: bytes | Loaded | Skipped | None = None  # None: read the file that the key names
     id: int | None = None  # if it is in the index
+
+    @property
+    def is_file(self) -> bool:
+        return self.mtime is not None
 
 
 class Outcome(NamedTuple):
@@ -62,7 +67,7 @@ class Task:
             pictures.append(Picture(loaded.rgb))
             if self.keep and source.size > _WORTH_KEEPING and not isinstance(source.content, Loaded):
                 kept[source.key] = loaded
-            if not self.keep and source.mtime is None and source.id is None:  # a refit will need its pixels
+            if not self.keep and not source.is_file and source.id is None:  # a refit will need its pixels
                 attachments[source.key] = cv2.imencode(".png", loaded.rgb[..., ::-1])[1].tobytes()
         return Outcome(facts, self.function(pictures) if pictures else None, kept, attachments)
 
@@ -70,7 +75,7 @@ class Task:
 def load(source: Source) -> Loaded | Skipped:
     if isinstance(source.content, Loaded | Skipped):
         return source.content
-    if source.content and source.mtime is None and source.id is not None:  # the kept picture, as it is
+    if source.content and not source.is_file and source.id is not None:  # the kept picture, as it is
         return Loaded({}, decode(source.content, pixels=2 * WORKING_PIXELS).picture.rgb)
     content = read(source)
     if isinstance(content, Skipped):

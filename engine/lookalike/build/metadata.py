@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lookalike.errors import InvalidInputError
-from lookalike.items import BUILT_IN
+from lookalike.items import reserved_fields
 from lookalike_indexes import Ids, Mask, fields
 from lookalike_indexes.tables import Tables
 from lookalike_indexes.transaction import Transaction
@@ -19,11 +19,10 @@ _CHUNK = 4096
 Metadata: TypeAlias = Mapping[str, Any] | Callable[[str], Mapping[str, Any] | None]
 
 
-def check_metadata(
-    tables: Tables, columns: Mapping[str, Iterable[Any]], reserved: Iterable[str] = BUILT_IN
-) -> None:
+def check_metadata(tables: Tables, columns: Mapping[str, Iterable[Any]]) -> None:
     """Refuse now what a later commit would, so that a call writes all or nothing."""
-    if len({*columns, *tables.manifest.fields} - {*BUILT_IN}) > MAX_FIELDS:
+    reserved = reserved_fields(tables.manifest)
+    if len({*columns, *tables.manifest.fields} - {*reserved}) > MAX_FIELDS:
         raise InvalidInputError(f"an index can have at most {MAX_FIELDS} metadata fields")
     for name, values in columns.items():
         if not isinstance(name, str) or not name or name != name.strip() or set(name) & set("<>=!"):
@@ -56,7 +55,9 @@ def put_metadata(transaction: Transaction, ids: Ids, columns: Mapping[str, Mappi
 
 
 def check_constant(tables: Tables, metadata: Metadata | None) -> None:
-    if metadata is not None and not callable(metadata):
+    if not (metadata is None or callable(metadata) or isinstance(metadata, Mapping)):
+        raise InvalidInputError("metadata is a mapping of fields, or a function from a key to one")
+    if isinstance(metadata, Mapping):
         check_metadata(tables, {name: [value] for name, value in metadata.items()})
 
 

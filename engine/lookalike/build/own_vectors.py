@@ -12,8 +12,8 @@ from lookalike.build.metadata import check_metadata
 from lookalike.build.report import Report
 from lookalike.errors import InvalidInputError, MethodError
 from lookalike.features.feature import Feature
-from lookalike.items import INTERNAL, check_key
-from lookalike.settings import holds_own_vectors, methods_of
+from lookalike.items import check_key, holds_own_vectors
+from lookalike.settings import methods_of
 from lookalike_indexes.database import Database
 from lookalike_indexes.distances import checked_vectors
 
@@ -25,6 +25,8 @@ def add_vectors(
     database: Database, keys: Iterable[str], vectors: ArrayLike, metadata: Mapping[str, Iterable[Any]]
 ) -> Report:
     report = Report()
+    if not isinstance(metadata, Mapping):
+        raise InvalidInputError("metadata is a mapping from each field to its column of values")
     keys = _checked_keys(keys)
     matrix = _as_matrix(vectors, len(keys))
     columns = {name: _as_column(name, values, len(keys)) for name, values in metadata.items()}
@@ -36,7 +38,7 @@ def add_vectors(
                 raise MethodError("this index holds images. Create one with methods=['vectors'] for your own")
             feature = methods_of(tables.manifest)[0].features[0]
             space = tables.manifest.spaces.get(feature.key)
-            check_metadata(tables, columns, reserved=INTERNAL)
+            check_metadata(tables, columns)
         for chunk in chunks:
             _check_rows(keys[chunk], matrix[chunk], feature, space.width if space else None)
         for chunk in chunks:

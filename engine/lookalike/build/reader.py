@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -96,13 +97,13 @@ class CollectionSample:
         reader: Reader,
         shuffled: Sequence[int],
         source_at: Callable[[int], Source],
-        advance: Callable[[int], object],
+        progress_bar: Callable[[int], AbstractContextManager[Callable[[int], object]]],
         size: int,
     ) -> None:
         self._reader = reader
         self._shuffled = shuffled
         self._source_at = source_at
-        self._advance = advance
+        self._progress_bar = progress_bar
         self._size = min(size, len(shuffled))
 
     def __len__(self) -> int:
@@ -110,9 +111,15 @@ class CollectionSample:
 
     def first(self, count: int) -> "CollectionSample":
         size = max(1, min(count, self._size))
-        return CollectionSample(self._reader, self._shuffled, self._source_at, self._advance, size)
+        return CollectionSample(self._reader, self._shuffled, self._source_at, self._progress_bar, size)
 
     def map(self, function: Callable[[Picture], NDArray[Any]]) -> list[NDArray[Any]]:
+        with self._progress_bar(self._size) as advance:
+            return self._map(function, advance)
+
+    def _map(
+        self, function: Callable[[Picture], NDArray[Any]], advance: Callable[[int], object]
+    ) -> list[NDArray[Any]]:
         results: list[NDArray[Any]] = []
         taken, reason = 0, ""
         # Later images stand in for unreadable ones.
@@ -124,7 +131,7 @@ class CollectionSample:
             ):
                 results += outcome.result or []
                 reason = outcome.facts[0].reason if isinstance(outcome.facts[0], Skipped) else reason
-                self._advance(len(batch))
+                advance(len(batch))
         if not results:
             raise NoPicturesError(reason)
         return results

@@ -1,127 +1,173 @@
 """Comparing folders with the index: which files are new, changed, moved, gone or out of reach."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
-from importlib.util import find_spec
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 import numpy as np
 
-from lookalike.build.loading import Source, read
-from lookalike.build.report import Failure, Report
+from lookalike.build.loading import Source
+from lookalike.build.moves import Origins, put_places
+from lookalike.build.notes import Note, note_on
+from lookalike.build.scope import Scope
+from lookalike.build.session import Session
 from lookalike.build.spool import Spool
 from lookalike.errors import NotAnImageError
+from lookalike.folders import FolderSet, count_files, files_under, known_folders, known_mounts, lineage
 from lookalike.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, format_of
-from lookalike.images.scan import Found, Walk, exclusion_patterns, has_entries
-from lookalike.items import as_folder, digest_of, files_under, folder_of
+from lookalike.images.scan import Found, Walk, exclusion_patterns, found, is_online
+from lookalike.progress import progress_bar
 from lookalike.text import counted
 from lookalike_indexes import Ids, Mask
 from lookalike_indexes.tables import Tables
 from lookalike_indexes.transaction import Transaction
 
-_CHUNK = 16_384
-_EXTRA_MODULES: dict[str | None, str] = {"heic": "pillow_heif", "raw": "rawpy"}
+_CHUNK = 4096
 
 
 class Rescan:
-    """Call `folders` and `files`, then `settle`, then `commit`. `settle` queues what is left to extract.
+    """`run` reads the disk and one commit of the index. `commit` applies what needs no extraction."""
 
-    A file that could not be decoded has a note, `[size, mtime, reason, extra]`, which stands until it
-    changes or the extra is installed. There is no reason if it never claimed to be an image.
-    """
-
-    def __init__(
-        self,
-        tables: Tables,
-        found: Spool[Source],
-        report: Report,
-        advance: Callable[[int], object],
-        retry: bool,
-    ) -> None:
+    def __init__(self, session: Session, tables: Tables, scope: Scope, retry_failed: bool) -> None:
+        self._session = session
+        self._report = session.report
         self._tables = tables
-        self._found = found
-        self._report = report
-        self._advance = advance
-        self._retry = retry
-        self._walked: list[str] = []
-        self._unreachable: list[str] = []
+        self._scope = scope
+        self._retry_failed = retry_failed
+        self._differing = session.spool()
+        self._inodes = array("q")  # of those files
         self._seen = np.zeros(tables.manifest.next_id, bool)
         self._gone = np.zeros_like(self._seen)
         self.changed = np.zeros_like(self._seen)
+        self._unreachable: dict[str, str] = {}  # folder: cause
+        self._mounts = set(known_mounts(tables.manifest))
         self._moves: dict[int, Source] = {}
-        self._notes: dict[str, object] = {}
+        self._notes: dict[str, Note | None] = {}
         self._noted: set[int] = set()
 
-    def folders(self, roots: Iterable[str], known: Mapping[str, Sequence[str]]) -> None:
-        """Walk some of the known folders, which come with the globs that they exclude."""
-        for root in roots:
-            outer = [other for other in known if as_folder(root).startswith(as_folder(other))]
-            patterns = [pattern for other in outer for pattern in exclusion_patterns(other, known[other])]
-            walk = Walk(root, patterns, known.keys() - outer)
-            self._compare(walk.files())
-            self._walked.append(root)
-            if walk.empty and root not in walk.unreadable:
-                self._out_of_reach(root, "it is empty")
-            for path, cause in walk.unreadable.items():
-                self._out_of_reach(path, cause)
-        self._gone |= files_under(self._tables, self._walked) & ~files_under(self._tables, self._unreachable)
-
-    def files(self, paths: Iterable[str], *, named: bool) -> None:
-        """Look at single files: those `named` by the user just now, or once before."""
-        self._compare(self._statuses(paths), named=named)
-
-    def settle(self, queue: Spool[Source]) -> None:
-        """Tell moves from new files. Only a file of the same size as a missing one is hashed."""
+    def run(self) -> Spool[Source]:
+        """Returns the files to extract."""
+        with progress_bar("Scanning", None, self._session.progress, "files") as advance:
+            self._compare(self._walk(), advance, insist=False)
+            self._compare(self._look_at(self._scope.files), advance, insist=self._scope.insist)
+        self._notice_unmounted_drives()
+        unreachable = FolderSet(self._unreachable)
+        self._gone |= files_under(self._tables, self._scope.folders) & ~files_under(self._tables, unreachable)
         self._gone &= ~self._seen
-        missing = self._gone | self.changed
-        sizes = set(self._tables.values("size", np.flatnonzero(missing)))
-        twins: dict[bytes, list[int]] = {}
-        for source in self._found:
-            content = read(source) if source.size in sizes else None
-            if isinstance(content, bytes):
-                if (digest := digest_of(content)) not in twins:
-                    twins[digest] = self._tables.ids_with_digest(digest)[::-1].tolist()
-                if (origin := self._claim(source, digest, twins[digest], missing)) is not None:
-                    self._moves[origin] = source
-                    continue
-            queue.append(source)
-        moved = np.fromiter(self._moves, np.int64)
-        self._gone[moved] = self.changed[moved] = False
-        walked, unreachable = (tuple(map(as_folder, paths)) for paths in (self._walked, self._unreachable))
         for name in self._tables.note_names():
-            if name.startswith(walked) and not name.startswith(unreachable) and hash(name) not in self._noted:
+            if name in self._scope.folders and name not in unreachable and hash(name) not in self._noted:
                 self._notes.setdefault(name, None)
+        return self._without_moves()
 
     def commit(self, transaction: Transaction) -> None:
         before = len(transaction)
         transaction.remove(np.flatnonzero(self._gone))
-        ids, keys = np.fromiter(self._moves, np.int64), [source.key for source in self._moves.values()]
-        touched = sum(old == new for old, new in zip(transaction.keys(ids), keys, strict=True))
-        move(transaction, ids, keys)
-        transaction.put_values("mtime", ids, [source.mtime for source in self._moves.values()])
+        ids, sources = np.fromiter(self._moves, np.int64), list(self._moves.values())
+        touched = sum(old == new.key for old, new in zip(transaction.keys(ids), sources, strict=True))
+        transaction.rename(ids, [source.key for source in sources])
+        put_places(transaction, ids, sources)
         for name, note in self._notes.items():
             transaction.put_note(name, note)
         self._report.removed += before - len(transaction)
         self._report.moved += len(ids) - touched
         self._report.unchanged += touched
+        known = dict(self._scope.known)
+        if len(ids) > touched:  # a folder that was renamed is not worth waiting for
+            missing = count_files(transaction, (path for path in known if not os.path.lexists(path)))
+            known = {path: folder for path, folder in known.items() if missing.get(path) != 0}
+        transaction.manifest.settings |= {"folders": known, "mounts": sorted(self._mounts)}
 
     @property
     def has_changes(self) -> bool:
-        return bool(self._moves or self._notes or self._gone.any())
+        manifest = self._tables.manifest
+        same = self._scope.known == known_folders(manifest) and self._mounts == set(known_mounts(manifest))
+        return bool(self._moves or self._notes or self._gone.any() or not same)
 
-    def _compare(self, found: Iterator[Found], *, named: bool = False) -> None:
-        while chunk := list(islice(found, _CHUNK)):
-            paths, sizes, mtimes = zip(*chunk, strict=True)
+    def report_offline(self, tables: Tables) -> None:
+        """Call it after the commit: what has moved out of a folder no longer waits for it."""
+        for path, kept in count_files(tables, FolderSet(self._unreachable)).items():
+            cause = self._unreachable[path].lower()
+            if kept:
+                self._report.offline.append(path)
+                self._report.notes.append(
+                    f"{path} is offline ({cause}), so the index keeps its {counted(kept, 'image')}. "
+                    "If it has moved or is gone for good, use: lookalike relocate, or lookalike remove"
+                )
+            elif not self._moves and (path in self._scope.known or os.path.isdir(path)):
+                self._report.notes.append(f"no images were found in {path}: {cause}")
+
+    def _walk(self) -> Iterator[Found]:
+        known = self._scope.known
+        patterns = {path: exclusion_patterns(path, folder["exclude"]) for path, folder in known.items()}
+        inner = [
+            (path, own)
+            for path, own in patterns.items()
+            if own and sum(p in known for p in lineage(path)) > 1
+        ]
+        covered = {folder["real"] for folder in known.values()}
+        for root in self._scope.folders:
+            excluded = [pattern for parent in lineage(root) for pattern in patterns.get(parent, ())]
+            walk = Walk(root, excluded + [pattern for _, own in inner for pattern in own], covered)
+            yield from walk.files()
+            self._mounts.update(walk.mounts)
+            if not walk.empty:
+                self._mounts.update(islice(filter(os.path.ismount, list(lineage(root))[:-1]), 1))
+            elif root in known or root in self._mounts:
+                self._unreachable[root] = "it is empty"
+            for path, cause in walk.unreadable.items():
+                self._cannot_reach(path, cause)
+
+    def _look_at(self, paths: Iterable[str]) -> Iterator[Found]:
+        online: dict[str, bool] = {}
+        for path in paths:
+            try:
+                status = os.stat(path)
+            except OSError as error:
+                id_, folder = self._tables.id_of(path), os.path.dirname(path)
+                if id_ is None or os.path.lexists(path):
+                    self._report.skip(path, f"cannot be read: {error.strerror}")
+                elif online[folder] if folder in online else online.setdefault(folder, is_online(folder)):
+                    self._gone[id_] = True
+                else:
+                    self._unreachable[folder] = "it is missing or empty"
+            else:
+                yield found(path, status)
+
+    def _cannot_reach(self, path: str, cause: str) -> None:
+        if (id_ := self._tables.id_of(path)) is not None:
+            self._seen[id_] = True
+            self._report.skip(path, f"cannot be read: {cause}. It stays until you use: lookalike remove")
+        else:
+            self._unreachable[path] = cause
+            if _has_image_suffix(path) and not os.path.isdir(path):
+                self._report.skip(path, f"cannot be read: {cause}")
+
+    def _notice_unmounted_drives(self) -> None:
+        """The mount point of a drive stays behind as a folder, which may be anywhere and hold anything."""
+        for mount in [mount for mount in self._mounts if not os.path.ismount(os.path.realpath(mount))]:
+            inside = [folder for folder in self._scope.folders if folder in FolderSet([mount])]
+            if affected := [mount] if mount in self._scope.folders else inside:
+                rows = files_under(self._tables, affected)
+                if rows.any() and not self._seen[rows].any():
+                    self._unreachable |= dict.fromkeys(affected, "its drive is not mounted")
+
+    def _compare(self, files: Iterator[Found], advance: Callable[[int], object], *, insist: bool) -> None:
+        while chunk := list(islice(files, _CHUNK)):
+            paths, sizes, mtimes, _ = zip(*chunk, strict=True)
             ids = np.array([-1 if id_ is None else id_ for id_ in map(self._tables.id_of, paths)], np.int64)
             known = ids >= 0
             same = known & self._equal("size", ids, sizes) & self._equal("mtime", ids, mtimes)
             self._seen[ids[known]] = True
-            self.changed[ids[known & ~same]] = True
             self._report.unchanged += int(same.sum())
             for position in np.flatnonzero(~same).tolist():
-                self._consider(Source(*chunk[position]), expected=named or bool(known[position]))
-            self._advance(len(chunk))
+                source = Source(*chunk[position])
+                if self._is_worth_decoding(source, expected=insist or bool(known[position])):
+                    self._differing.append(source)
+                    self._inodes.append(source.inode)
+                    if known[position]:
+                        self.changed[ids[position]] = True
+            advance(len(chunk))
 
     def _equal(self, field: str, ids: Ids, values: Sequence[float]) -> Mask:
         if field not in self._tables.manifest.fields:
@@ -130,88 +176,53 @@ class Rescan:
         equal: Mask = present & np.equal(stored, values)
         return equal
 
-    def _consider(self, source: Source, *, expected: bool) -> None:
-        """Queue a new or changed file, unless it is known to be bad, or is plainly something else."""
-        note = None if self._retry else self._tables.note(source.key)
-        size, mtime, reason, extra = note or (None,) * 4
-        if (
-            (size, mtime) == (source.size, source.mtime)
-            and (reason or not expected)
-            and not _installed(extra)
-        ):
+    def _is_worth_decoding(self, source: Source, *, expected: bool) -> bool:
+        if note := note_on(self._tables, source.key):
             self._noted.add(hash(source.key))
-            if reason:
-                self._report.skip(source.key, reason, extra)
-        elif is_image := expected or _has_image_suffix(source.key) or _starts_like_an_image(source.key):
-            self._found.append(source)
-        elif is_image is not None:
-            self._notes[source.key] = [source.size, source.mtime, None, None]
+            if note.stands_for(source) and (note.reason or not expected) and not self._retry_failed:
+                if note.reason:
+                    self._report.skip(source.key, note.reason, note.extra)
+                return False
+        expected = expected or _has_image_suffix(source.key)
+        if not os.access(source.key, os.R_OK):
+            if expected:
+                self._report.skip(source.key, "cannot be read: Permission denied")
+            return False
+        if not expected and not _starts_like_an_image(source.key):
+            self._notes[source.key] = Note(source.size, source.mtime)
+            return False
+        return True
 
-    def _claim(self, source: Source, digest: bytes, twins: list[int], missing: Mask) -> int | None:
-        """The row that this file was: its own if it was only touched, else a missing one like it."""
-        own = self._tables.id_of(source.key)
-        if own is not None and self._tables.values("digest", np.array([own])) == [digest] and missing[own]:
-            twins.append(own)
-        while twins:
-            if missing[origin := twins.pop()] and (origin == own or not self._is_in_place(origin, digest)):
-                missing[origin] = False
-                return origin
-        return None
-
-    def _is_in_place(self, id_: int, digest: bytes) -> bool:
-        """Whether a row's own file was only touched, so that a copy elsewhere must not take the row."""
-        content = read(Source(self._tables.keys(np.array([id_]))[0])) if self.changed[id_] else None
-        return isinstance(content, bytes) and digest_of(content) == digest
-
-    def _statuses(self, paths: Iterable[str]) -> Iterator[Found]:
-        for path in paths:
-            try:
-                status = os.stat(path)
-            except OSError as error:
-                id_ = self._tables.id_of(path)
-                if id_ is not None and isinstance(error, FileNotFoundError) and has_entries(folder_of(path)):
-                    self._gone[id_] = True
+    def _without_moves(self) -> Spool[Source]:
+        # Finding inodes reads a field of every row, which is not worth it for single files.
+        inodes = np.array(self._inodes if any(self._scope.folders) else (), np.int64)
+        afar = self._tables.live_bits().mask(len(self._seen)) & ~self._seen & ~self._gone
+        if not (origins := Origins(self._tables, self._gone, self.changed, afar, inodes)):
+            return self._differing
+        queue = self._session.spool()
+        with progress_bar(
+            "Looking for moves", len(self._differing), self._session.progress, "files"
+        ) as advance:
+            for source in self._differing:
+                if (origin := origins.claim(source)) is None:
+                    queue.append(source)
                 else:
-                    self._report.failed.append(Failure(path, f"cannot be read: {error.strerror}"))
-            else:
-                yield path, status.st_size, status.st_mtime
-
-    def _out_of_reach(self, path: str, cause: str) -> None:
-        if (id_ := self._tables.id_of(path)) is not None:
-            self._seen[id_] = True
-        if id_ is not None or (_has_image_suffix(path) and not os.path.isdir(path)):
-            self._report.failed.append(Failure(path, f"cannot be read: {cause}"))
-        elif kept := int(files_under(self._tables, [path]).sum()):
-            self._unreachable.append(path)
-            self._report.offline.append(path)
-            self._report.notes.append(
-                f"{path} is offline ({cause.lower()}), so the index keeps its {counted(kept, 'image')}. "
-                "If it has moved or is gone for good, use: lookalike relocate, or lookalike remove"
-            )
-        elif path in self._walked or os.path.isdir(path):
-            self._report.notes.append(f"no images were found in {path}: {cause.lower()}")
-
-
-def move(transaction: Transaction, ids: Ids, keys: Sequence[str]) -> None:
-    transaction.rename(ids, keys)
-    transaction.put_values("folder", ids, [folder_of(key) for key in keys])
-
-
-@cache
-def _installed(extra: str | None) -> bool:
-    return extra in _EXTRA_MODULES and find_spec(_EXTRA_MODULES[extra]) is not None
+                    self._moves[origin] = source
+                advance(1)
+        moved = np.fromiter(self._moves, np.int64)
+        self._gone[moved] = self.changed[moved] = False
+        return queue
 
 
 def _has_image_suffix(path: str) -> bool:
     return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES
 
 
-def _starts_like_an_image(path: str) -> bool | None:
-    """None if the file cannot be read."""
+def _starts_like_an_image(path: str) -> bool:
     try:
         with open(path, "rb") as file:
             return bool(format_of(file.read(HEAD_BYTES)))
     except NotAnImageError:
         return False
-    except OSError:
-        return None
+    except OSError:  # a worker will report it
+        return True

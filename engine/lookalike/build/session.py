@@ -17,8 +17,10 @@ from lookalike.build.spool import Spool
 from lookalike.build.workers import Workers
 from lookalike.errors import MethodError
 from lookalike.features.feature import Feature
+from lookalike.methods.method import Method
+from lookalike.methods.registry import to_record
 from lookalike.progress import progress_bar
-from lookalike.settings import features_of, methods_of
+from lookalike.settings import features_of, methods_of, with_methods
 from lookalike_indexes import Matrix
 from lookalike_indexes.writer import Writer
 
@@ -74,6 +76,7 @@ class Session:
         self._folder = folder
         self._workers = Workers(options.get("workers"), options.get("executor"))
         self._count_is_chosen = options.get("workers") is not None
+        self.unfitted: dict[str, str] = {}  # why a feature has no model
         self._spools: list[Spool[Source]] = []
 
     @cached_property
@@ -89,6 +92,15 @@ class Session:
             if (limit := feature.worker_limit()) and self._workers.local and not self._count_is_chosen:
                 self._workers.count = min(self._workers.count, limit)
         return Reader(self._workers, self._folder)
+
+    def add_methods(self, specs: Iterable[str | Method]) -> None:
+        """Call it once the rest of the input has been checked, and before `features`."""
+        with self.writer.reading() as tables:
+            present = methods_of(tables.manifest)
+        if (wanted := with_methods(present, specs)) != present:
+            features_of(wanted)  # refuses an absent method, whose record would be lost
+            with self.writer.transaction() as transaction:
+                transaction.manifest.settings["methods"] = [to_record(method) for method in wanted]
 
     def spool(self) -> Spool[Source]:
         self._spools.append(Spool(self._folder))

@@ -1,5 +1,6 @@
 """Running batches in other processes, so that a crash or a hang costs one entry and not the job."""
 
+import multiprocessing
 import os
 import pickle
 import signal
@@ -9,6 +10,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -72,7 +74,8 @@ class Workers:
         return _Job(self, function).results(batches)
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
-        return self._running().submit(function, *arguments)
+        with _interrupts_held():
+            return self._running().submit(function, *arguments)
 
     def stop(self) -> None:
         """Kill local workers. New ones start when there is work."""
@@ -83,6 +86,10 @@ class Workers:
 
     def _running(self) -> Executor:
         if self._executor is None:
+            if multiprocessing.current_process().daemon:
+                raise LookalikeError(
+                    "a daemonic process cannot start workers. Pass executor=ThreadPoolExecutor()"
+                )
             # The import path is an argument, so that a pool that cannot find a user's module is replaced.
             self._executor = loky.get_reusable_executor(
                 self.count,
@@ -192,6 +199,19 @@ def _call(token: bytes, pickled: bytes | None, batch: list[Any]) -> Any:
             raise _UnknownFunctionError
         _load(token, pickled)
     return _loaded[token](batch)
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A worker that starts now inherits this, and so is deaf to Ctrl-C before it can ignore it."""
+    if sys.platform == "win32":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _start_worker(parent: int, _import_path: tuple[str, ...]) -> None:

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,7 @@ scheduler_option = click.option(
 
 
 @click.command()
-@click.argument("paths", type=Path, nargs=-1, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
 @click.option(
     "--method", "-m", multiple=True, metavar="NAME[:OPTION=VALUE,...]", help="Add this method. Repeatable."
 )
@@ -41,7 +41,7 @@ scheduler_option = click.option(
 @index_option
 @json_option
 def index(
-    paths: tuple[Path, ...],
+    paths: tuple[str, ...],
     method: tuple[str, ...],
     exclude: tuple[str, ...],
     workers: int | None,
@@ -62,6 +62,7 @@ def index(
       lookalike index --method two-layer:words=200
     """
     from lookalike.collection import Collection
+    from lookalike.methods.registry import parse_method
 
     if exclude and not paths:
         raise InvalidInputError("--exclude belongs to a folder: name the folder too")
@@ -71,8 +72,10 @@ def index(
         if not paths:
             raise
         for path in paths:  # a typing slip should not leave an empty index behind
-            if not os.path.lexists(path.expanduser()):
-                raise InvalidInputError(f"{path} does not exist") from None
+            if not os.path.lexists(os.path.expanduser(path)):
+                raise InvalidInputError(f"'{path}' does not exist") from None
+        if any(parse_method(spec).name == "vectors" for spec in method):
+            raise InvalidInputError("'vectors' is for your own embeddings, from Python") from None
         collection = Collection.create(index_folder(folder), method)
     with collection, _build_options(workers, scheduler) as options:
         if paths:
@@ -108,13 +111,14 @@ def retrain(workers: int | None, scheduler: str | None, folder: Path | None, as_
 
 @contextmanager
 def _build_options(workers: int | None, scheduler: str | None) -> Iterator["BuildOptions"]:
-    if scheduler is None:
-        yield {"workers": workers}
-        return
     from lookalike.build.cluster import dask_executor
 
-    with dask_executor(scheduler) as (executor, threads):
-        yield {"executor": executor, "workers": workers or threads}
+    try:
+        with dask_executor(scheduler) if scheduler else nullcontext((None, None)) as (executor, threads):
+            yield {"executor": executor, "workers": workers or threads}
+    except KeyboardInterrupt:
+        say("stopped. What was committed is kept: run the command again to finish")
+        raise SystemExit(1) from None
 
 
 def _show_report(report: "Report", summary: str, as_json: bool) -> None:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @click.option("--region", metavar="X,Y,W,H", help="Search by this part of IMAGE.")
 @click.option("--where", multiple=True, metavar="EXPR", help="A filter such as 'width>=2000'. Repeatable.")
 @click.option("--under", metavar="DIR", help="Only images below this folder.")
-@click.option("--exclude", multiple=True, metavar="KEY", help="Leave this image out. Repeatable.")
+@click.option("--exclude", multiple=True, metavar="KEY", help="Leave out this image or folder. Repeatable.")
 @click.option("--sheet", type=Path, metavar="FILE.png", help="Draw the hits on a contact sheet.")
 @index_option
 @json_option
@@ -64,6 +64,8 @@ def search(
             hits = collection.search(image, k, region=_parse_region(region) if region else None, **options)
         else:
             hits = collection.search_text(text, k, **options)
+        if not len(collection):
+            say("the index is empty. If a build was stopped, `lookalike index` completes it")
     show_hits(hits, as_json)
     if sheet:
         save_picture(hits.sheet(text or ""), sheet)

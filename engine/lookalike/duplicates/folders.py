@@ -19,8 +19,8 @@ from lookalike.duplicates.results import FolderComparison, Originals, Unchecked
 from lookalike.duplicates.specimen import DENSE
 from lookalike.errors import InvalidInputError
 from lookalike.features.landmarks import Sketches
+from lookalike.folders import path_key
 from lookalike.images.scan import Walk
-from lookalike.items import path_key
 from lookalike.progress import progress_bar
 
 if TYPE_CHECKING:

@@ -19,8 +19,9 @@ from lookalike.duplicates.specimen import Specimen
 from lookalike.duplicates.verify import Verdict
 from lookalike.errors import ImageError
 from lookalike.features.landmarks import Sketches
+from lookalike.folders import path_key
 from lookalike.images.decode import ImageSource, read_image_file
-from lookalike.items import Item, digest_of, find_id, path_key
+from lookalike.items import Item, digest_of, find_id
 
 if TYPE_CHECKING:
     from lookalike.collection import Collection

@@ -2,7 +2,6 @@
 
 import dataclasses
 import pkgutil
-import types
 import typing
 from collections.abc import Sequence
 from importlib import import_module
@@ -12,19 +11,10 @@ from lookalike import methods
 from lookalike.errors import InvalidInputError, MethodError
 from lookalike.features.feature import Feature
 from lookalike.methods.method import DEFINED, Method
+from lookalike.text import FLAGS
 
 DEFAULT_METHOD = "fisher"
 ENTRY_POINTS = "lookalike.methods"
-_FLAGS = {
-    "true": True,
-    "yes": True,
-    "on": True,
-    "1": True,
-    "false": False,
-    "no": False,
-    "off": False,
-    "0": False,
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -120,6 +110,10 @@ def _parse_option(method: type[Method], setting: str) -> tuple[str, Any]:
         known = ", ".join(sorted(fields)) or "none"
         raise InvalidInputError(f"'{method.name}' has no option '{option}'. Its options are: {known}")
     hint = typing.get_type_hints(method)[option]
+    if type(None) in typing.get_args(hint):
+        if text.lower() == "none":
+            return option, None
+        hint = typing.get_args(hint)[0]
     try:
         return option, _parse_value(hint, text)
     except (KeyError, ValueError):
@@ -134,6 +128,4 @@ def _parse_value(hint: Any, text: str) -> Any:
     origin, arguments = typing.get_origin(hint), typing.get_args(hint)
     if origin is Literal:
         return {str(choice).lower(): choice for choice in arguments}[text.lower()]
-    if origin in (typing.Union, types.UnionType):
-        return None if text.lower() == "none" else _parse_value(arguments[0], text)
-    return _FLAGS[text.lower()] if hint is bool else hint(text)
+    return FLAGS[text.lower()] if hint is bool else hint(text)

@@ -1,0 +1,49 @@
+"""What an index remembers of a file that it could not use, so that a rescan need not open it again."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cache
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from lookalike.build.loading import Source
+from lookalike_indexes.tables import Tables
+
+_EXTRA_MODULES = {"heic": "pillow_heif", "raw": "rawpy"}
+
+
+class Note(NamedTuple):
+    size: int
+    mtime: float | None
+    reason: str | None = None  # None if it never claimed to be an image
+    extra: str | None = None  # that would read it
+    metadata: Mapping[str, Any] = {}  # the user's, from when it was sound: it may be only half copied
+
+    def stands_for(self, source: Source) -> bool:
+        unchanged = (self.size, self.mtime) == (source.size, source.mtime)
+        return unchanged and not (self.extra and is_installed(self.extra))
+
+    def as_json(self) -> "Note":
+        plain = {
+            name: value.isoformat() if isinstance(value, datetime) else value
+            for name, value in self.metadata.items()
+        }
+        return self._replace(metadata=plain)
+
+
+def note_on(tables: Tables, key: str) -> Note | None:
+    if (stored := tables.note(key)) is None:
+        return None
+    note, fields = Note(*stored), tables.manifest.fields
+    return note._replace(
+        metadata={
+            name: datetime.fromisoformat(value) if fields[name].kind == "time" else value
+            for name, value in note.metadata.items()
+            if name in fields
+        }
+    )
+
+
+@cache
+def is_installed(extra: str) -> bool:
+    return extra in _EXTRA_MODULES and find_spec(_EXTRA_MODULES[extra]) is not None
