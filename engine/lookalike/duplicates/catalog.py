@@ -14,9 +14,8 @@ from lookalike.duplicates.comparing import Content, absence_of
 from lookalike.duplicates.results import Unchecked
 from lookalike.errors import IndexLockedError, MethodError
 from lookalike.features.landmarks import Sketches
-from lookalike.items import Item
+from lookalike.items import Item, holds_own_vectors
 from lookalike.methods.landmarks import LANDMARKS, LandmarkMethod
-from lookalike.settings import holds_own_vectors
 from lookalike_indexes import Ids
 
 if TYPE_CHECKING:

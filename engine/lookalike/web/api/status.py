@@ -6,8 +6,8 @@ from typing import Literal
 from fastapi import APIRouter, Request, Response
 
 from lookalike.info import Info
+from lookalike.items import holds_own_vectors
 from lookalike.methods.registry import label_of
-from lookalike.settings import holds_own_vectors
 from lookalike.web import load
 from lookalike.web.api.browse import map_method
 from lookalike.web.responses import Json
