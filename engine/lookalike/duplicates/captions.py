@@ -68,6 +68,8 @@ def _lettered_side(first: Colours, second: Colours) -> Side | None:
     if abs(new_edges) > 0.45:
         return 0 if new_edges > 0 else 1
     inked = strength > 0.4 * strength.max()
+    if np.count_nonzero(inked.any(axis=0)) < 1.3 * np.count_nonzero(inked.any(axis=1)):
+        return None  # one spot, not a line of letters
     own, other = first[inked], second[inked]
     if np.std(own, axis=0).sum() < np.std(other, axis=0).sum():
         return 0 if _is_one_ink(own, other) else None
