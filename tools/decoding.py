@@ -1,6 +1,6 @@
 """Time the decode path against Pillow and against `imagehash.phash`, on one thread.
 
-    python tools/benchmark_decode.py SMALL_JPEGS_FOLDER LARGE_PHOTO
+    python tools/decoding.py SMALL_JPEGS_FOLDER LARGE_PHOTO
 
 The large photo is scaled to 12 megapixels and saved in each format. All inputs are in memory.
 """
