@@ -16,6 +16,7 @@ from lookalike.queries import Example, describe, describe_many
 from lookalike.steering import steer
 from lookalike.view import PathLike, View
 from lookalike_indexes.candidates import Candidates
+from lookalike_indexes.distances import checked_vectors
 
 DEFAULT_K = 10
 _BATCH = 1024
@@ -88,11 +89,14 @@ class Search:
     def _steered(self, query: Query, *, skip: int = 0) -> Query:
         if not (self._like or self._unlike) or not self._view.is_ready(self._method):
             return query
-        if (
-            len({np.shape(one[self._method.features[-1].key]) for one in (query, *self._like, *self._unlike)})
-            > 1
-        ):
-            raise InvalidInputError("the vectors to steer by are not as long as the query's")
+        key = self._method.features[-1].key
+        space = self._view.snapshot.manifest.spaces[key]
+        for example in (
+            query,
+            *self._like,
+            *self._unlike,
+        ):  # a given vector, before averaging hides its flaws
+            checked_vectors(example[key][None], space.metric, space.width)
         return steer(query, self._like[skip:], self._unlike, self._method.features)
 
     def _hits(self, query: Query, example: Example | None, region: Region | None = None) -> Hits:

@@ -90,7 +90,7 @@ def test_hits_show_as_pictures_in_a_notebook_after_closing(photos):
         (lambda photos: photos.search(jpeg(0), like=np.asarray(crop(0))), "list of queries"),
         (lambda photos: photos.search_many(crop(0)), "list of queries"),
         (lambda photos: photos.search(jpeg(0), where="format=jepg"), "no format 'jepg'"),
-        (lambda photos: photos.search(jpeg(0), like=[[1.0]]), "not as long"),
+        (lambda photos: photos.search(jpeg(0), like=[[1.0]]), "these have 1"),
         (lambda photos: photos.add("typo", methods=["color-zones"]), "does not exist"),
         (lambda photos: photos.search(jpeg(0), method="two-layer"), "index --method two-layer"),
         (lambda photos: photos.search_text("a bus"), "index --method semantic"),

@@ -21,7 +21,6 @@ from photos import crop
 
 pytestmark = [
     pytest.mark.skipif(not all(map(importlib.util.find_spec, PACKAGES)), reason="needs the extra 'neural'"),
-    pytest.mark.xdist_group("networks"),
 ]
 
 IMAGES = [np.asarray(crop(number, (300, 200))) for number in range(3)]

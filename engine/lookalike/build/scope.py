@@ -39,7 +39,8 @@ class Scope:
         cls, tables: Tables, paths: Sequence[str | os.PathLike[str]], exclude: str | Iterable[str] | None
     ) -> "Scope":
         known = dict(known_folders(tables.manifest))
-        spellings, folders, files = Spellings(known), [], {}
+        spellings, folders = Spellings(known), []
+        files: dict[str, None] = {}
         for given in paths:
             path = spellings.of(_checked(given))
             if len(paths) > 1 and is_clutter(os.path.basename(path)):  # a shell has expanded `*`

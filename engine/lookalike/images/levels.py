@@ -85,6 +85,6 @@ def _to_bytes(array: NDArray[Any], black: float, white: float) -> Pixels:
     if array.dtype == np.uint8:
         return array
     if array.dtype == np.uint16 and black == 0:  # the usual deep file, in one pass
-        return np.asarray(cv2.convertScaleAbs(array, alpha=255 / white)).reshape(array.shape)
+        return np.asarray(cv2.convertScaleAbs(array, alpha=255 / white), np.uint8).reshape(array.shape)
     levels = (array.astype(np.float64) - black) * (255 / (white - black))
     return np.asarray(np.fmin(np.fmax(levels, 0), 255).round(), dtype=np.uint8)  # fmax makes NaN black

@@ -21,7 +21,6 @@ from lookalike.view import View
 from lookalike.web.api.records import Body, Filters, Image, images, indexed_key
 from lookalike.web.load import JSON_BYTES
 from lookalike.web.service import Served
-from lookalike_indexes.distances import checked_vectors
 
 MAX_HITS = 10_000
 MAX_EXAMPLES = 64
@@ -123,7 +122,6 @@ def _search(
 ) -> Results:
     default = None if text is None else text_method(view)
     method = view.method(index_method(view, options.method) if options.method else default)
-    _check_vectors(view, method, [example, *options.like, *options.unlike])
     search = Search(
         view,
         MAX_HITS + 1 if options.k is None and options.max_distance is not None else options.k,
@@ -164,14 +162,6 @@ def index_method(view: View, spec: str) -> Method:
 
 def _example(view: View, given: str | int | list[float]) -> Example:
     return given if isinstance(given, list) else Key(indexed_key(view, given))
-
-
-def _check_vectors(view: View, method: Method, examples: Sequence[object]) -> None:
-    """Before they are averaged, which needs them to be of one length."""
-    space = view.snapshot.manifest.spaces.get(method.features[-1].key)
-    for vector in examples:
-        if space and isinstance(vector, list):
-            checked_vectors(np.array([vector]), space.metric, space.width)
 
 
 def _still_indexed(view: View, names: list[str | int]) -> list[str]:
