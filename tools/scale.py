@@ -156,6 +156,11 @@ def million(arguments, scratch):
     for name, answers, where in [("search", truth, None), ("search, 1% filter", filtered, "group = 7")]:
         *peer, setting = lance_peer.fastest(tables, queries[:FEW], answers.recall, where and "`group` = 7")
         compare(name, measure(large, queries, answers, where=where), peer, f"LanceDB {setting}", "3 (8)")
+    floor = min(
+        median_over(lance_peer.searcher(table, name, 1, None, None), queries[:FEW])
+        for name, table in tables.items()
+    )
+    row("search at any recall", "", f"{duration(floor)} (LanceDB, one probe)", "", "")
     exact = measure(large, queries[:FEW], truth, exact=True)
     compare("`exact=True`", exact, [flat_time(vectors, queries)], "`IndexFlatL2`", "4 (8)")
     recall = truth.recall([[hit.key for hit in hits] for hits in large.search_many(queries, K)])
@@ -200,11 +205,6 @@ def ten_million(arguments, scratch):
         "`exact=True`": measure(large, queries[:50], truth, exact=True),
     }.items():
         row(name, f"{duration(time_taken)}, recall {recall:.3f}", "recall 0.99")
-    row(
-        "flat scan by FAISS",
-        duration(median_over(lambda one: faiss.knn(one[None], vectors, K), queries[:3])),
-        "",
-    )
     row("opening and one query", duration(opening_time(large.path, queries)), "")
     sizes(large, vectors, queries)
     row("adding 100 rows", duration(adding_time(large, queries)), "")

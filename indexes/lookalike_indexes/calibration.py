@@ -21,7 +21,8 @@ _MISSED_OF_MIRRORED = 0.01
 _MARGIN = 1.07  # on the reach: so few misses are a rough guide
 # Rows in tight clumps need no effort at all. Queries between the clumps, filters and long lists need this.
 _LEAST_REACH = 0.7
-_LEAST_STRETCH = 1.25
+_LEAST_L1_REACH = 1.1
+_LEAST_L1_STRETCH = 1.25
 
 
 def calibrate(segment: Segment, search: CellSearch) -> Effort:
@@ -40,7 +41,7 @@ def calibrate(segment: Segment, search: CellSearch) -> Effort:
     ).tolist()
     reach = max(reach * _MARGIN, _LEAST_REACH)
     if segment.metric is Metric.L1:
-        stretch = max(stretch, _LEAST_STRETCH)
+        reach, stretch = max(reach, _LEAST_L1_REACH), max(stretch, _LEAST_L1_STRETCH)
         return Effort(reach, stretch, float(np.mean((own_needs <= [reach, stretch]).all(axis=1))))
     return Effort(reach, None, float(np.mean(own_needs[:, 0] <= reach)))
 

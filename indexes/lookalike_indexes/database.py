@@ -1,6 +1,7 @@
 """A database: a folder with an LMDB store, which is the truth, and FAISS segments made from it."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -60,8 +61,10 @@ class Database:
         with _locked(folder), explained_write_errors(folder):
             if store_files(folder):
                 raise IndexExistsError(f"there is already an index at {folder}. Open it instead")
+            # A random start: what is cached under a space's number must not pass for another index's.
+            manifest = Manifest(settings=settings, next_number=secrets.randbits(44))
             with next_store_file(folder) as scratch:
-                _initialise(Store(scratch), Manifest(settings=settings))
+                _initialise(Store(scratch), manifest)
         return cls(folder)
 
     def snapshot(self) -> Snapshot:
@@ -79,6 +82,8 @@ class Database:
         missed = None
         while True:
             store, state = self._store, self._state
+            if not os.path.exists(store.path):  # the index was compacted, or deleted and perhaps made anew
+                store = self._store = newest_store(self.folder)
             txn = store.env.begin()
             commit = (store.path.name, txn.id())
             if state is not None and state.commit == commit:

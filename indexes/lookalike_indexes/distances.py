@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.errors import REPAIR, IndexDamagedError, InvalidInputError
 from lookalike_indexes.metric import Metric
-from lookalike_indexes.threads import OneThread, in_threads
+from lookalike_indexes.threads import OneThread
 
 MAX_WIDTH = 65_536
 FARTHEST = float(np.finfo(np.float32).max)
 _LARGEST_VALUE = 1e15  # sums of squares must stay within float32
 _ROUNDING = 1e-4
-_CACHED_VALUES = 1 << 17
+_CACHED_VALUES = 1 << 16
 
 
 def checked_vectors(vectors: NDArray[Any], metric: Metric, width: int | None) -> Matrix:
@@ -68,15 +68,9 @@ def distances(metric: Metric, query: Vector, matrix: Matrix, rows: Ids) -> Vecto
 
 def _manhattan(query: Vector, matrix: Matrix, rows: Ids) -> Vector:
     """FAISS has no L1 kernel for scattered rows, so copy as many at a time as stay in the cache."""
-
-    def measure(some: Ids) -> Vector:
-        return np.asarray(
-            faiss.pairwise_distances(query[None], matrix.take(some, axis=0), faiss.METRIC_L1)[0]
-        )
-
     step = max(1, _CACHED_VALUES // len(query))
-    parts = [rows[start : start + step] for start in range(0, len(rows), step)]
-    return np.concatenate(in_threads(measure, parts) if len(parts) > 16 else list(map(measure, parts)))
+    parts = (matrix.take(rows[start : start + step], axis=0) for start in range(0, len(rows), step))
+    return np.concatenate([faiss.pairwise_distances(query[None], part, faiss.METRIC_L1)[0] for part in parts])
 
 
 def kth(values: Vector, k: int) -> float:

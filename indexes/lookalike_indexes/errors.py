@@ -1,7 +1,7 @@
 """The errors that the database raises on purpose. Each message is one line that can be shown as it is."""
 
 REPAIR = "Rebuild it with: lookalike check --repair"
-RESTORE = "Restore it from a copy, or build the index again"
+RESTORE = "Restore it from a copy, or delete its folder and build it again"
 
 
 class LookalikeError(Exception):

@@ -10,7 +10,7 @@ import numpy as np
 
 from lookalike_indexes import fields
 from lookalike_indexes.arrays import Ids, Mask, Matrix
-from lookalike_indexes.errors import InvalidInputError
+from lookalike_indexes.errors import REPAIR, IndexDamagedError, InvalidInputError
 from lookalike_indexes.fields import COMPARISONS, Condition
 from lookalike_indexes.manifest import Manifest
 from lookalike_indexes.segment import Segment
@@ -91,6 +91,8 @@ class Snapshot(Tables):
             rows, here = segment.locate(ids)
             vectors[here] = segment.rows[rows[here]]
             found |= here
+        if not np.isfinite(vectors).all():
+            raise IndexDamagedError(f"a segment has changed since it was written. {REPAIR}")
         return vectors, found
 
     def matching(self, conditions: Sequence[Condition]) -> Mask:

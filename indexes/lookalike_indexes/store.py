@@ -22,6 +22,7 @@ from lookalike_indexes.errors import (
 
 # The map only reserves addresses. The smaller sizes are for processes under `ulimit -v`.
 _MAP_SIZES = (1 << 40, 1 << 36, 1 << 33, 1 << 30, 1 << 27)
+_READERS = 1024
 _NEARLY_FULL = 16 << 20
 
 _handles: dict[tuple[int, int], lmdb.Environment] = {}
@@ -66,8 +67,11 @@ class Store:
 
 
 def _map(path: Path) -> lmdb.Environment:
-    files = [file for file in (path.parent, path, Path(f"{path}-lock")) if file.exists()]
+    files = [file for file in (path.parent, path, _readers_file(path)) if file.exists()]
     writable = all(os.access(file, os.W_OK) for file in files)
+    if writable:
+        with explained_write_errors(path.parent):
+            _reserve_readers_file(path)
     for map_size in _MAP_SIZES:
         try:
             # Only the unnamed database is used: opening a named one would wait for the writer.
@@ -77,7 +81,7 @@ def _map(path: Path) -> lmdb.Environment:
                 map_size=map_size,
                 readonly=not writable,
                 lock=writable,
-                max_readers=1024,
+                max_readers=_READERS,
                 mode=0o666,
                 lib_version=0,
             )
@@ -92,6 +96,16 @@ def _map(path: Path) -> lmdb.Environment:
             raise IndexDamagedError(f"{path} is cut short. {RESTORE}")
         return env
     raise StorageError(f"cannot map {path}: this process has too little address space")
+
+
+def _readers_file(path: Path) -> Path:
+    return Path(f"{path}-lock")
+
+
+def _reserve_readers_file(path: Path) -> None:
+    """LMDB would make it sparse and write it through a map, which on a full disk is a bus error."""
+    with _readers_file(path).open("ab") as file:
+        file.write(bytes(max(0, (_READERS + 2) * 64 - file.tell())))
 
 
 def _allocated_bytes(env: lmdb.Environment) -> int:
@@ -122,6 +136,8 @@ def newest_store(folder: Path) -> Store:
         files = store_files(folder)
         if not files and any(folder.glob("segments/*")):
             raise IndexDamagedError(f"{folder} has lost its store-*.mdb file. {RESTORE}")
+        if not files and folder.is_dir() and not os.access(folder, os.R_OK | os.X_OK):
+            raise StorageError(f"cannot read {folder}: permission denied")
         if not files:
             raise IndexNotFoundError(f"there is no index at {folder}. Build one with: lookalike index FOLDER")
         try:
@@ -146,11 +162,12 @@ def next_store_file(folder: Path) -> Iterator[Path]:
         yield scratch
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
+        _reserve_readers_file(final)
         scratch.rename(final)
         sync_folder(folder)
     finally:
         discard(scratch)
-        discard(Path(f"{scratch}-lock"))
+        discard(_readers_file(scratch))
 
 
 def sync_folder(folder: Path) -> None:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -10,7 +11,7 @@ import pytest
 from lookalike_indexes import store
 from lookalike_indexes.candidates import Pool
 from lookalike_indexes.database import Database
-from lookalike_indexes.errors import StorageError
+from lookalike_indexes.errors import IndexNotFoundError, StorageError
 
 BATCH = 100
 
@@ -99,6 +100,21 @@ def test_results_that_are_kept_hold_no_reader_slots(mirrored):
 def test_an_index_opens_again_after_its_folder_is_renamed(mirrored):
     mirrored.folder = mirrored.add(np.eye(3)).folder.rename(mirrored.folder.with_name("renamed"))
     mirrored.assert_sound()
+
+
+def test_an_open_database_follows_an_index_that_is_deleted_and_made_again(mirrored, make_mirrored):
+    mirrored.add(np.eye(3)).nearest(np.ones(3), 1)
+    shutil.rmtree(mirrored.folder)
+    with pytest.raises(IndexNotFoundError):
+        mirrored.database.snapshot()
+    shutil.copytree(make_mirrored().add(np.eye(5)).folder, mirrored.folder)
+    assert len(mirrored.nearest(np.ones(5), 10)) == 5
+
+
+def test_lmdb_adds_no_holes_to_its_table_of_readers(mirrored, tmp_path):
+    store._reserve_readers_file(tmp_path / "unopened")
+    (table,) = mirrored.folder.glob("*-lock")
+    assert table.stat().st_size == (tmp_path / "unopened-lock").stat().st_size
 
 
 def test_a_store_that_a_late_reader_made_again_is_cleared_away(mirrored):
