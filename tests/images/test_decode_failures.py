@@ -9,6 +9,7 @@ import threading
 import warnings
 import zlib
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -110,6 +111,27 @@ def test_other_threads_still_get_their_warnings():
             thread.start()
             thread.join()
     assert [str(warning.message) for warning in caught] == ["theirs"]
+
+
+def damaged_tiff(image):
+    file = encoded("TIFF", image, compression="tiff_lzw")
+    return file[:300] + b"\xff" * 600 + file[900:]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Pillow hides libtiff there")
+@pytest.mark.parametrize("image", [PHOTO, PHOTO.convert("L").convert("I;16")], ids=["Pillow", "OpenCV"])
+def test_a_damaged_tiff_is_refused_and_nothing_is_printed(image, capfd):
+    level = cv2.utils.logging.getLogLevel()
+    with pytest.raises(ImageError, match="damaged"):
+        decode(damaged_tiff(image))
+    assert capfd.readouterr() == ("", "")
+    assert cv2.utils.logging.getLogLevel() == level
+
+
+def test_the_host_program_still_gets_the_messages_of_libtiff(capfd):
+    with pytest.raises(OSError, match="-2"):
+        Image.open(io.BytesIO(damaged_tiff(PHOTO))).load()
+    assert "Using code not yet in table" in capfd.readouterr().err
 
 
 def test_a_video_is_told_from_its_first_bytes(tmp_path):

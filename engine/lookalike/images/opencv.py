@@ -4,6 +4,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+from cv2.utils import logging
 from numpy.typing import NDArray
 
 from lookalike.images.picture import Pixels
@@ -20,7 +21,12 @@ def read_at_full_depth(data: bytes) -> NDArray[Any]:
 
 
 def _read(data: bytes, flags: int) -> NDArray[Any]:
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    level = logging.setLogLevel(logging.LOG_LEVEL_SILENT)  # or it prints about damaged files
+    try:
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    finally:
+        if level != logging.LOG_LEVEL_SILENT:  # else the thread that came first puts it back
+            logging.setLogLevel(level)
     if pixels is None:
         raise ValueError("its pixels cannot be decoded")
     return np.asarray(pixels)
