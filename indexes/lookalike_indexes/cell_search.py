@@ -105,11 +105,13 @@ class CellSearch:
         rows = cells.nearest(sketch, order[:first], allowed, min(3 * steady, allowed.count))
         measured = distances(self.metric, query, self.rows, rows)
         radius = kth(measured, k)
+        steady_radius = radius if k == steady else kth(measured, steady)
         if self.metric is Metric.L1:
-            offsets = cells.sketcher.sketch(self.rows[rows[measured.argsort()[:steady]]]) - sketch
-            horizon = math.sqrt(np.vdot(offsets, offsets) / steady) + cells.sketcher.radius(0, blur)
-        else:
-            horizon = self._limit(radius if k == steady else kth(measured, steady), blur)
+            # Convert at the rate that holds between the query and the neighbours found so far.
+            near = measured <= steady_radius
+            apart = np.linalg.norm(cells.sketcher.sketch(self.rows[rows[near]]) - sketch, axis=1)
+            steady_radius *= float(apart.sum()) / cells.sketcher.scale / (float(measured[near].sum()) or 1)
+        horizon = self._limit(steady_radius, blur)
 
         # The last of the first cells are the anchors: a filter may have left little in the very nearest.
         bounds = cells.distances_to(scores, order[:first][-_FIRST_CELLS:])[order]
