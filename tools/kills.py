@@ -55,7 +55,7 @@ def kill_after(delay, command):
 
 
 def verify(photos, must_have):
-    assert photos.check().ok
+    assert not (problems := photos.check().problems), problems
     keys = photos.keys()
     assert must_have <= set(keys), "a commit was lost"
     assert photos.features("histogram")[0] == keys, "half a batch is visible"

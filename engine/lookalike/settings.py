@@ -13,7 +13,8 @@ from lookalike_indexes.manifest import Manifest
 from lookalike_indexes.tables import Tables
 
 SAMPLE_SIZE = 5000
-_REFIT_GROWTH = 0.25  # at a doubling, half of a collection that grew a subject at a time would be unseen
+SETTLED_SIZE = 4000  # a refit reads every image again, so from here on it is the user's call
+_REFIT_GROWTH = 0.15  # subjects that a model has not seen rank less well, and they arrive one at a time
 
 
 def new_settings(methods: Iterable[str | Method]) -> dict[str, Any]:
@@ -59,8 +60,7 @@ class Fit:
 
     def wants_refit(self, next_id: int) -> bool:
         """Small collections are refitted as they grow; one near the sample's size keeps its models."""
-        settled = self.images * (1 + _REFIT_GROWTH) > SAMPLE_SIZE
-        return not settled and next_id - self.next_id >= self.images * _REFIT_GROWTH
+        return self.images < SETTLED_SIZE and next_id - self.next_id >= self.images * _REFIT_GROWTH
 
     def wants_retrain(self, next_id: int) -> bool:
         """Whether a refit is overdue, or the model has not seen three quarters of the images."""

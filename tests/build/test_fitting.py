@@ -29,7 +29,7 @@ def distances(collection):
     return {hit.key: pytest.approx(hit.distance, abs=1e-3) for hit in collection.search(crop(99), k=1000)}
 
 
-def test_models_are_refitted_once_the_collection_has_grown_by_a_quarter(photos):
+def test_models_are_refitted_once_the_collection_has_grown_enough(photos):
     before = distances(photos)
     photos.add(crop(20), key="ninth", **INLINE)
     assert seen_by_model(photos) == 8
@@ -39,7 +39,7 @@ def test_models_are_refitted_once_the_collection_has_grown_by_a_quarter(photos):
 
 
 def test_a_settled_model_stays_until_retrain_and_info_says_when(photos, monkeypatch):
-    monkeypatch.setattr(settings, "SAMPLE_SIZE", 8)
+    monkeypatch.setattr(settings, "SETTLED_SIZE", 8)
     photos.add({str(number): jpeg(number) for number in range(20, 50)}, **INLINE)
     assert (seen_by_model(photos), photos.info().method_details[0].retrain_due) == (8, True)
     assert photos.retrain(**INLINE).extracted == 38

@@ -70,12 +70,17 @@ def options_of(method: Method) -> dict[str, Any]:
     return {field.name: getattr(method, field.name) for field in dataclasses.fields(method)}
 
 
-def label_of(method: Method) -> str:
-    """The name, and the options that are not defaults. Those with `repr=False` are left out."""
+def label_of(method: Method, among: Sequence[Method] = ()) -> str:
+    """The name, and the options that are not defaults.
+
+    Those with `repr=False` appear only where they tell it from the first like it `among` an index's methods.
+    """
+    first = next((other for other in among if label_of(other) == label_of(method)), method)
     changed = [
-        f"{field.name}={getattr(method, field.name)}"
+        f"{field.name}={value}"
         for field in dataclasses.fields(method)
-        if field.repr and getattr(method, field.name) != field.default
+        if (value := getattr(method, field.name))
+        != (field.default if field.repr else getattr(first, field.name))
     ]
     return f"{method.name}:{','.join(changed)}" if changed else method.name
 
