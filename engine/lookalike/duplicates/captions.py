@@ -58,18 +58,18 @@ def _lettered_side(first: Colours, second: Colours) -> Side | None:
     """Letters bring edges of their own, or are all of one ink. A subject that moved only shifts its edges."""
     difference = first - second
     lighter = difference @ LUMA
-    # A letter's outline fills the gaps between its strokes, but differs in the other direction.
     strength = np.abs(difference).max(axis=2)
-    strokes = map(_is_lettering, (strength, lighter, -lighter), (0, *[0.3 * strength.max()] * 2))
-    if not any(strokes):
+    is_plain = _is_lettering(strength)
+    # A letter's outline fills the gaps between its strokes, but differs in the other direction.
+    if not is_plain and not any(_is_lettering(part, 0.3 * strength.max()) for part in (lighter, -lighter)):
         return None
     own, other = (rgb - cv2.blur(rgb, (5, 5)) for rgb in (first, second))
     new_edges = np.sum(own**2 - other**2) / np.sum((own - other) ** 2)
     if abs(new_edges) > 0.45:
         return 0 if new_edges > 0 else 1
+    if not is_plain:
+        return None
     inked = strength > 0.4 * strength.max()
-    if np.count_nonzero(inked.any(axis=0)) < 1.3 * np.count_nonzero(inked.any(axis=1)):
-        return None  # one spot, not a line of letters
     own, other = first[inked], second[inked]
     if np.std(own, axis=0).sum() < np.std(other, axis=0).sum():
         return 0 if _is_one_ink(own, other) else None
