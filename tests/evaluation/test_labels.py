@@ -29,8 +29,9 @@ def test_the_folder_is_the_class(keys):
     assert list(read_labels("folder", [*keys, "no folder"]).by_key.values()) == ["cats", "cats", "dogs"]
 
 
-def test_a_mapping_takes_paths_and_numbers(tmp_path, keys):
-    labels = read_labels({tmp_path / "photos/cats/a.jpg": 0, keys[1]: None, "dogs/a.jpg": 1}, keys)
+@pytest.mark.parametrize("empty", [None, float("nan")])
+def test_a_mapping_takes_paths_and_numbers(tmp_path, keys, empty):
+    labels = read_labels({tmp_path / "photos/cats/a.jpg": 0, keys[1]: empty, "dogs/a.jpg": 1}, keys)
     assert labels.by_key == {keys[0]: "0", keys[2]: "1"}
 
 
@@ -45,6 +46,8 @@ SPREADSHEETS = {
     "no header": CLEAN.partition("\n")[2],
     "unknown header": CLEAN.replace("path,label", "Bild,Art"),
     "title": "Pets, labelled in May,\n,\n" + CLEAN,
+    "a title that names a file": "Pets like tom.jpg,May\n" + CLEAN,
+    "a title that looks like a header": "Image,Class\n\n" + CLEAN,
     "empty rows": CLEAN.replace("\n", "\n,\n\n"),
     "letter case": CLEAN.replace("path,label", "File Name,CLASS").replace("a.jpg", "A.JPG"),
     "decomposed accents": CLEAN.replace("é", "e\u0301"),
@@ -96,6 +99,8 @@ def test_a_file_that_is_not_indexed_is_noted(read, tmp_path):
         (CLEAN + "dogs/a.jpg,cat", "line 5: 'dogs/a.jpg' is both 'dog' and 'cat'"),
         ("cats/a.jpg,cat,indoors", "several columns"),
         ('cats/a.jpg,"cat\ndogs/a.jpg,dog', "unclosed quote"),
+        (CLEAN.replace(",dog", ",dog, small"), "line 4 has more cells"),
+        (CLEAN.replace(",dog", ";dog"), "line 4 lacks the separator ','"),
         (CLEAN.encode("cp1252"), "line 3: .* CSV UTF-8"),
         (b"PK\x03\x04\x14\x00\x06\x00", "not a text file"),
     ],

@@ -29,6 +29,7 @@ class _Layout(NamedTuple):
     image_column: int
     label_columns: list[int]  # more than one is ambiguous
     separator: str
+    width: int  # in cells
 
 
 def read_label_file(path: Path, finder: KeyFinder) -> Iterator[Entry]:
@@ -41,7 +42,7 @@ def read_label_file(path: Path, finder: KeyFinder) -> Iterator[Entry]:
         layout = _find_layout(path, text, finder)
         for line, cells in _rows(text, layout.separator):
             if line >= layout.first_line:
-                yield _entry(f"{path}, line {line}", cells, layout)
+                yield _entry(f"{path}, line {line}", cells, layout, finder)
     except OSError as error:
         raise InvalidInputError(f"cannot read the labels in {path}: {error.strerror}") from error
     except (csv.Error, UnicodeError) as error:
@@ -53,11 +54,17 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
     return ((reader.line_num, cells) for cells in reader if "".join(cells).strip())
 
 
-def _entry(place: str, cells: list[str], layout: _Layout) -> Entry:
+def _entry(place: str, cells: list[str], layout: _Layout, finder: KeyFinder) -> Entry:
     columns = dict(enumerate(cells))
     name, label = columns.get(layout.image_column, ""), columns.get(layout.label_columns[0], "")
     if "\n" in label and layout.separator in label:
         raise InvalidInputError(f"{place}: the label runs over several lines. Look for an unclosed quote")
+    if "".join(cells[layout.width :]).strip():
+        raise InvalidInputError(
+            f"{place} has more cells than the first row. Put quotes around text with {layout.separator!r}"
+        )
+    if len(cells) == 1 and set(cells[0]) & set(SEPARATORS) and not finder.find(cells[0]):
+        raise InvalidInputError(f"{place} lacks the separator {layout.separator!r} of the rows above. Use it")
     return Entry(place, name, label)
 
 
@@ -77,23 +84,27 @@ def _find_layout(path: Path, text: str, finder: KeyFinder) -> _Layout:
 
 def _layout_with(separator: str, text: str, finder: KeyFinder) -> _Layout | None:
     """From the header, or else from the first row that names an image. What stands above is a title."""
+    layout = None
     labelled: list[int] = []
     for line, cells in _rows(text, separator):
         filled = [column for column, cell in enumerate(cells) if cell.strip()]
         if len(filled) < 2:
             continue
-        named = [column for column in filled if _names_an_image(cells[column], finder)]
-        if named and not _headed(cells, IMAGE_HEADINGS):
+        indexed = [column for column in filled if finder.find(cells[column])]
+        named = [column for column in filled if column in indexed or _has_image_suffix(cells[column])]
+        images = _headed(cells, IMAGE_HEADINGS)
+        if named and not images:
             others = [column for column in filled if column != named[0]]
-            return _Layout(line, named[0], labelled or others, separator)
-        images, labelled = _headed(cells, IMAGE_HEADINGS), _headed(cells, LABEL_HEADINGS)
-        if images and labelled:
-            return _Layout(line + 1, images[0], labelled, separator)
-    return None
+            layout = layout or _Layout(line, named[0], labelled or others, separator, len(cells))
+            if indexed:  # until then a header may follow: a title can end in ".jpg" too
+                break
+        elif (labelled := _headed(cells, LABEL_HEADINGS)) and images:
+            layout = _Layout(line + 1, images[0], labelled, separator, len(cells))
+    return layout
 
 
-def _names_an_image(cell: str, finder: KeyFinder) -> bool:
-    return os.path.splitext(folded(cell))[1] in IMAGE_SUFFIXES or bool(finder.find(cell))
+def _has_image_suffix(cell: str) -> bool:
+    return os.path.splitext(folded(cell))[1] in IMAGE_SUFFIXES
 
 
 def _headed(cells: list[str], headings: tuple[str, ...]) -> list[int]:

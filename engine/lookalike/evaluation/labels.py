@@ -1,5 +1,6 @@
 """The class of each image: from its folder, a label file or a mapping."""
 
+import math
 import os
 import re
 import unicodedata
@@ -22,9 +23,7 @@ class Labels(NamedTuple):
 
 def read_labels(source: LabelSource, keys: Sequence[str]) -> Labels:
     if isinstance(source, Mapping):
-        entries = (
-            Entry("labels", str(key), str(label)) for key, label in source.items() if label is not None
-        )
+        entries = (Entry("labels", str(key), _written(label)) for key, label in source.items())
         return _match(entries, KeyFinder(keys, Path()), "a mapping")
     if source == "folder":
         folders = ((key, os.path.basename(os.path.dirname(key))) for key in keys)
@@ -32,6 +31,11 @@ def read_labels(source: LabelSource, keys: Sequence[str]) -> Labels:
     path = Path(source)
     finder = KeyFinder(keys, path.parent)
     return _match(read_label_file(path, finder), finder, path.name)
+
+
+def _written(label: object) -> str:
+    """pandas gives NaN for an empty cell."""
+    return "" if label is None or (isinstance(label, float) and math.isnan(label)) else str(label)
 
 
 def _match(entries: Iterable[Entry], finder: KeyFinder, source: str) -> Labels:
