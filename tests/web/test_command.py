@@ -3,8 +3,11 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 
 import httpx
+import psutil
+import pytest
 
 from photos import write_photo
 
@@ -25,6 +28,28 @@ def test_it_serves_follows_another_process_and_stops_quietly(build, cli, tmp_pat
         finally:
             server.send_signal(signal.SIGINT)
         assert (server.stderr.read(), server.wait()) == ("", 0)
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_search_for_duplicates_ends_quietly_with_the_server(copies, ending):
+    options = ["--index", copies.path, "--port", "0", "--cache-size", "0"]
+    command = [sys.executable, "-m", "lookalike", "serve", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            (url,) = re.findall(r"http://\S+", server.stderr.readline())
+            with httpx.Client(base_url=url, trust_env=False, timeout=None) as client:
+                client.post("api/duplicates")
+                family = psutil.Process(server.pid)
+                # The search has then started workers of its own.
+                while len(children := family.children(recursive=True)) < 4:
+                    if client.get("api/duplicates").json()["state"] != "running":
+                        break
+                    time.sleep(0.02)
+        finally:
+            server.send_signal(ending)
+        assert server.stderr.read() == ""
+    alive = psutil.wait_procs(children, timeout=30)[1]
+    assert {child.status() for child in alive} <= {psutil.STATUS_ZOMBIE}
 
 
 def test_a_port_that_is_taken_is_named(photos, cli):

@@ -4,16 +4,15 @@ import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, TypeAlias
 
-from lookalike.build.workers import Workers
 from lookalike.collection import Collection
 from lookalike.duplicates import Duplicates, Group
 from lookalike.duplicates.catalog import problem_with
 from lookalike.errors import LookalikeError
 from lookalike.items import Item
 from lookalike.view import View
+from lookalike.web.grouping import Grouping
 
 State: TypeAlias = Literal["unprepared", "idle", "running", "done", "failed"]
 
@@ -52,24 +51,23 @@ class Run:
 
 
 class Review:
-    """The search has a process of its own: it would hold the interpreter's lock, and could not be stopped."""
-
     def __init__(self, collection: Collection) -> None:
         self.run = Run()
         self._collection = collection
-        self._process = Workers(1)
+        self._grouping: Grouping | None = None
         self._changing = threading.Lock()
 
     def start(self, view: View) -> None:
         """Unless it is running."""
         with self._changing:
             if self.run.state != "running":
+                self._grouping = Grouping(self._collection.path)
                 self.run = Run("running", _contents(view))
-                threading.Thread(target=self._complete, args=[self.run], daemon=True).start()
+                threading.Thread(target=_complete, args=[self.run, self._grouping], daemon=True).start()
 
     def stop(self) -> None:
-        if self.run.state == "running":
-            self._process.stop()
+        if self._grouping:
+            self._grouping.stop()
 
     def dismiss(self, keys: list[str]) -> None:
         with self._changing:
@@ -83,18 +81,14 @@ class Review:
             self.run.unmarked |= keys not in self.run.marked
             self.run.marked = {mark - keys for mark in self.run.marked}
 
-    def _complete(self, run: Run) -> None:
-        try:
-            run.found = self._process.run(_find_groups, self._collection.path)
-            run.state = "done"
-        except Exception as error:
-            run.problem = str(error) if isinstance(error, LookalikeError) else repr(error)
-            run.state = "failed"
 
-
-def _find_groups(index: Path) -> Duplicates:
-    with Collection.open(index) as collection:
-        return collection.duplicates(extract=False, progress=False)
+def _complete(run: Run, grouping: Grouping) -> None:
+    try:
+        run.found = grouping.result()
+        run.state = "done"
+    except LookalikeError as error:
+        run.problem = str(error)
+        run.state = "failed"
 
 
 def _contents(view: View) -> tuple[int, int]:
