@@ -6,6 +6,7 @@ import pytest
 
 from lookalike import Collection, Neural, Semantic
 from lookalike.errors import InvalidInputError, MethodError, MissingExtraError
+from lookalike.methods.registry import label_of
 
 
 @pytest.mark.parametrize("method", ["neural", "semantic"])
@@ -19,6 +20,13 @@ def test_each_option_is_part_of_the_storage_key():
     changes = [{}, {"model": "other"}, {"size": 112}, {"revision": "b" * 40}, {"precision": "float32"}]
     methods = [Neural(**{"revision": "a" * 40, "precision": "int8", **change}) for change in changes]
     assert len({method.features[0].key for method in methods}) == len(changes)
+
+
+def test_methods_that_differ_only_in_what_was_pinned_have_labels_of_their_own():
+    changes = [{"size": 112, "precision": "float32"}, {}, {"precision": "float32"}, {"revision": "b"}]
+    methods = [Neural(**{"revision": "a", "precision": "int8", **change}) for change in changes]
+    labels = ["neural:size=112", "neural", "neural:precision=float32", "neural:revision=b"]
+    assert [label_of(method, methods) for method in methods] == labels
 
 
 def test_neural_and_semantic_share_the_vectors_of_one_model():

@@ -54,6 +54,27 @@ def test_marks_folders_and_exclusions_take_keys_or_ids(client, photos, folder):
     assert found(post(client, like=[query, liked])) == photos.search(like=[query, liked])
 
 
+def test_a_folder_can_be_excluded(client, photos, folder):
+    query, excluded = photos.keys()[0], [str(folder / "astronaut"), str(folder / "coffee") + "/"]
+    assert found(post(client, key=query, exclude=excluded, k=99)) == photos.search(
+        query, 99, exclude=excluded
+    )
+    assert len(found(post(client, key=query, exclude=excluded, k=99))) < len(photos)
+
+
+def test_an_upload_takes_its_options_as_fields_too(client, photos, folder):
+    def send(**fields):
+        return client.post("/api/search/upload", files={"image": jpeg(200)}, data=fields)
+
+    options = {"k": 3, "under": str(folder / "coffee"), "where": ["width>1", "height>1"], "exact": True}
+    expected = photos.search(jpeg(200), region=(5, 5, 40, 30), like=photos.keys()[:1], **options)
+    for region in ("5,5,40,30", [5, 5, 40, 30]):
+        assert found(send(region=region, options='{"like": [0], "k": 9}', **options)) == expected
+    for name, value in [("top", 3), ("k", "many"), ("region", "1,2"), ("max_distance", "nan")]:
+        response = send(**{name: value})
+        assert (response.status_code, response.json()["detail"].split(":")[0]) == (422, name)
+
+
 def test_uploads_can_steer(client, photos):
     response = upload(client, jpeg(200), ("like", jpeg(201)), ("unlike", jpeg(202)), k=5)
     assert found(response) == photos.search(jpeg(200), 5, like=[jpeg(201)], unlike=[jpeg(202)])

@@ -57,8 +57,8 @@ def evaluate(
         for method in chosen:
             if len(view) and (lacking := view.count_lacking(method)):
                 raise MethodError(
-                    f"'{label_of(method)}' has not seen {counted(lacking, 'image')} yet, so its scores "
-                    "would not compare. Finish the build with: lookalike index"
+                    f"'{label_of(method, view.methods)}' has not seen {counted(lacking, 'image')} yet, "
+                    "so its scores would not compare. Finish the build with: lookalike index"
                 )
         ids = view.pool().ids
         keys = view.keys(ids)

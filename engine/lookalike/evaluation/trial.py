@@ -46,7 +46,7 @@ class Trial:
                 advance(1)
         return Evaluation(
             **vars(overall.scores()),
-            method=label_of(method),
+            method=label_of(method, self.view.methods),
             protocol=self.protocol,
             per_class={label: classes[label].scores() for label in sorted(classes)},
             curve=curve.points(),

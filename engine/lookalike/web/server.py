@@ -37,6 +37,7 @@ def serve(
     """Serve the page and the API until interrupted. Port 0 takes any that is free."""
     access = access_for(host, token, allow_hosts)
     _release_large_blocks()
+    logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the client is told of a bad form
     config = uvicorn.Config(
         create_app(collection, access, ThumbnailCache(limit=cache_bytes)),
         http="h11",  # it bounds the size of a request's head

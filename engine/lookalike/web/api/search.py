@@ -1,16 +1,18 @@
 """Searching by key, id, words, vector or upload."""
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Self, cast, get_args, get_type_hints
 
 import numpy as np
-from fastapi import APIRouter, File, Form, Response, UploadFile
+from fastapi import APIRouter, Form, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
-from pydantic import Field, ValidationError, model_validator
+from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from lookalike.errors import InvalidInputError, MethodError
+from lookalike.folders import files_under
 from lookalike.images.decode import Region
 from lookalike.items import Key
 from lookalike.methods.method import Method
@@ -34,16 +36,41 @@ Examples = Annotated[
 ]
 
 
-class Options(Filters):
+class PlainOptions(Filters):
+    """Those that fit in the fields of a form."""
+
     k: int | None = Field(None, ge=1, le=MAX_HITS, description="10, or all within `max_distance`.")
     method: str | None = Field(None, description="One of the index's, such as `som-dwt:neighbors=4`.")
     max_distance: float | None = Field(None, ge=0)
     exact: bool = False
     region: list[int] | None = Field(None, min_length=4, max_length=4, description="X, Y, width, height.")
-    exclude: list[str | int] = Field([], max_length=MAX_HITS, description="Keys or ids.")
+    exclude: list[str | int] = Field([], max_length=MAX_HITS, description="Keys, ids or folders.")
+    details: bool = Field(False, description="Give each hit its `image`.")
+
+
+class Options(PlainOptions):
     like: Examples = []  # noqa: RUF012
     unlike: Examples = []  # noqa: RUF012
-    details: bool = Field(False, description="Give each hit its `image`.")
+
+
+class Upload(PlainOptions):
+    """A list is a field that is repeated. `region` may also be `X,Y,W,H`."""
+
+    model_config = ConfigDict(strict=False)  # a form holds only text
+
+    image: UploadFile
+    like: list[UploadFile] = Field([], max_length=MAX_EXAMPLES)
+    unlike: list[UploadFile] = Field([], max_length=MAX_EXAMPLES)
+    options: str = Field(
+        "{}",
+        max_length=JSON_BYTES,
+        description="Options of `/api/search` as a JSON object, for ids and for indexed examples.",
+    )
+
+    @field_validator("region", mode="before")
+    @classmethod
+    def _split(cls, parts: list[object] | None) -> list[object] | None:
+        return parts and [number for part in parts for number in str(part).split(",")]
 
 
 class Query(Body):
@@ -94,19 +121,15 @@ async def search(request: SearchRequest, service: Served) -> Response:
 
 @router.post("/search/upload", response_model=Results)
 async def search_by_upload(
-    service: Served,
-    image: UploadFile,
-    options: Annotated[
-        str, Form(max_length=JSON_BYTES, description="A JSON object: the options of `/api/search`.")
-    ] = "{}",
-    like: Annotated[list[UploadFile] | None, File(max_length=MAX_EXAMPLES)] = None,
-    unlike: Annotated[list[UploadFile] | None, File(max_length=MAX_EXAMPLES)] = None,
+    form: Annotated[Upload, Form(media_type="multipart/form-data")], service: Served
 ) -> Response:
     """Search by an image that is sent along. It is not kept."""
 
     def read(view: View) -> Results:
-        liked, unliked = ([upload.file.read() for upload in uploads or ()] for uploads in (like, unlike))
-        return _search(view, _parse_options(options), image.file.read(), like=liked, unlike=unliked)
+        fields = form.model_dump(include=set(PlainOptions.model_fields), exclude_defaults=True)
+        options = _parse_options(form.options).model_copy(update=fields)
+        liked, unliked = ([upload.file.read() for upload in uploads] for uploads in (form.like, form.unlike))
+        return _search(view, options, form.image.file.read(), like=liked, unlike=unliked)
 
     return await service.answer(read, slow=True)
 
@@ -143,9 +166,13 @@ def _search(
     return Results(hits, len(found) > MAX_HITS)
 
 
+def methods_by_label(view: View) -> dict[str, Method]:
+    return view.snapshot.keep("labels", lambda: {label_of(each, view.methods): each for each in view.methods})
+
+
 def index_method(view: View, spec: str) -> Method:
     """One of the index's methods. Options that take free text are refused: one could name a path."""
-    labels = view.snapshot.keep("labels", lambda: {label_of(method): method for method in view.methods})
+    labels = methods_by_label(view)
     if spec in labels:
         return labels[spec]
     name, _, settings = spec.partition(":")
@@ -165,8 +192,11 @@ def _example(view: View, given: str | int | list[float]) -> Example:
 
 
 def _still_indexed(view: View, names: list[str | int]) -> list[str]:
-    ids = (name if isinstance(name, int) else view.snapshot.id_of(name) for name in names)
-    return view.keys(np.array([id_ for id_ in ids if id_ is not None and view.snapshot.exists(id_)]))
+    ids = {name: name if isinstance(name, int) else view.snapshot.id_of(name) for name in names}
+    found = [id_ for id_ in ids.values() if id_ is not None and view.snapshot.exists(id_)]
+    if folders := [str(name) for name, id_ in ids.items() if id_ is None and os.path.isabs(str(name))]:
+        found += np.flatnonzero(files_under(view.snapshot, folders) & view.snapshot.live).tolist()
+    return view.keys(np.array(found, np.int64))
 
 
 def _parse_options(text: str) -> Options:

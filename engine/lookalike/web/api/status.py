@@ -7,9 +7,9 @@ from fastapi import APIRouter, Request, Response
 
 from lookalike.info import Info
 from lookalike.items import holds_own_vectors
-from lookalike.methods.registry import label_of
 from lookalike.web import load
 from lookalike.web.api.browse import map_method
+from lookalike.web.api.search import methods_by_label
 from lookalike.web.responses import Json
 from lookalike.web.service import Served
 
@@ -51,8 +51,8 @@ async def overview(service: Served) -> Response:
         lambda view: Overview(
             view.folder.name,
             len(view),
-            [label_of(method) for method in view.methods],
-            [label_of(method) for method in view.methods if method.understands_text],
+            list(methods_by_label(view)),
+            [label for label, method in methods_by_label(view).items() if method.understands_text],
             not holds_own_vectors(view.snapshot.manifest),
             map_method(view) is not None,
             load.UPLOAD_BYTES,
