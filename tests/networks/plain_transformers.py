@@ -4,6 +4,7 @@ It writes small random models of several kinds to the given folder, exports them
 """
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,9 @@ import transformers as hub
 from PIL import Image
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 
+from lookalike.errors import MethodError
 from lookalike.networks import export, gpu
+from lookalike.networks.checkpoint import model_folder
 from lookalike.networks.network import Network
 
 LAYERS = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 64}
@@ -73,22 +76,28 @@ def small_models(folder, images, texts):
     }
 
 
-def real_models(images, texts):
-    dino, siglip = "facebook/dinov2-small", "google/siglip-base-patch16-224"
-    yield "dinov2", hub.AutoModel.from_pretrained(dino)(pixel_values(dino, images, 224)).pooler_output
-    try:
-        model = hub.AutoModel.from_pretrained(siglip)
-    except OSError:
-        return
-    words = hub.AutoTokenizer.from_pretrained(siglip)(texts, padding="max_length", return_tensors="pt")
-    yield "siglip image", model.get_image_features(pixel_values(siglip, images, 224)).pooler_output
-    yield "siglip text", model.get_text_features(**words).pooler_output
+def dinov2(images, _):
+    folder = model_folder("facebook/dinov2-small", None)
+    return {"dinov2": hub.AutoModel.from_pretrained(folder)(pixel_values(folder, images, 224)).pooler_output}
+
+
+def siglip(images, texts):
+    folder = model_folder("google/siglip-base-patch16-224", None)
+    model = hub.AutoModel.from_pretrained(folder)
+    words = hub.AutoTokenizer.from_pretrained(folder)(texts, padding="max_length", return_tensors="pt")
+    return {
+        "siglip image": model.get_image_features(pixel_values(folder, images, 224)).pooler_output,
+        "siglip text": model.get_text_features(**words).pooler_output,
+    }
 
 
 if __name__ == "__main__":
     folder, texts = Path(sys.argv[1]), sys.argv[2:]
     images = list(np.load(folder / "images.npy"))
     with torch.no_grad():
-        expected = small_models(folder, images, texts) | dict(real_models(images, texts))
+        expected = small_models(folder, images, texts)
+        for real_model in (dinov2, siglip):
+            with suppress(MethodError):  # it cannot be downloaded, and its tests are skipped
+                expected |= real_model(images, texts)
     unit = {name: torch.nn.functional.normalize(torch.as_tensor(rows)) for name, rows in expected.items()}
     np.savez(folder / "expected.npz", **unit)

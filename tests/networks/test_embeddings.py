@@ -46,16 +46,24 @@ def expected(models):
     return dict(np.load(models / "expected.npz"))
 
 
+def pinned_or_skipped(method, has_reference):
+    if has_reference:
+        try:
+            return method.pinned()
+        except MethodError as error:
+            if "cannot be downloaded" not in str(error):
+                raise
+    pytest.skip(f"{method.model} cannot be downloaded")
+
+
 @pytest.fixture(scope="module")
-def dinov2():
-    return Neural(precision="int8").pinned()
+def dinov2(expected):
+    return pinned_or_skipped(Neural(precision="int8"), "dinov2" in expected)
 
 
 @pytest.fixture(scope="module")
 def siglip(expected):
-    if "siglip image" not in expected:
-        pytest.skip(f"{Semantic.model} cannot be downloaded")
-    return Semantic(precision="int8").pinned()
+    return pinned_or_skipped(Semantic(precision="int8"), "siglip image" in expected)
 
 
 def test_dinov2_agrees_with_transformers(dinov2, expected):

@@ -56,7 +56,7 @@ def _download(model: str, revision: str | None, patterns: list[str]) -> Path:
         return Path(
             snapshot_download(model, revision=revision, allow_patterns=patterns, ignore_patterns="*/*")
         )
-    except (OSError, ValueError) as error:
+    except Exception as error:  # those of the hub's HTTP client pass through it too
         name = f"{model} at revision {revision}" if revision else model
         raise MethodError(
             f"{name} is not a folder, and cannot be downloaded from the Hugging Face hub "
