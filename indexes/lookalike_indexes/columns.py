@@ -72,15 +72,10 @@ class Column:
             ids = np.concatenate([ids, changed])
             order = np.argsort(ids, kind="stable")
             ids, rows = ids[order], np.concatenate([rows, new_rows])[order]
-        key = layout.numbered(self._prefix, page)
-        if len(ids):
-            raw = (
-                rows.astype(self._row.base, copy=False).tobytes()
-                + (ids % self.page_size).astype("<u2").tobytes()
-            )
-            self._txn.put(key, layout.with_checksum(raw))
-        else:
-            self._txn.delete(key)
+        raw = (
+            rows.astype(self._row.base, copy=False).tobytes() + (ids % self.page_size).astype("<u2").tobytes()
+        )
+        layout.replace(self._txn, layout.numbered(self._prefix, page), raw or None)
 
     def _read(self, page: int) -> tuple[Ids, NDArray[Any]]:
         return self._decode(page, self._txn.get(layout.numbered(self._prefix, page)))
@@ -118,10 +113,7 @@ class Bitmap:
             key = layout.numbered(self._prefix, page)
             bits = _unpack(self._txn.get(key))
             bits[ids[positions] % _PAGE_BITS] = present
-            if bits.any():
-                self._txn.put(key, layout.with_checksum(np.packbits(bits).tobytes().rstrip(b"\0")))
-            else:
-                self._txn.delete(key)
+            layout.replace(self._txn, key, np.packbits(bits).tobytes().rstrip(b"\0") or None)
 
     def _pages(self) -> Iterator[tuple[int, Mask]]:
         for key, raw in layout.entries(self._txn, self._prefix):

@@ -79,6 +79,14 @@ def entries(txn: lmdb.Transaction, prefix: bytes) -> Iterator[tuple[bytes, bytes
             yield key, value
 
 
+def replace(txn: lmdb.Transaction, key: bytes, content: bytes | None) -> None:
+    """Store a value with its checksum, or with None remove it."""
+    # Overwritten in one transaction, a value would keep its larger pages, which the verifier calls damage.
+    txn.delete(key)
+    if content is not None:
+        txn.put(key, with_checksum(content))
+
+
 def delete_entries(txn: lmdb.Transaction, prefix: bytes) -> None:
     cursor = txn.cursor()
     cursor.set_range(prefix)

@@ -39,12 +39,12 @@ class Ledger:
             )
         with explained_write_errors(self._path.parent):
             self._path.parent.mkdir(exist_ok=True)
-            with self._opened().env.begin(write=True) as txn:
+            with self._opened().writing() as txn:
                 for prefix in clear:
                     layout.delete_entries(txn, prefix)
                 for key, value in entries.items():
-                    txn.put(key, layout.with_checksum(value))
+                    layout.replace(txn, key, value)
 
     def _opened(self) -> Store:
-        self._store = self._store or Store.open(self._path)
+        self._store = self._store or Store(self._path)
         return self._store

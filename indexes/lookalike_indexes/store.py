@@ -23,6 +23,7 @@ from lookalike_indexes.errors import (
 # The map only reserves addresses. The smaller sizes are for processes under `ulimit -v`.
 _MAP_SIZES = (1 << 40, 1 << 36, 1 << 33, 1 << 30, 1 << 27)
 _READERS = 1024
+_SMALLEST_PAGE = 4096
 _NEARLY_FULL = 16 << 20
 
 _handles: dict[tuple[int, int], lmdb.Environment] = {}
@@ -47,9 +48,13 @@ class Store:
             weakref.finalize(self, _release, identity).atexit = False
         self.writable = not self.env.flags()["readonly"]
 
-    @classmethod
-    def open(cls, path: Path) -> "Store":
-        return cls(path)
+    @contextmanager
+    def writing(self) -> Iterator[lmdb.Transaction]:
+        with self.env.begin(write=True) as txn:
+            yield txn
+        if _is_short(self.env, self.path):
+            with self.env.begin(write=True):  # nobody else may grow the file meanwhile
+                os.truncate(self.path, max(self.allocated_bytes(), self.path.stat().st_size))
 
     def check_unchanged(self, commit: int) -> None:
         """A reader without write permission cannot register, so two commits on its pages may be reused."""
@@ -91,11 +96,28 @@ def _map(path: Path) -> lmdb.Environment:
             raise IndexDamagedError(f"{path} is damaged: {error}. {RESTORE}") from error
         except (lmdb.Error, OSError, UnicodeError) as error:
             raise StorageError(f"cannot open the index: {error}") from error
-        if _allocated_bytes(env) > path.stat().st_size:  # reading on would end in SIGBUS
+        if _is_short(env, path) and _lacks_pages(env, path):  # reading on would end in SIGBUS
             env.close()
             raise IndexDamagedError(f"{path} is cut short. {RESTORE}")
         return env
     raise StorageError(f"cannot map {path}: this process has too little address space")
+
+
+def _is_short(env: lmdb.Environment, path: Path) -> bool:
+    """LMDB does not write last pages that a commit took and freed again. `Store.writing` fills them in."""
+    return _allocated_bytes(env) > path.stat().st_size
+
+
+def _lacks_pages(env: lmdb.Environment, path: Path) -> bool:
+    """Tells a file that was cut short from one whose writer had no time to fill it in."""
+    import lmdb.verify
+
+    size = path.stat().st_size
+    try:
+        sound = not size % _SMALLEST_PAGE and not lmdb.verify.verify(str(path), subdir=False)
+    except lmdb.verify.VerifyError:
+        sound = False
+    return not sound and _is_short(env, path)  # the verifier cannot judge a file that a writer is at work on
 
 
 def _readers_file(path: Path) -> Path:

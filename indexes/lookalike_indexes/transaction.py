@@ -82,15 +82,12 @@ class Transaction(Tables):
                 self.txn.put(layout.numbered(layout.DIGEST + digest, id_), b"")
 
     def attach(self, id_: int, content: bytes) -> None:
-        self.txn.put(layout.numbered(layout.ATTACHMENT, id_), layout.with_checksum(content))
+        layout.replace(self.txn, layout.numbered(layout.ATTACHMENT, id_), content)
 
     def put_note(self, name: str, content: Any) -> None:
         """Keep a JSON value under a name that belongs to no row; None removes it."""
         key = layout.named(layout.NOTE, layout.encode_text(name))
-        if content is None:
-            self.txn.delete(key)
-        else:
-            self.txn.put(key, layout.with_checksum(json.dumps([name, content]).encode()))
+        layout.replace(self.txn, key, None if content is None else json.dumps([name, content]).encode())
 
     def create_space(
         self, name: str, metric: Metric, model: Mapping[str, NDArray[Any]], **details: Any

@@ -155,7 +155,7 @@ def _mergeable(segments: list[SegmentInfo], rows: int) -> list[SegmentInfo]:
 @contextmanager
 def _writing(store: Store) -> Iterator[Transaction]:
     folder = store.path.parent
-    with explained_write_errors(folder), store.env.begin(write=True) as txn:
+    with explained_write_errors(folder), store.writing() as txn:
         transaction = Transaction(txn, Manifest.decode(txn.get(layout.MANIFEST), folder))
         yield transaction
         txn.put(layout.MANIFEST, transaction.manifest.encode())

@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from lookalike_indexes import store
+from lookalike_indexes import Metric, store
 from lookalike_indexes.database import Database
 from lookalike_indexes.errors import IndexDamagedError, IndexExistsError, IndexNotFoundError, StorageError
 
@@ -157,3 +157,26 @@ def test_folders_that_hold_something_else_are_left_alone(mirrored, tmp_path):
 def test_a_copy_opens_at_any_path(closed, tmp_path):
     closed.folder = shutil.copytree(closed.folder, tmp_path / "индекс [1] \udcff")
     closed.assert_sound()
+
+
+@pytest.mark.parametrize("killed_before_filling_in", [False, True])
+def test_rewriting_pages_within_a_commit_is_not_taken_for_damage(
+    tmp_path, monkeypatch, killed_before_filling_in
+):
+    database, random, was_short = Database.create(tmp_path / "index", {}), np.random.default_rng(0), False
+    if killed_before_filling_in:
+        monkeypatch.setattr(os, "truncate", lambda path, size: None)
+    for step in range(30):
+        with database.writer() as writer, writer.transaction() as transaction:
+            if not step:
+                transaction.create_space("space", Metric.L2, {})
+            ids = transaction.add([f"{step}-{number}" for number in range(300)])
+            transaction.put_vectors("space", ids, random.random((300, 100), np.float32))
+            transaction.remove(ids[random.random(300) < random.random()])
+        del database, writer, transaction
+        database = Database(tmp_path / "index")
+        newest = store.newest_store(database.folder)
+        was_short |= newest.path.stat().st_size < newest.allocated_bytes()
+        del newest
+        assert database.check().problems == []
+    assert was_short == killed_before_filling_in
