@@ -58,6 +58,14 @@ def test_one_photo_under_two_captions_is_two_pictures(photo):
     assert all(verdict(meme, photo(1)).is_copy for meme in memes)
 
 
+def test_two_long_objects_on_one_backdrop_are_not_a_picture_and_its_caption(photo):
+    shots = [Image.new("RGB", (300, 200), "#181818") for _ in range(2)]
+    for shot in shots:
+        shot.paste(photo(4).resize((280, 50)), (10, 75))
+    ImageDraw.Draw(shots[1]).text((20, 78), "Cold and Cough", "white", ImageFont.load_default(36))
+    assert not verdict(*shots).is_copy
+
+
 def test_a_screenshot_has_copies_too(photo):
     screenshot = screenshots(photo(0), photo(1), np.random.default_rng(3))[0]
     assert verdict(screenshot, encode(screenshot, 60)).is_copy

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from lookalike.duplicates.changes import contrast
 from lookalike.duplicates.specimen import Specimen
 from lookalike.duplicates.tones import LUMA, Side, dominant_line
 from lookalike.images.picture import Pixels
@@ -17,6 +18,7 @@ Box: TypeAlias = tuple[slice, slice]
 Colours: TypeAlias = NDArray[np.float32]  # height x width x 3
 
 _MOST_COVERED = 0.4  # of the height, for all captions together
+_MOST_HIDDEN = 0.45
 _LEAST_ELONGATION = 2.4
 _LEAST_STROKES = 5  # that one row of pixels crosses
 _INKS = np.array(list(product((0, 255), repeat=3)), np.float32)
@@ -41,6 +43,8 @@ def captioned_side(
             all_broad &= bool(side is not None and is_broad)
             sides.add(_lettered_side(first, second) if side is None else side)
         if len(sides) == 1 and (side := sides.pop()) is not None:
+            if _hidden_share(np.ascontiguousarray(colours[1 - side].swapaxes(0, axis)), boxes) > _MOST_HIDDEN:
+                return None
             # On a screen or a page, new words are new content. Only a broad band is a caption there.
             return side if all_broad or not specimens[1 - side].has_words else None
     return None
@@ -65,15 +69,23 @@ def _lettered_side(first: Colours, second: Colours) -> Side | None:
         return None
     own, other = (rgb - cv2.blur(rgb, (5, 5)) for rgb in (first, second))
     new_edges = np.sum(own**2 - other**2) / np.sum((own - other) ** 2)
+    inked = strength > 0.45 * strength.max()
+    inks = first[inked], second[inked]
     if abs(new_edges) > 0.45:
-        return 0 if new_edges > 0 else 1
-    if not is_plain:
-        return None
-    inked = strength > 0.4 * strength.max()
-    own, other = first[inked], second[inked]
-    if np.std(own, axis=0).sum() < np.std(other, axis=0).sum():
-        return 0 if _is_one_ink(own, other) else None
-    return 1 if _is_one_ink(other, own) else None
+        side: Side = 0 if new_edges > 0 else 1
+        goes_one_way = abs(np.mean(np.sign(lighter[inked]))) > 0.9
+        is_stark = abs(new_edges) > 0.7 or np.mean(np.abs(inks[side] @ LUMA - 128) > 55) > 0.75
+        return side if goes_one_way or is_stark or _is_one_ink(inks[side], inks[1 - side]) else None
+    side = 0 if np.std(inks[0], axis=0).sum() < np.std(inks[1], axis=0).sum() else 1
+    return side if is_plain and _is_one_ink(inks[side], inks[1 - side]) else None
+
+
+def _hidden_share(bare: Pixels, boxes: list[Box]) -> float:
+    """How much of a picture's detail lies under the captions. The rest is all the evidence there is."""
+    detail = cv2.subtract(
+        contrast(np.asarray(cv2.cvtColor(bare, cv2.COLOR_RGB2GRAY)), 3), np.full(bare.shape[:2], 6, np.uint8)
+    )
+    return float(sum(detail[box].sum() for box in boxes) / max(1, detail.sum()))
 
 
 def _banded_side(first: Colours, second: Colours) -> Side | None:
