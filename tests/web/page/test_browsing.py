@@ -7,7 +7,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from lookalike.web import Access
-from photos import write_photos
+from photos import jpeg, write_photos
 
 
 def test_filters_by_date_size_and_folder(visit, photos, folder):
@@ -80,7 +80,7 @@ def test_an_empty_page_fills_as_a_build_commits_and_marks_a_missing_file(visit, 
     expect(page.locator(".tile img")).to_have_count(3)
     (tmp_path / "new/coffee/002.jpg").unlink()
     page.reload()
-    expect(page.get_by_text("Unavailable")).to_have_count(1)
+    expect(page.get_by_text("Unavailable: 002.jpg")).to_have_count(1)
 
 
 def test_it_shows_that_it_is_loading_and_then_that_the_server_has_gone(visit, photos):
@@ -134,3 +134,13 @@ def test_duplicates_are_dismissed_restored_and_exported(visit, copies):
 
 def test_an_index_without_landmarks_names_the_command(visit, photos):
     expect(visit(photos, "view=duplicates").locator(".command")).to_have_text("lookalike duplicates")
+
+
+def test_a_double_click_adds_a_page_of_groups_once(visit, build):
+    twins = {f"{number}{twin}": jpeg(number) for number in range(22) for twin in "ab"}
+    collection = build(twins, ["histogram", "landmarks"])
+    total, page, pages = len(collection.duplicates().groups), visit(collection, "view=duplicates"), []
+    page.on("request", lambda request: "after=" in request.url and pages.append(request.url))
+    page.get_by_role("button", name="Show more").evaluate("(more) => { more.click(); more.click(); }")
+    expect(page.locator(".group")).to_have_count(total)
+    assert len(pages) == 1

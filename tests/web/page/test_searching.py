@@ -64,7 +64,7 @@ def test_an_image_can_be_picked_pasted_or_dropped_and_survives_a_reload(visit, p
     expect_hits(page, photos.search(jpeg(202), 60))
     expect(page.locator(".region img")).to_have_js_property("naturalWidth", 96)
     page.evaluate(SEND_FILE, ["drop", base64.b64encode(b"no image").decode()])
-    expect(page.get_by_role("alert")).to_contain_text("an image in any known format")
+    expect(page.get_by_role("alert")).to_contain_text("“sent.jpg”: not an image in any known format")
 
 
 def test_words_search_where_a_method_understands_them(visit, photos, color_words):

@@ -37,6 +37,17 @@ export function iconButton(name, label, attributes) {
   );
 }
 
+/** A button that ignores presses while its work is under way. */
+export function patientButton(selector, label, work) {
+  const button = h(selector, {}, label);
+  button.onclick = async () => {
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true";
+    await work().finally(() => (button.ariaBusy = null));
+  };
+  return button;
+}
+
 export function field(label, control) {
   return h("label.field", {}, h("span", {}, label), control);
 }

@@ -1,6 +1,6 @@
 // Rows of pictures that grow as the page scrolls. One tab stop; the arrow keys move within it.
 
-import { h, hasModifier, icon } from "./dom.js";
+import { h, hasModifier, icon, patientButton } from "./dom.js";
 import { distance, nameOf } from "./format.js";
 import { toast } from "./notices.js";
 import { picture, ratioOf } from "./picture.js";
@@ -13,8 +13,10 @@ const SHORTCUTS = { " ": ".open", "+": ".like", "=": ".like", "-": ".unlike" };
 /** A batch is `{hits, more}`: hits have an `image`, and `more`, if there is any, fetches the next batch. */
 export function grid(state, batch) {
   const list = h("ul.grid", { onkeydown: handleKey, onfocusin: moveTabStop });
-  const button = h("button.button.more", { onclick: loadMore }, "Show more");
-  const nearEnd = new IntersectionObserver(([seen]) => seen.isIntersecting && loadMore(), {
+  const button = patientButton("button.button.more", "Show more", () =>
+    more().then(append, (error) => toast(error.message)),
+  );
+  const nearEnd = new IntersectionObserver(([seen]) => seen.isIntersecting && button.click(), {
     rootMargin: "600px",
   });
   let more;
@@ -25,13 +27,6 @@ export function grid(state, batch) {
     button.hidden = !more;
     nearEnd.disconnect();
     if (more) nearEnd.observe(button);
-  }
-
-  async function loadMore() {
-    if (button.ariaBusy) return;
-    button.ariaBusy = "true";
-    await more().then(append, (error) => toast(error.message));
-    button.ariaBusy = null;
   }
 
   append(batch);

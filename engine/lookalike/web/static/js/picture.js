@@ -18,9 +18,9 @@ export function picture(image, size = "thumbnail") {
       return;
     }
     const problem = await response?.json().catch(() => null);
-    element.replaceWith(
-      standIn("no-image", (size === "large" && problem?.detail) || "Unavailable", problem?.detail),
-    );
+    // With the drive unplugged, the names are all that tells the results apart.
+    const brief = image.label ? `Unavailable: ${nameOf(image)}` : "Unavailable";
+    element.replaceWith(standIn("no-image", (size === "large" && problem?.detail) || brief, problem?.detail));
   };
   return element;
 }

@@ -45,7 +45,10 @@ export async function uploaded(name, signal) {
   const file = recent.get(name)?.file ?? (await inStore((files) => files.get(name)).catch(() => null));
   if (!file) throw new Refusal(404, "This browser no longer has the image of this search. Choose it again.");
   if (!recent.get(name)?.url) {
-    const response = await upload("preview", file, null, signal);
+    const response = await upload("preview", file, null, signal).catch((error) => {
+      if (![415, 422].includes(error.status)) throw error;
+      throw new Refusal(error.status, `Cannot search with “${file.name}”: ${error.message}.`);
+    });
     const [width, height] = ["Image-Width", "Image-Height"].map((side) => Number(response.headers.get(side)));
     keep(name, { file, label: file.name, width, height, url: URL.createObjectURL(await response.blob()) });
   }

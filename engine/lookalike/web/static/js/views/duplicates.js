@@ -1,7 +1,7 @@
 // Groups of duplicates, side by side, to dismiss or to export. Nothing here deletes a file.
 
 import { get, post } from "../api.js";
-import { fill, h, icon } from "../dom.js";
+import { fill, h, icon, patientButton } from "../dom.js";
 import { byteSize, counted, dateTaken, dimensions, splitPath } from "../format.js";
 import { command, failure, notice, toast } from "../notices.js";
 import { picture } from "../picture.js";
@@ -51,10 +51,8 @@ function waiting({ state, problem, seconds }, index, again) {
 function results(state, review, again) {
   const list = h("div.groups");
   const summary = h("p");
-  const more = h(
-    "button.button.more",
-    { onclick: () => get(`duplicates?after=${next}`).then(append, (error) => toast(error.message)) },
-    "Show more",
+  const more = patientButton("button.button.more", "Show more", () =>
+    get(`duplicates?after=${next}`).then(append, (error) => toast(error.message)),
   );
   let { total, frees, next } = review;
 
@@ -88,7 +86,7 @@ function results(state, review, again) {
     review.unchecked_total > 0 && unchecked(review),
     total
       ? [list, more]
-      : notice("check", "No duplicates", h("p", {}, "No identical files and no edited copies were found.")),
+      : notice("check", "No duplicates", h("p", {}, "No identical files or edited copies are left to review.")),
   ];
 }
 
@@ -124,7 +122,7 @@ function card(state, group, count) {
     );
     rest.remove();
   };
-  const button = h("button.button", {}, "Not duplicates");
+  const button = patientButton("button.button", "Not duplicates", toggle);
   const element = h(
     "section.group",
     {},
@@ -138,9 +136,8 @@ function card(state, group, count) {
     row,
     rest,
   );
-  button.onclick = async () => {
-    if (button.ariaBusy) return;
-    button.ariaBusy = "true";
+
+  async function toggle() {
     const undoing = element.classList.contains("dismissed");
     try {
       await post(`duplicates/${undoing ? "restore" : "dismiss"}`, { images });
@@ -150,8 +147,8 @@ function card(state, group, count) {
     } catch (error) {
       toast(error.message);
     }
-    button.ariaBusy = null;
-  };
+  }
+
   return element;
 }
 
