@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -45,8 +44,6 @@ def prepared(tmp_path_factory):
 def test_the_examples_run(page, language, prepared, tmp_path):
     if language == "sh" and not shutil.which("bash"):
         pytest.skip("needs bash")
-    if page.stem == "neural" and not find_spec("transformers"):
-        pytest.skip("needs the extra 'neural'")
     shutil.copytree(prepared, tmp_path, dirs_exist_ok=True)
     Collection.open(tmp_path / "photos.index").relocate(prepared / "pictures", tmp_path / "pictures")
     (script := tmp_path / f"example.{language}").write_text(

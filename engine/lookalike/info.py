@@ -7,7 +7,7 @@ from lookalike.filters import field_kinds
 from lookalike.folders import count_files, known_folders
 from lookalike.images.scan import is_online
 from lookalike.methods.method import Method
-from lookalike.methods.registry import label_of, options_of
+from lookalike.methods.registry import options_of
 from lookalike.settings import fit_of
 from lookalike.view import View
 
@@ -48,7 +48,7 @@ def describe_index(view: View, disk_bytes: int) -> Info:
     known = known_folders(manifest)
     counts = view.snapshot.keep("folder sizes", lambda: count_files(view.snapshot, known))
     folders = [FolderInfo(path, counts[path], known[path]["exclude"], is_online(path)) for path in known]
-    labels = [label_of(method) for method in view.all_methods if not method.auxiliary]
+    labels = [view.label(method) for method in view.all_methods if not method.auxiliary]
     return Info(
         str(view.folder),
         len(view),
@@ -67,7 +67,7 @@ def _describe_method(view: View, method: Method) -> MethodInfo:
     fits = [fit for space in spaces if (fit := fit_of(manifest, space))]
     recalls = [recall for space in spaces if (recall := view.snapshot.estimated_recall(space)) is not None]
     return MethodInfo(
-        label_of(method),
+        view.label(method),
         options_of(method),
         lacking=view.count_lacking(method),
         fitted_on=min((fit.images for fit in fits), default=None),

@@ -61,6 +61,9 @@ class View:
             return self.snapshot.keep("default method", lambda: self._usable(self._first()))
         return self.snapshot.keep_recent(("method", spec), lambda: self._usable(self.named_method(spec)))
 
+    def label(self, method: Method) -> str:
+        return label_of(method, self.all_methods)
+
     def is_ready(self, method: Method) -> bool:
         """False until the first image has been added."""
         return all(feature.key in self.snapshot.manifest.spaces for feature in method.features)
@@ -151,7 +154,7 @@ class View:
 
     def named_method(self, spec: str | Method) -> Method:
         """What a name or an object means in this index, whether or not it has the features."""
-        labelled = next((method for method in self.all_methods if label_of(method) == spec), None)
+        labelled = next((method for method in self.all_methods if self.label(method) == spec), None)
         if labelled or isinstance(spec, str):
             return labelled or parse_method(spec, self.all_methods)
         return next((method for method in self.all_methods if pins(method, spec)), parse_method(spec))
@@ -170,12 +173,12 @@ class View:
         present = [known for known in self.all_methods if not isinstance(known, Absent)]
         needed = {feature.key for feature in method.features}
         if not needed <= features_of(present).keys() or (len(self) and not self.is_ready(method)):
-            label = label_of(method)
+            label = self.label(method)
             raise MethodError(
                 f"{self.folder} has no '{label}' features. Add them with: lookalike index --method {label}"
             )
         if lacking := self.count_lacking(method):
             log.warning(
-                f"'{label_of(method)}' lacks {counted(lacking, 'image')} until `lookalike index` completes"
+                f"'{self.label(method)}' lacks {counted(lacking, 'image')} until `lookalike index` completes"
             )
         return method

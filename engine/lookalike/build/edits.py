@@ -61,9 +61,11 @@ def remove_method(transaction: Transaction, method: Method) -> None:
     present = methods_of(transaction.manifest)
     remaining = [other for other in present if other != method]
     if len(remaining) == len(present):
-        raise InvalidInputError(f"the index has no method '{label_of(method)}'")
+        raise InvalidInputError(f"the index has no method '{label_of(method, present)}'")
     if all(other.auxiliary for other in remaining):
-        raise InvalidInputError(f"'{label_of(method)}' is the index's only method. Add another one first")
+        raise InvalidInputError(
+            f"'{label_of(method, present)}' is the index's only method. Add another one first"
+        )
     transaction.manifest.settings["methods"] = [to_record(other) for other in remaining]
     needed = features_of(remaining)
     for space in list(transaction.manifest.spaces):

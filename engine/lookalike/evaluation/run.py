@@ -14,7 +14,6 @@ from lookalike.evaluation.results import Evaluation, Protocol
 from lookalike.evaluation.trial import Trial
 from lookalike.evaluation.truth import Truth
 from lookalike.methods.method import Method
-from lookalike.methods.registry import label_of
 from lookalike.progress import progress_bar
 from lookalike.text import counted
 
@@ -57,7 +56,7 @@ def evaluate(
         for method in chosen:
             if len(view) and (lacking := view.count_lacking(method)):
                 raise MethodError(
-                    f"'{label_of(method, view.methods)}' has not seen {counted(lacking, 'image')} yet, "
+                    f"'{view.label(method)}' has not seen {counted(lacking, 'image')} yet, "
                     "so its scores would not compare. Finish the build with: lookalike index"
                 )
         ids = view.pool().ids

@@ -11,7 +11,6 @@ from lookalike.evaluation.metrics import Curve, Outcome, Tally
 from lookalike.evaluation.results import Evaluation, Protocol
 from lookalike.evaluation.truth import Truth
 from lookalike.methods.method import Method, Query
-from lookalike.methods.registry import label_of
 from lookalike_indexes.arrays import Ids, Mask
 
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ class Trial:
                 advance(1)
         return Evaluation(
             **vars(overall.scores()),
-            method=label_of(method, self.view.methods),
+            method=self.view.label(method),
             protocol=self.protocol,
             per_class={label: classes[label].scores() for label in sorted(classes)},
             curve=curve.points(),

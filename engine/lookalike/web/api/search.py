@@ -16,7 +16,6 @@ from lookalike.folders import files_under
 from lookalike.images.decode import Region
 from lookalike.items import Key
 from lookalike.methods.method import Method
-from lookalike.methods.registry import label_of
 from lookalike.queries import Example
 from lookalike.search import Search, text_method
 from lookalike.view import View
@@ -167,7 +166,7 @@ def _search(
 
 
 def methods_by_label(view: View) -> dict[str, Method]:
-    return view.snapshot.keep("labels", lambda: {label_of(each, view.methods): each for each in view.methods})
+    return view.snapshot.keep("labels", lambda: {view.label(each): each for each in view.methods})
 
 
 def index_method(view: View, spec: str) -> Method:
