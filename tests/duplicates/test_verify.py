@@ -58,11 +58,11 @@ def test_one_photo_under_two_captions_is_two_pictures(photo):
     assert all(verdict(meme, photo(1)).is_copy for meme in memes)
 
 
-def test_two_long_objects_on_one_backdrop_are_not_a_picture_and_its_caption(photo):
+def test_lettering_over_all_that_a_picture_shows_is_no_caption(photo):
     shots = [Image.new("RGB", (300, 200), "#181818") for _ in range(2)]
     for shot in shots:
-        shot.paste(photo(4).resize((280, 50)), (10, 75))
-    ImageDraw.Draw(shots[1]).text((20, 78), "Cold and Cough", "white", ImageFont.load_default(36))
+        shot.paste(photo(4).resize((280, 50)), (10, 80))
+    ImageDraw.Draw(shots[1]).text((12, 72), "Cold Cough", "white", ImageFont.load_default(52))
     assert not verdict(*shots).is_copy
 
 
