@@ -71,9 +71,8 @@ class CellSearch:
         if self.metric is not Metric.L1 and len(rows) > _FEW_SURVIVORS + 4 * k:
             # The most promising of them give a tighter radius.
             best = squares.argpartition(3 * k)[: 3 * k]
-            limit = self._limit(
-                kth(distances(self.metric, query, self.rows, rows[best]), k), outlook.blur, effort
-            )
+            radius = kth(distances(self.metric, query, self.rows, rows[best]), k)
+            limit = self._limit(radius, outlook.blur, effort)
             rows = rows[squares <= max(limit * limit, float(squares[best].max()))]
         return rows
 

@@ -93,9 +93,8 @@ class Cells:
         if shares < 2:
             return self._within(sketch, cells, allowed, radius)
         parts = [cells[number::shares].copy() for number in range(shares)]
-        rows, squares = zip(
-            *in_threads(lambda part: self._within(sketch, part, allowed, radius), parts), strict=True
-        )
+        found = in_threads(lambda part: self._within(sketch, part, allowed, radius), parts)
+        rows, squares = zip(*found, strict=True)
         return np.concatenate(rows), np.concatenate(squares)
 
     def _within(self, sketch: Vector, cells: Ids, allowed: Allowed, radius: float) -> tuple[Ids, Vector]:
@@ -115,9 +114,8 @@ class Cells:
         count = int(faiss.rev_swig_ptr(result.lims, 2)[1])
         if not count:
             return np.zeros(0, np.int64), np.zeros(0, np.float32)
-        return faiss.rev_swig_ptr(result.labels, count).copy(), faiss.rev_swig_ptr(
-            result.distances, count
-        ).copy()
+        rows, squares = (faiss.rev_swig_ptr(array, count) for array in (result.labels, result.distances))
+        return rows.copy(), squares.copy()
 
 
 def cell_sections(folder: Path, width: int, ids: Ids, read: Reader) -> Iterator[Section]:

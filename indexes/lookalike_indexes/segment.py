@@ -42,10 +42,8 @@ class Segment:
         try:
             segment = cls(metric, width, sections["ids"].view(np.int64), sections["flat"])
             if "lists" in sections:
-                segment.cell_search, segment.effort = (
-                    CellSearch(metric, segment.rows, Cells(sections)),
-                    info.effort,
-                )
+                segment.cell_search = CellSearch(metric, segment.rows, Cells(sections))
+                segment.effort = info.effort
         except ValueError as error:
             raise IndexDamagedError(f"{folder / info.file} is damaged. {REPAIR}") from error
         return segment
