@@ -7,7 +7,7 @@ import numpy as np
 from lookalike.features.dominant_hues import DominantHues
 from lookalike.features.feature import LearnedFeature, Model, Sample
 from lookalike.images.picture import Picture
-from lookalike_indexes import Matrix, Vector
+from lookalike_indexes import Matrix, Metric, Vector
 
 TRAINING_PICTURES = 1_000
 TRAINING_STEPS = 6_000
@@ -19,6 +19,8 @@ class ColorCluster(LearnedFeature):
 
     hues: DominantHues
     side: int = 3
+
+    metric = Metric.NONE  # rows are selected by their cell, never by distance
 
     def fit(self, sample: Sample) -> Model:
         colors = np.array(sample.first(TRAINING_PICTURES).map(self.hues.extract))
