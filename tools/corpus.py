@@ -6,11 +6,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+
 
 def photos_in(folder):
-    return sorted(
-        str(path) for path in Path(folder).rglob("*") if path.suffix.lower() in (".jpg", ".png", ".webp")
-    )
+    return sorted(str(path) for path in Path(folder).rglob("*") if path.suffix.lower() in _SUFFIXES)
 
 
 def make_corpus(source, folder, count, size=(384, 256), suffix=".jpg", *, seed=0, per_folder=500, depth=1):

@@ -19,21 +19,17 @@ import imagehash
 import numpy as np
 from PIL import Image
 
+from corpus import photos_in
 from duplicate_scenes import EDITS, LOOKALIKES, encode, scaled
 from lookalike import Collection
 from lookalike.duplicates.specimen import Specimen
 from lookalike.duplicates.verify import verify
 from lookalike.images.decode import decode
-from lookalike.images.formats import IMAGE_SUFFIXES
 from stopwatch import duration, header, median_over, row, seconds
 
 HASHES = {"pHash": imagehash.phash, "dHash": imagehash.dhash}
 HASH_RADIUS = 10  # of 64 bits: imagededup's default
 SYSTEMS = ("lookalike", *HASHES)
-
-
-def photos_in(folder):
-    return sorted(str(path) for path in folder.rglob("*") if path.suffix.lower() in IMAGE_SUFFIXES)
 
 
 def opened(source):

@@ -93,9 +93,9 @@ def _number(text: str, *, in_bytes: bool) -> float:
 
 
 def _period(value: str | date) -> tuple[datetime, datetime]:
-    """The first and last moments of a year, a month, a day or an instant."""
+    """The first and last moments of a year, a month, a day, a second or an instant."""
     if isinstance(value, datetime):
-        return value, value
+        return value, value.replace(microsecond=value.microsecond or 999_999)
     text = value.isoformat() if isinstance(value, date) else value
     if not (match := _PERIOD.fullmatch(text)):
         if len(text) == 8:  # 20200131 is a day too

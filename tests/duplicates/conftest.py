@@ -1,15 +1,11 @@
-import sys
 from functools import cache
 from importlib.resources import files
-from pathlib import Path
 
 import pytest
 from PIL import Image
 
 from lookalike import Collection
 from probes import INLINE
-
-sys.path.append(str(Path(__file__).parents[2] / "tools"))  # for the benchmark's edits and look-alikes
 
 NAMES = ("astronaut.png", "chelsea.png", "coffee.png", "motorcycle_left.png", "ihc.png")
 

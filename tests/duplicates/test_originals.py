@@ -33,6 +33,17 @@ def test_the_same_bytes_rank_before_a_copy_and_a_copy_before_a_crop(folder, inde
     ]
 
 
+def test_candidates_that_were_given_up_are_mentioned(folder, index, photo, monkeypatch):
+    monkeypatch.setattr("lookalike.duplicates.originals.PATIENCE", 2)
+    window = screenshots(photo(0), photo(1), np.random.default_rng(11))[0].resize((640, 480))
+    for number in range(6):
+        ImageDraw.Draw(shot := window.copy()).text((300, 450), f"page {number:b}", "red", font_size=16)
+        shot.save(folder / f"shot{number}.png")
+    found = index().originals(window, **INLINE)
+    assert not found.matches
+    assert "4 look-alikes that were not compared" in found.unchecked[0].reason
+
+
 def test_a_screenshot_is_told_from_its_siblings(folder, index, photo):
     window = screenshots(photo(0), photo(1), np.random.default_rng(11))[0].resize((640, 480))
     for number in range(14):

@@ -1,3 +1,4 @@
+import io
 from importlib.resources import files
 
 import numpy as np
@@ -78,6 +79,18 @@ def test_a_change_that_the_working_picture_would_hide_is_seen(photo):
     ImageDraw.Draw(touched).ellipse((900, 300, 904, 304), "blue")
     assert not verdict(large, touched).is_copy
     assert verdict(large, encode(scaled(large, 0.3), 70)).is_copy
+
+
+def test_frames_within_one_second_are_told_apart_by_its_fraction(photo):
+    def frame(fraction, quality):
+        exif, encoded = Image.Exif(), io.BytesIO()
+        exif[0x8769] = {0x9003: "2024:05:01 10:00:00"} | ({0x9291: fraction} if fraction else {})
+        photo(0).save(encoded, "jpeg", exif=exif, quality=quality)
+        return encoded.getvalue()
+
+    assert not verdict(frame("10", 90), frame("35", 80)).is_copy
+    assert verdict(frame("10", 90), frame("100", 80)).is_copy
+    assert verdict(frame("10", 90), frame(None, 80)).is_copy
 
 
 def test_photos_taken_at_different_times_are_not_copies(photo, tmp_path):

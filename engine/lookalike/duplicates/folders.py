@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,7 +81,7 @@ def _examine(
             elif inquiry.candidates and not inquiry.identical:
                 doubtful.append((path, digest, inquiry))
             else:
-                yield path, inquiry.conclude([], path)
+                yield path, replace(inquiry, candidates=[]).conclude([], path)
     comparisons = (
         Comparison(Content(path, digest), list(inquiry.contents(catalog)), PATIENCE)
         for path, digest, inquiry in doubtful

@@ -22,6 +22,7 @@ from lookalike.features.landmarks import Sketches
 from lookalike.folders import path_key
 from lookalike.images.decode import ImageSource, read_image_file
 from lookalike.items import Item, digest_of, find_id
+from lookalike.text import counted
 
 if TYPE_CHECKING:
     from lookalike.collection import Collection
@@ -80,6 +81,9 @@ class Inquiry:
                 unchecked += [Unchecked(item.key, finding) for item in items]
             elif finding.is_copy:
                 found += [(finding.distance, item) for item in items]
+        if untried := self.candidates[len(findings) :]:
+            why = f"is the likeliest of {counted(len(untried), 'look-alike')} that were not compared"
+            unchecked.append(Unchecked(untried[0][0].key, why))
         found.sort(key=lambda match: match[0])
         real_path = path and os.path.realpath(path)
         matches = [

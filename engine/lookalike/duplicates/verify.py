@@ -6,6 +6,7 @@ change of tone, compression, or a caption. Anything else makes them two pictures
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 import cv2
 import numpy as np
@@ -54,7 +55,7 @@ class Verdict:
 def verify(first: Specimen, second: Specimen) -> Verdict:
     if np.array_equal(first.detailed.rgb, second.detailed.rgb) and first.sketch.weak_bits().any():
         return Verdict(None, _LEAST_DISTANCE)
-    if first.taken and second.taken and first.taken != second.taken:
+    if first.taken and second.taken and _are_other_moments(first.taken, second.taken):
         return Verdict("they were taken at different times")
     verdicts = []
     for transform in _alignments(first, second):
@@ -62,6 +63,12 @@ def verify(first: Specimen, second: Specimen) -> Verdict:
         if verdicts[-1].is_copy:
             return verdicts[-1]
     return verdicts[0] if verdicts else Verdict(_UNALIGNED)
+
+
+def _are_other_moments(first: datetime, second: datetime) -> bool:
+    if first.microsecond and second.microsecond:
+        return first != second
+    return first.replace(microsecond=0) != second.replace(microsecond=0)  # an editor may drop the fraction
 
 
 def _alignments(first: Specimen, second: Specimen) -> Iterator[Transform]:

@@ -15,6 +15,11 @@ from lookalike.images.picture import Pixels, Size
 Box: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom
 
 _DATE = re.compile(r"\s*(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
+_FRACTION = re.compile(r"\s*(\d{1,6})")  # of a second, which tells the frames of a burst apart
+_DATE_TAGS = (
+    (ExifTags.Base.DateTimeOriginal, ExifTags.Base.SubsecTimeOriginal),
+    (ExifTags.Base.DateTimeDigitized, ExifTags.Base.SubsecTimeDigitized),
+)
 
 
 class Orientation(IntEnum):
@@ -66,9 +71,11 @@ def orientation_of(exif: Image.Exif) -> Orientation:
 
 def date_taken(exif: Image.Exif) -> datetime | None:
     """By the camera's clock, with no time zone. The plain DateTime tag is no use: editors overwrite it."""
-    for tag in (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized):
+    for tag, fraction_tag in _DATE_TAGS:
         with suppress(Exception):  # also "0000:00:00 00:00:00", from a clock that was never set
             if match := _DATE.match(exif.get_ifd(ExifTags.IFD.Exif).get(tag) or exif[tag]):
                 year, month, day, hour, minute, second = map(int, match.groups())
-                return datetime(year, month, day, hour, minute, second)
+                fraction = _FRACTION.match(str(exif.get_ifd(ExifTags.IFD.Exif).get(fraction_tag)))
+                microsecond = int(fraction[1].ljust(6, "0")) if fraction else 0
+                return datetime(year, month, day, hour, minute, second, microsecond)
     return None

@@ -1,14 +1,15 @@
 """JPEG, the format that sets the pace of a build."""
 
 import io
+from importlib.util import find_spec
 from math import ceil
 
-import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
 from lookalike.images.picture import Pixels, Size
 from lookalike.images.stored import Raster, Slack, Stored, checked_size, with_metadata
 
+_HAS_SIMPLEJPEG = find_spec("simplejpeg") is not None  # it has no wheels for the newest Python
 _END_OF_IMAGE = b"\xff\xd9"
 # libjpeg only warns of these, and makes up the pixels that are missing.
 _LOST_PIXELS = ("premature end", "bad huffman code", "bad arithmetic code", "instead of rst")
@@ -22,7 +23,8 @@ def read_jpeg(data: bytes, slack: Slack) -> Stored:
     factor = 8 if allowed >= 8 else 4 if allowed >= 4 else 2 if allowed >= 2 else 1
     raster: Raster | None = None
     try:
-        raster = _decode_strictly(data, header.mode, (ceil(size[0] / factor), ceil(size[1] / factor)))
+        if _HAS_SIMPLEJPEG:
+            raster = _decode_strictly(data, header.mode, (ceil(size[0] / factor), ceil(size[1] / factor)))
     except ValueError as error:
         if any(symptom in str(error).lower() for symptom in _LOST_PIXELS):
             raise
@@ -35,6 +37,8 @@ def read_jpeg(data: bytes, slack: Slack) -> Stored:
 
 
 def _decode_strictly(data: bytes, mode: str, size: Size) -> Pixels:
+    import simplejpeg
+
     space = "GRAY" if mode == "L" else mode
     try:
         pixels: Pixels = simplejpeg.decode_jpeg(data, space, min_width=size[0], min_height=size[1])
