@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import lmdb
-import lmdb.verify
 import numpy as np
 
 from lookalike_indexes import fields, layout
 from lookalike_indexes.errors import IndexDamagedError
 from lookalike_indexes.manifest import Manifest, SegmentInfo
+from lookalike_indexes.pages import page_problems
 from lookalike_indexes.segment_file import is_intact
 from lookalike_indexes.store import Store, newest_store
 from lookalike_indexes.tables import Tables
@@ -19,10 +19,7 @@ from lookalike_indexes.writer import Writer
 def structure_problems(store: Store) -> list[str]:
     """Damage to LMDB's own pages, which could crash a process that followed them."""
     with store.env.begin() as txn:  # keeps a writer from reusing the pages meanwhile
-        try:
-            problems = lmdb.verify.verify(str(store.path), subdir=False)
-        except (lmdb.verify.VerifyError, OSError) as error:
-            problems = [str(error)]
+        problems = page_problems(store.path)
         if store.env.info()["last_txnid"] != txn.id():
             return []  # the verifier can only judge a file at rest
     return [f"{store.path.name} is damaged: {problem}" for problem in problems[:1]]

@@ -19,6 +19,7 @@ from lookalike_indexes.errors import (
     LookalikeError,
     StorageError,
 )
+from lookalike_indexes.pages import page_problems
 
 # The map only reserves addresses. The smaller sizes are for processes under `ulimit -v`.
 _MAP_SIZES = (1 << 40, 1 << 36, 1 << 33, 1 << 30, 1 << 27)
@@ -110,13 +111,7 @@ def _is_short(env: lmdb.Environment, path: Path) -> bool:
 
 def _lacks_pages(env: lmdb.Environment, path: Path) -> bool:
     """Tells a file that was cut short from one whose writer had no time to fill it in."""
-    import lmdb.verify
-
-    size = path.stat().st_size
-    try:
-        sound = not size % _SMALLEST_PAGE and not lmdb.verify.verify(str(path), subdir=False)
-    except lmdb.verify.VerifyError:
-        sound = False
+    sound = not path.stat().st_size % _SMALLEST_PAGE and not page_problems(path)
     return not sound and _is_short(env, path)  # the verifier cannot judge a file that a writer is at work on
 
 

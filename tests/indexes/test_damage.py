@@ -180,3 +180,12 @@ def test_rewriting_pages_within_a_commit_is_not_taken_for_damage(
         del newest
         assert database.check().problems == []
     assert was_short == killed_before_filling_in
+
+
+def test_slack_in_the_list_of_free_pages_is_not_taken_for_damage(tmp_path):
+    """Freeing this many pages of 4 KB makes LMDB reserve two pages for a list that then fits in one."""
+    database = Database.create(tmp_path / "index", {})
+    for content in (bytes(2040 * 4096), b"", b"a", b"b"):
+        with database.writer() as writer, writer.transaction() as transaction:
+            transaction.attach(0, content)
+    assert database.check().problems == []
