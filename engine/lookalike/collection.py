@@ -126,25 +126,29 @@ class Collection:
 
         return evaluate(self, methods, labels, **options)
 
-    # Duplicates: see the functions of `lookalike.duplicates` for the options
+    # Duplicates. The first call extracts a feature, under the writer's lock, unless `extract` forbids it.
 
-    def duplicates(self, **options: Any) -> Duplicates:
+    def duplicates(self, *, extract: bool = True, **options: Unpack[BuildOptions]) -> Duplicates:
         """Groups of identical files and of edited copies."""
         from lookalike.duplicates import find_groups
 
-        return find_groups(self, **options)
+        return find_groups(self, extract=extract, **options)
 
-    def originals(self, image: ImageSource, **options: Any) -> Originals:
+    def originals(
+        self, image: ImageSource, *, extract: bool = True, **options: Unpack[BuildOptions]
+    ) -> Originals:
         """The indexed images of which this one is a copy."""
         from lookalike.duplicates import find_originals
 
-        return find_originals(self, image, **options)
+        return find_originals(self, image, extract=extract, **options)
 
-    def compare_folder(self, folder: PathLike, **options: Any) -> FolderComparison:
+    def compare_folder(
+        self, folder: PathLike, *, extract: bool = True, **options: Unpack[BuildOptions]
+    ) -> FolderComparison:
         """Which files of a folder the collection has already, and which are new."""
         from lookalike.duplicates import compare_folder
 
-        return compare_folder(self, folder, **options)
+        return compare_folder(self, folder, extract=extract, **options)
 
     def mark_distinct(self, keys: Sequence[str]) -> None:
         """Record that these images are not duplicates of each other."""

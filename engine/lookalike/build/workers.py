@@ -34,6 +34,7 @@ _ENVIRONMENT = {
     # By default glibc hands each picture-sized array back to the kernel, and faults the next one in again.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "4e9",  # at its default, loky takes a loaded model for a leak
 }
 
 
