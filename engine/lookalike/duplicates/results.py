@@ -10,9 +10,7 @@ class Member:
     width: int
     height: int
     size: int  # in bytes
-    frees: (
-        int  # bytes that deleting it would free: none for the best file, a link, or an image without a file
-    )
+    frees: int  # bytes, if it is deleted: none for the best file, a link, or an image without a file
     identical: bool  # it has the bytes of its group's best file
     link: bool  # a symbolic or hard link
     richer: bool  # it shows more than the best file: a wider view, colour, or what a caption covers there
