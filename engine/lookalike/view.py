@@ -9,6 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from lookalike.blas import SINGLE_THREADED
 from lookalike.errors import ImageError, InvalidInputError, MethodError, OfflineError
 from lookalike.features.feature import Feature
 from lookalike.filters import Filter, parse_filters
@@ -38,9 +39,11 @@ class View:
         self._fitted = fitted  # outlives the snapshot, so that a commit does not reload the models
 
     def __enter__(self) -> "View":
+        SINGLE_THREADED.acquire()
         return self
 
     def __exit__(self, *_: object) -> None:
+        SINGLE_THREADED.release()
         self.snapshot.__exit__()
 
     def __len__(self) -> int:

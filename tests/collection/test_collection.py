@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 from PIL import Image
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from lookalike import Collection, Key, LookalikeError, SomDwt
 from photos import crop, jpeg
@@ -107,6 +108,18 @@ def test_misuse_is_explained(photos, call, message):
     with pytest.raises(LookalikeError, match=message):
         call(photos)
     assert (len(photos), len(photos.methods)) == (36, 1)
+
+
+def test_blas_has_one_thread_during_a_query_and_its_own_number_afterwards(photos):
+    def threads():
+        numpys = [each for each in threadpool_info() if "numpy" in each["filepath"]]
+        return numpys[0]["num_threads"] if numpys else pytest.skip("NumPy's BLAS cannot be controlled here")
+
+    with threadpool_limits(2):
+        with photos.reading():
+            photos.search(jpeg(50))
+            assert threads() == 1
+        assert threads() == 2
 
 
 def test_a_search_imports_nothing_that_only_fitting_needs(photos):

@@ -46,7 +46,7 @@ def test_pixels_find_their_file(photos):
         for pixels in (Image.open(key), np.asarray(Image.open(key))):
             (hit,) = photos.search(pixels, k=1)
             assert hit.key == key
-            assert hit.distance == pytest.approx(0, abs=1e-3)
+            assert hit.distance == pytest.approx(0, abs=1e-5)
 
 
 def test_path_bytes_and_key_give_identical_hits(photos):

@@ -106,7 +106,15 @@ class Walk:
 
 def is_online(folder: str) -> bool:
     """False for a folder that is missing, unreadable or without files, as that of an unmounted drive is."""
-    return next(Walk(folder).files(), None) is not None
+    try:
+        with os.scandir(folder) as listing:  # not a `Walk`, which lists a whole folder before it yields
+            entries = (entry for entry in listing if not is_clutter(entry.name))
+            return any(
+                is_online(entry.path) if entry.is_dir(follow_symlinks=False) else os.path.exists(entry)
+                for entry in entries
+            )
+    except OSError:
+        return False
 
 
 def _device(path: str) -> int | None:
