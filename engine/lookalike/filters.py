@@ -28,7 +28,7 @@ _EXAMPLES = {"number": "a number", "flag": "true or false", "time": "a date such
 def field_kinds(manifest: Manifest) -> dict[str, str]:
     """The fields that filters can name."""
     stored = {name: info.kind for name, info in manifest.fields.items() if name not in INTERNAL}
-    return FILTERABLE | stored
+    return stored if holds_own_vectors(manifest) else FILTERABLE | stored
 
 
 def parse_filters(filters: Filter | Iterable[Filter], manifest: Manifest) -> list[Condition]:

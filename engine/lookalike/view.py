@@ -107,8 +107,8 @@ class View:
     ) -> Candidates:
         """The method's best `k`, or all, of the images within `max_distance`."""
         if max_distance is not None:
-            if math.isnan(max_distance) or max_distance < 0:
-                raise InvalidInputError(f"the largest distance must be 0 or more, not {max_distance}")
+            if not (isinstance(max_distance, int | float | np.number) and max_distance >= 0):
+                raise InvalidInputError(f"the largest distance must be 0 or more, not {max_distance!r}")
             pool = pool.within(method.features[-1], query, max_distance)
         return method.rank(query, pool, max(1, len(pool) if k is None else min(k, len(pool))))
 

@@ -46,7 +46,6 @@ def store(tmp_path_factory):
         ("shot on!=2020/2/29", "abd"),
         ("shot on<2020-02-29T18:00", "ab"),
         ([("shot on", "=", date(2020, 12, 31))], "d"),
-        ("width>0", ""),
     ],
 )
 def test_a_filter_keeps_the_rows_that_meet_it(store, where, expected):
@@ -56,7 +55,7 @@ def test_a_filter_keeps_the_rows_that_meet_it(store, where, expected):
 @pytest.mark.parametrize(
     ("where", "message"),
     [
-        ("colour=red", "no field 'colour'.*width.*tag"),
+        ("colour=red", "no field 'colour'.*n, tag"),
         ("n", "cannot read the filter"),
         ("n=>3", "cannot read the filter"),
         ("n>big", "needs a number"),

@@ -113,11 +113,9 @@ class _Job(Generic[Entry, Result]):
 
     def results(self, batches: Iterable[list[Entry]]) -> Iterator[tuple[list[Entry], Result | Lost]]:
         flying: deque[tuple[list[Entry], Future[Any]]] = deque()
-        is_new = self._token not in _sent
-        _sent.append(self._token)
         try:
             for number, batch in enumerate(batches):
-                flying.append((batch, self._submit(batch, with_function=is_new and number < self._window)))
+                flying.append((batch, self._submit(batch, with_function=number < self._window)))
                 if len(flying) >= self._window:
                     yield from self._land_oldest(flying)
             while flying:
@@ -181,7 +179,6 @@ class _UnknownFunctionError(Exception):
     pass
 
 
-_sent: deque[bytes] = deque(maxlen=1)  # the last function, which the workers probably still have
 _loaded: dict[bytes, Callable[[Any], Any]] = {}
 
 

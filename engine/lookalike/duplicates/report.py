@@ -114,8 +114,11 @@ class Report:
 def describe(member: Member, is_best: bool) -> tuple[str, str, str]:
     """Its part in the group, its dimensions and its size."""
     part = "best" if is_best else "link" if member.link else "identical" if member.identical else "copy"
-    part += ", shows more" if member.richer else ""
-    return part, f"{member.width}x{member.height}", byte_size(member.size) if member.size else ""
+    return (
+        "shows more" if member.richer else part,
+        f"{member.width}x{member.height}",
+        byte_size(member.size) if member.size else "",
+    )
 
 
 def relation(original: Original) -> str:
