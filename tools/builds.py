@@ -103,7 +103,7 @@ def memory(inputs):
         peaks = [
             peak_megabytes("index", folder, "-m", method, "-i", inputs.fresh()) for folder in (more, tenfold)
         ]
-        row(method, *(f"{peak:.0f}" for peak in peaks))
+        row(method, *peaks)
 
 
 def bare_walk(folder):
@@ -126,7 +126,7 @@ def rescanning(inputs):
         )
         rescan = seconds(lookalike, "index", "-i", index, repeat=5) - start_up
         peak = peak_megabytes("index", "-i", index)
-        row(f"{count:,}", duration(walk), duration(rescan), f"{rescan / walk:.1f}", f"{peak:.0f}")
+        row(f"{count:,}", duration(walk), duration(rescan), f"{rescan / walk:.1f}", peak)
 
 
 class Replay(Executor):

@@ -37,17 +37,19 @@ def lookalike(*arguments):
 
 
 def peak_megabytes(*arguments):
-    """The highest sum of the resident memory of a command's processes, sampled 20 times a second."""
+    """Over all of a command's processes, 20 times a second: resident memory, and that less mapped files."""
     command = psutil.Popen([*LOOKALIKE, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    peak = 0
+    resident = private = 0
     while command.poll() is None:
         with suppress(psutil.Error):
             processes = [command, *command.children(recursive=True)]
-            peak = max(peak, sum(process.memory_info().rss for process in processes))
+            usage = [process.memory_info() for process in processes]
+            resident = max(resident, sum(each.rss for each in usage))
+            private = max(private, sum(each.rss - getattr(each, "shared", 0) for each in usage))
         time.sleep(0.05)
     if command.returncode:
         sys.exit(command.returncode)
-    return peak / 1e6
+    return f"{resident / 1e6:.0f} ({private / 1e6:.0f} private)"
 
 
 def duration(time_taken):

@@ -36,7 +36,7 @@ class Selection(Body):
 @dataclass
 class File:
     image: Image
-    role: Annotated[str, Field(description="`best`, `identical`, `link` or `copy`, and then `, shows more`.")]
+    role: Annotated[str, Field(description="`best`, `identical`, `link`, `copy` or `shows more`.")]
     frees: Annotated[int, Field(description="The bytes that deleting it would free.")]
 
 
