@@ -65,6 +65,12 @@ def test_the_command_builds_the_same_index_on_a_cluster(cluster, local, photo_fo
     assert_same(Collection.open(os.environ["LOOKALIKE_INDEX"]), local)
 
 
+def test_an_address_that_is_no_scheduler_is_explained(cli, photo_folder):
+    assert (
+        "not the address of a scheduler" in cli("index", photo_folder, "--scheduler", "a:b", expect=2).stderr
+    )
+
+
 def test_a_killed_worker_changes_nothing(cluster, local, photo_folder, tmp_path):
     client, workers = cluster
 

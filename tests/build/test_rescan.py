@@ -340,6 +340,14 @@ def test_a_copy_of_an_offline_folder_is_not_taken_for_it(photos, root, tmp_path,
     assert photos.relocate(root, tmp_path / "backup") == len(photos) == 4
 
 
+def test_an_offline_image_gets_a_placeholder_on_the_sheet(photos, root):
+    hits = photos.search(jpeg(9))
+    whole = hits.sheet()
+    (root / "a.jpg").unlink()
+    assert hits.sheet().size == whole.size
+    assert hits.sheet() != whole
+
+
 def test_a_copied_index_opens_elsewhere(photos, tmp_path):
     with Collection.open(shutil.copytree(photos.path, tmp_path / "copy")) as copy:
         assert copy.search(jpeg(9)) == photos.search(jpeg(9))

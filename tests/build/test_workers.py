@@ -6,15 +6,16 @@ import textwrap
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import ModuleType
 
 import psutil
 import pytest
 
-from lookalike import Collection
+from lookalike import Collection, LookalikeError
 from lookalike.build import workers
 from lookalike.errors import IndexLockedError
 from photos import crop, write_photos
-from probes import CUE_WIDTH, Faulty
+from probes import CUE_WIDTH, Faulty, Misbehaving
 
 TESTS = str(Path(__file__).parents[1])
 
@@ -46,6 +47,18 @@ def test_a_misbehaving_file_costs_only_itself(tmp_path, monkeypatch, how, reason
         report = collection.add(tmp_path / "root", workers=2)
     assert (report.added, [key for key, _ in report.failed]) == (30, [str(culprit)])
     assert reason in report.failed[0].reason
+
+
+def test_a_feature_that_workers_cannot_import_stops_the_build_and_blames_no_file(
+    tmp_path, photo_folder, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "only_here", module := ModuleType("only_here"))
+    module.Misbehaving = Misbehaving
+    with Collection.create(tmp_path / "index", [Faulty()]) as collection:
+        with monkeypatch.context() as moved, pytest.raises(LookalikeError, match="cannot load the features"):
+            moved.setattr(Misbehaving, "__module__", "only_here")
+            collection.add(photo_folder, workers=2)
+        assert collection.rescan(workers=2).added == 36
 
 
 def test_workers_load_neither_faiss_nor_lmdb(tmp_path, photo_folder):

@@ -181,3 +181,15 @@ def test_an_empty_index_has_no_duplicates_and_vectors_are_refused(tmp_path, phot
     assert (empty.duplicates().groups, empty.originals(photo(0)).matches) == ((), ())
     with pytest.raises(MethodError, match="only images"):
         Collection.create(tmp_path / "vectors", "vectors").duplicates()
+
+
+@pytest.mark.parametrize("spoilt", ["0.jpg", "small.jpg"])
+def test_a_file_that_changed_under_the_same_size_and_mtime_joins_no_group(folder, index, photo, spoilt):
+    photo(0, 200).save(folder / "small.jpg")
+    collection = index()
+    collection.add_method("landmarks", **INLINE)
+    status = (path := folder / spoilt).stat()
+    path.write_bytes(path.read_bytes()[:-300] + bytes(300))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    found = collection.duplicates(**INLINE)
+    assert (found.groups, [each.key for each in found.unchecked]) == ((), [str(path)])
