@@ -2,6 +2,8 @@ import io
 import os
 import shutil
 import stat
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -135,3 +137,16 @@ def test_the_least_recently_used_thumbnail_goes_first(tmp_path):
     cache.get("00a")
     cache.put("00c", b"\xff\xd9")
     assert [name for name in ("00a", "00b", "00c") if cache.get(name)] == ["00a", "00c"]
+
+
+def test_pictures_are_made_on_a_python_that_has_no_simplejpeg():
+    program = """
+import sys
+sys.modules["simplejpeg"] = None
+from lookalike.images.decode import decode
+from lookalike.web.renditions import to_jpeg
+sys.stdout.buffer.write(to_jpeg(decode(sys.stdin.buffer.read()).picture))
+"""
+    made = subprocess.run([sys.executable, "-c", program], input=jpeg(0), capture_output=True)
+    assert made.returncode == 0, made.stderr.decode()
+    assert np.abs(np.asarray(Image.open(io.BytesIO(made.stdout)), float) - np.asarray(crop(0))).mean() < 8

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-import simplejpeg
+import cv2
 import xxhash
 
 from lookalike.errors import ImageError, OfflineError
@@ -54,4 +54,5 @@ class Rendition:
 
 
 def to_jpeg(picture: Picture) -> bytes:
-    return bytes(simplejpeg.encode_jpeg(picture.rgb, _QUALITY, colorsubsampling="420"))
+    bgr = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
