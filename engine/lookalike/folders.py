@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
 from typing import TYPE_CHECKING, TypedDict
 
 import numpy as np
@@ -77,6 +78,11 @@ def lineage(path: str) -> Iterator[str]:
         yield (path := parent)
 
 
+def is_nested(path: str, folders: Container[str]) -> bool:
+    """Whether one of the folders lies above the path."""
+    return any(parent != path and parent in folders for parent in lineage(path))
+
+
 def repointed(path: str, old: str, new: str) -> str:
     return os.path.normpath(os.path.join(new, as_folder(path).removeprefix(as_folder(old))))
 
@@ -107,7 +113,7 @@ class Spellings:
 def files_under(tables: Tables, folders: Iterable[str]) -> Mask:
     """By id: the files at any depth below these folders."""
     wanted = FolderSet(folders)
-    codes = [code for code, folder in _folder_codes(tables) if folder in wanted]
+    codes = [code for code, folder in _folder_codes(tables) if folder in wanted] if any(wanted) else []
     if not codes:
         return np.zeros(tables.manifest.next_id, bool)
     stored, found = tables.whole_field("folder")
@@ -116,16 +122,20 @@ def files_under(tables: Tables, folders: Iterable[str]) -> Mask:
 
 def count_files(tables: Tables, folders: Iterable[str]) -> dict[str, int]:
     """How many files are at any depth below each of these folders."""
-    totals = dict.fromkeys(folders, 0)
-    if totals:
-        stored, found = tables.whole_field("folder")
-        counts = dict(
-            zip(*(column.tolist() for column in np.unique(stored[found], return_counts=True)), strict=True)
-        )
-        for code, folder in _folder_codes(tables):
-            for parent in totals.keys() & lineage(os.path.dirname(folder)):
-                totals[parent] += counts.get(code, 0)
-    return totals
+    wanted = list(folders)
+    sizes = folder_sizes(tables) if wanted else Counter()
+    return {folder: sizes[folder] for folder in wanted}
+
+
+def folder_sizes(tables: Tables) -> Counter[str]:
+    """Every folder with files at some depth below it, and how many."""
+    stored, found = tables.whole_field("folder")
+    codes, counts = np.unique(stored[found], return_counts=True)
+    own, sizes = dict(zip(codes.tolist(), counts.tolist(), strict=True)), Counter[str]()
+    for code, folder in _folder_codes(tables):
+        if code in own:
+            sizes.update(dict.fromkeys(lineage(os.path.dirname(folder)), own[code]))
+    return sizes
 
 
 def _folder_codes(tables: Tables) -> Iterable[tuple[int, str]]:

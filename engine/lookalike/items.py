@@ -66,6 +66,12 @@ def find_id(tables: Tables, key: str | os.PathLike[str]) -> int | None:
     return tables.id_of(spelling_of(tables, key)) if found is None else found
 
 
+def required_id(tables: Tables, key: str | os.PathLike[str]) -> int:
+    if (id_ := find_id(tables, key)) is None:
+        raise InvalidInputError(f"'{os.fspath(key)}' is not in the index")
+    return id_
+
+
 def spelling_of(tables: Tables, path: str | os.PathLike[str]) -> str:
     return Spellings(known_folders(tables.manifest)).of(path)
 

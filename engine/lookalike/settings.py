@@ -59,7 +59,7 @@ class Fit:
     next_id: int  # rows from here on came later
 
     def wants_refit(self, next_id: int) -> bool:
-        """Small collections are refitted as they grow; one near the sample's size keeps its models."""
+        """A collection is refitted as it grows, until its models have seen `SETTLED_SIZE` images."""
         return self.images < SETTLED_SIZE and next_id - self.next_id >= self.images * _REFIT_GROWTH
 
     def wants_retrain(self, next_id: int) -> bool:

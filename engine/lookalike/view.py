@@ -16,7 +16,7 @@ from lookalike.filters import Filter, parse_filters
 from lookalike.folders import as_folder, files_under
 from lookalike.images.decode import Region, decode
 from lookalike.images.picture import WORKING_PIXELS, Picture
-from lookalike.items import Item, find_id, read_items, spelling_of
+from lookalike.items import Item, find_id, read_items, required_id, spelling_of
 from lookalike.methods.method import Method, Query
 from lookalike.methods.registry import Absent, label_of, parse_method
 from lookalike.settings import features_of, methods_of, pins, with_stored_model
@@ -119,9 +119,7 @@ class View:
         return read_items(self.snapshot, ids)
 
     def item(self, key: PathLike) -> Item:
-        if (id_ := find_id(self.snapshot, key)) is None:
-            raise InvalidInputError(f"'{os.fspath(key)}' is not in the index")
-        return self.items(np.array([id_]))[0]
+        return self.items(np.array([required_id(self.snapshot, key)]))[0]
 
     def stored_queries(self, method: Method, ids: Ids) -> list[Query]:
         """Indexed images as queries. A feature that one of them lacks is absent from its query."""
@@ -166,8 +164,10 @@ class View:
         """An image's id, or those of a folder's images."""
         if (id_ := find_id(self.snapshot, key)) is not None:
             return [id_]
-        folders = [spelling_of(self.snapshot, key)] if os.path.isdir(key) else []
-        return [int(id_) for id_ in np.flatnonzero(files_under(self.snapshot, folders))] if folders else []
+        if not os.path.isdir(key):
+            return []
+        inside = files_under(self.snapshot, [spelling_of(self.snapshot, key)])
+        return [int(id_) for id_ in np.flatnonzero(inside)]
 
     def _first(self) -> Method:
         return next(method for method in self.all_methods if not method.auxiliary)

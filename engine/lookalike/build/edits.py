@@ -20,7 +20,7 @@ from lookalike.folders import (
     lineage,
     repointed,
 )
-from lookalike.items import find_id, spelling_of
+from lookalike.items import find_id, required_id, spelling_of
 from lookalike.methods.method import Method
 from lookalike.methods.registry import label_of, to_record
 from lookalike.settings import features_of, methods_of, staged_space
@@ -97,8 +97,7 @@ def relocate(transaction: Transaction, old: str, new: str) -> int:
 
 
 def set_metadata(transaction: Transaction, key: str | os.PathLike[str], values: Mapping[str, Any]) -> None:
-    if (id_ := find_id(transaction, key)) is None:
-        raise InvalidInputError(f"'{os.fspath(key)}' is not in the index")
+    id_ = required_id(transaction, key)
     check_constant(transaction, values)
     for name, value in values.items():
         transaction.put_values(name, np.array([id_]), [value])

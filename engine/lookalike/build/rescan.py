@@ -3,6 +3,7 @@
 import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import islice
 
 import numpy as np
@@ -14,8 +15,16 @@ from lookalike.build.scope import Scope
 from lookalike.build.session import Session
 from lookalike.build.spool import Spool
 from lookalike.errors import NotAnImageError
-from lookalike.folders import FolderSet, count_files, files_under, known_folders, known_mounts, lineage
-from lookalike.images.formats import HEAD_BYTES, IMAGE_SUFFIXES, format_of
+from lookalike.folders import (
+    FolderSet,
+    count_files,
+    files_under,
+    is_nested,
+    known_folders,
+    known_mounts,
+    lineage,
+)
+from lookalike.images.formats import HEAD_BYTES, format_of, has_image_suffix
 from lookalike.images.scan import Found, Walk, exclusion_patterns, found, is_online
 from lookalike.progress import progress_bar
 from lookalike.text import counted
@@ -100,15 +109,11 @@ class Rescan:
     def _walk(self) -> Iterator[Found]:
         known = self._scope.known
         patterns = {path: exclusion_patterns(path, folder["exclude"]) for path, folder in known.items()}
-        inner = [
-            (path, own)
-            for path, own in patterns.items()
-            if own and sum(p in known for p in lineage(path)) > 1
-        ]
+        inner = [pattern for path, own in patterns.items() if is_nested(path, known) for pattern in own]
         covered = {folder["real"] for folder in known.values()}
         for root in self._scope.folders:
             excluded = [pattern for parent in lineage(root) for pattern in patterns.get(parent, ())]
-            walk = Walk(root, excluded + [pattern for _, own in inner for pattern in own], covered)
+            walk = Walk(root, excluded + inner, covered)
             yield from walk.files()
             self._mounts.update(walk.mounts)
             if not walk.empty:
@@ -119,7 +124,7 @@ class Rescan:
                 self._cannot_reach(path, cause)
 
     def _look_at(self, paths: Iterable[str]) -> Iterator[Found]:
-        online: dict[str, bool] = {}
+        online = cache(is_online)
         for path in paths:
             try:
                 status = os.stat(path)
@@ -127,7 +132,7 @@ class Rescan:
                 id_, folder = self._tables.id_of(path), os.path.dirname(path)
                 if id_ is None or os.path.lexists(path):
                     self._report.skip(path, f"cannot be read: {error.strerror}")
-                elif online[folder] if folder in online else online.setdefault(folder, is_online(folder)):
+                elif online(folder):
                     self._gone[id_] = True
                 else:
                     self._unreachable[folder] = "it is missing or empty"
@@ -140,7 +145,7 @@ class Rescan:
             self._report.skip(path, f"cannot be read: {cause}. It stays until you use: lookalike remove")
         else:
             self._unreachable[path] = cause
-            if _has_image_suffix(path) and not os.path.isdir(path):
+            if has_image_suffix(path) and not os.path.isdir(path):
                 self._report.skip(path, f"cannot be read: {cause}")
 
     def _notice_unmounted_drives(self) -> None:
@@ -183,7 +188,7 @@ class Rescan:
                 if note.reason:
                     self._report.skip(source.key, note.reason, note.extra)
                 return False
-        expected = expected or _has_image_suffix(source.key)
+        expected = expected or has_image_suffix(source.key)
         if not os.access(source.key, os.R_OK):
             if expected:
                 self._report.skip(source.key, "cannot be read: Permission denied")
@@ -212,10 +217,6 @@ class Rescan:
         moved = np.fromiter(self._moves, np.int64)
         self._gone[moved] = self.changed[moved] = False
         return queue
-
-
-def _has_image_suffix(path: str) -> bool:
-    return os.path.splitext(path)[1].lower() in IMAGE_SUFFIXES
 
 
 def _starts_like_an_image(path: str) -> bool:

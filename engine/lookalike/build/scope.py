@@ -13,8 +13,8 @@ from lookalike.folders import (
     Spellings,
     as_folder,
     files_under,
+    is_nested,
     known_folders,
-    lineage,
     path_key,
 )
 from lookalike.images.scan import is_clutter
@@ -54,9 +54,7 @@ class Scope:
             else:
                 raise InvalidInputError(f"{path} does not exist")
         known = {
-            path: folder
-            for path, folder in known.items()
-            if folder["exclude"] or sum(parent in known for parent in lineage(path)) == 1
+            path: folder for path, folder in known.items() if folder["exclude"] or not is_nested(path, known)
         }
         walked = FolderSet(folders)
         return cls(walked, [path for path in files if path not in walked], known, insist=len(paths) == 1)

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import NamedTuple
 
 from lookalike.errors import InvalidInputError
 from lookalike.evaluation.names import KeyFinder, folded
-from lookalike.images.formats import IMAGE_SUFFIXES
+from lookalike.images.formats import has_image_suffix
 
 SEPARATORS = ",;\t|"
 IMAGE_HEADINGS = ("key", "path", "filepath", "imagepath", "file", "filename", "image", "imagename")
@@ -91,7 +90,7 @@ def _layout_with(separator: str, text: str, finder: KeyFinder) -> _Layout | None
         if len(filled) < 2:
             continue
         indexed = [column for column in filled if finder.find(cells[column])]
-        named = [column for column in filled if column in indexed or _has_image_suffix(cells[column])]
+        named = [column for column in filled if column in indexed or has_image_suffix(folded(cells[column]))]
         images = _headed(cells, IMAGE_HEADINGS)
         if named and not images:
             others = [column for column in filled if column != named[0]]
@@ -101,10 +100,6 @@ def _layout_with(separator: str, text: str, finder: KeyFinder) -> _Layout | None
         elif (labelled := _headed(cells, LABEL_HEADINGS)) and images:
             layout = _Layout(line + 1, images[0], labelled, separator, len(cells))
     return layout
-
-
-def _has_image_suffix(cell: str) -> bool:
-    return os.path.splitext(folded(cell))[1] in IMAGE_SUFFIXES
 
 
 def _headed(cells: list[str], headings: tuple[str, ...]) -> list[int]:

@@ -1,5 +1,6 @@
 """Which image format some bytes are in. The content decides, never the file's suffix."""
 
+import os
 import re
 
 from lookalike.errors import NotAnImageError
@@ -31,13 +32,17 @@ _SIGNATURE = re.compile(
 )
 
 # A file with one of these suffixes promises an image, so it is worth a report if it holds none.
-IMAGE_SUFFIXES = frozenset(
+_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".gif", ".tif", ".tiff", ".bmp"}
     | {".avif", ".avifs", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".jpx", ".jxl", ".psd", ".qoi", ".ico"}
     | {".pbm", ".pgm", ".ppm", ".pnm", ".pcx"}
     | {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".mrw", ".nef", ".nrw", ".orf"}
     | {".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srw"}
 )
+
+
+def has_image_suffix(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in _SUFFIXES
 
 
 def format_of(data: bytes) -> str:

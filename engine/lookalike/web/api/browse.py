@@ -1,10 +1,8 @@
 """Looking through the collection: in order, by folder, and on its self-organising map."""
 
 import os
-from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import PurePath
 from typing import Annotated
 
 import numpy as np
@@ -12,6 +10,7 @@ from fastapi import APIRouter, Response
 from pydantic import Field
 
 from lookalike.errors import InvalidInputError, MethodError
+from lookalike.folders import folder_sizes
 from lookalike.methods.som_dwt import SomDwt
 from lookalike.text import printable
 from lookalike.view import View
@@ -124,13 +123,8 @@ def _in_cell(view: View, pool: Candidates, cell: int) -> Ids:
 
 def _folders(view: View) -> list[Folder]:
     """Largest first, from the deepest one that holds every file."""
-    if "folder" not in view.snapshot.manifest.fields:
-        return []
-    stored, found = view.snapshot.whole_field("folder")
-    codes, counts = np.unique(stored[found & view.snapshot.live], return_counts=True)
-    paths, sizes = dict(view.snapshot.texts("folder")), Counter[str]()
-    for code, count in zip(codes.tolist(), counts.tolist(), strict=True):
-        folder = PurePath(paths[code])
-        sizes.update(dict.fromkeys(map(str, (folder, *folder.parents)), count))
-    top = max((path for path, size in sizes.items() if size == counts.sum()), key=len, default="")
+    sizes = folder_sizes(view.snapshot)
+    # The folders that are their own parents are the roots: one, or one for each drive.
+    total = sum(size for path, size in sizes.items() if path == os.path.dirname(path))
+    top = max((path for path, size in sizes.items() if size == total), key=len, default="")
     return [Folder(path, printable(path), size) for path, size in sizes.most_common() if path.startswith(top)]
