@@ -21,6 +21,8 @@ _STEADY_K = 10  # the distance of fewer neighbours says too little about where t
 _FIRST_ROWS = 2000
 _FIRST_CELLS = 4
 _FEW_SURVIVORS = 400
+_WIDEST_USUAL_HORIZON = 1.5  # in cell radii. Even in Gaussian noise, neighbours are nearer than this
+_LEAST_SKETCHED_SHARE = 0.8  # of the distance to a neighbour
 
 
 @dataclass(slots=True)
@@ -108,8 +110,7 @@ class CellSearch:
         if self.metric is Metric.L1:
             # Convert at the rate that holds between the query and the neighbours found so far.
             near = measured <= steady_radius
-            apart = np.linalg.norm(cells.sketcher.sketch(self.rows[rows[near]]) - sketch, axis=1)
-            steady_radius *= float(apart.sum()) / cells.sketcher.scale / (float(measured[near].sum()) or 1)
+            steady_radius *= self._apart(query, sketch, rows[near]) / (float(measured[near].sum()) or 1)
         horizon = self._limit(steady_radius, blur)
 
         # The last of the first cells are the anchors: a filter may have left little in the very nearest.
@@ -119,8 +120,18 @@ class CellSearch:
         usual = _FIRST_CELLS / len(scores) * math.sqrt(steady / _STEADY_K * allowed.count * allowed.size)
         efforts = np.sqrt(np.sqrt(passed, out=passed), out=passed)
         efforts *= bounds
-        efforts /= horizon * usual**0.25
+        # Calibration speaks for the bulk of the rows. Where they are far sparser, it takes more cells.
+        cell_radius = math.sqrt(max(1, min(cells.usual_spread, float(cells.spreads[order[0]]))))
+        sparseness = max(1, horizon / (_WIDEST_USUAL_HORIZON * cell_radius))
+        efforts /= horizon * usual**0.25 * sparseness
         return Outlook(sketch, blur, scores, order, bounds, efforts, radius, horizon, displaced)
+
+    def _apart(self, query: Vector, sketch: Vector, rows: Ids) -> float:
+        """The sum of the L2 distances to these rows, as far as the sketches of rows like them may show it."""
+        sketcher, vectors = self.cells.sketcher, self.rows[rows]
+        sketched = np.linalg.norm(sketcher.sketch(vectors) - sketch, axis=1).sum() / sketcher.scale
+        # The axes suit the bulk of the rows. Elsewhere, a true neighbour's sketch can be much further off.
+        return float(max(sketched, _LEAST_SKETCHED_SHARE * np.linalg.norm(vectors - query, axis=1).sum()))
 
     def _limit(self, distance: float, blur: float, effort: Effort | None = None) -> float:
         return self.cells.sketcher.radius(euclidean(self.metric, distance), blur, certain=effort is None)

@@ -38,6 +38,7 @@ class Cells:
         self.of_row = sections["cells"].view(np.uint16)
         self.sizes = sections["sizes"].view(np.int64)
         self.spreads = floats("spreads")  # each cell's mean squared distance from its centre
+        self.usual_spread = float(np.quantile(self.spreads, 0.5, weights=self.sizes, method="inverted_cdf"))
         self._half_norms = _half_norms(self.centres)
         self._inverse_gaps = floats("inverse_gaps").reshape(len(self.centres), -1)
         self._bytes = sections["lists"]

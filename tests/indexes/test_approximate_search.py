@@ -21,6 +21,18 @@ def near_copies(random, count):
     return np.vstack([copies, originals[-QUERIES:]])
 
 
+def sparse_minority(width, directions):
+    """97% of the rows lie in four dimensions. The others, and all the queries, spread over more."""
+
+    def shape(random, count):
+        few = ROWS * 3 // 100 + QUERIES
+        bulk = random.normal(size=(count - few, 4)) @ random.normal(size=(4, width))
+        spread = np.linalg.qr(random.normal(size=(width, directions)))[0].T
+        return np.vstack([bulk, random.normal(0, 2, (few, directions)) @ spread])
+
+    return shape
+
+
 SHAPES = {
     "embeddings": embeddings,
     "wide": lambda random, count: embeddings(random, count, 500),
@@ -37,9 +49,13 @@ CASES = [(shape, Metric.L2) for shape in SHAPES] + [
 
 @pytest.fixture(scope="module", params=CASES, ids=lambda case: "-".join(case))
 def large(request, make_mirrored):
-    """A calibrated segment, queries that it has not seen, and their distances to every row."""
     shape, metric = request.param
-    vectors = np.float32(SHAPES[shape](np.random.default_rng(0), ROWS + QUERIES))
+    return calibrated(make_mirrored, SHAPES[shape], metric)
+
+
+def calibrated(make_mirrored, shape, metric):
+    """A calibrated segment, queries that it has not seen, and their distances to every row."""
+    vectors = np.float32(shape(np.random.default_rng(0), ROWS + QUERIES))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sealing, "APPROXIMATE_FROM", ROWS)
         mirrored = make_mirrored(metric).add(vectors[:ROWS])
@@ -60,6 +76,13 @@ def recall(large, k, conditions=(), allowed=slice(None), *, exact=False):
 @pytest.mark.parametrize("k", [1, 10, 200])
 def test_recall_on_new_queries_is_at_least_99_percent(large, k):
     assert recall(large, k) >= 0.99
+
+
+@pytest.mark.parametrize("metric", [Metric.L1, Metric.L2, Metric.COSINE])
+@pytest.mark.parametrize(("width", "directions"), [(16, 16), (40, 40), (64, 12)])
+def test_recall_holds_in_a_sparse_minority_of_the_rows(make_mirrored, metric, width, directions):
+    large = calibrated(make_mirrored, sparse_minority(width, directions), metric)
+    assert min(recall(large, 1), recall(large, 10)) >= 0.99
 
 
 def test_the_estimate_is_close_to_the_recall(large):
