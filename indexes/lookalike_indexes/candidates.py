@@ -5,17 +5,20 @@ from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+import xxhash
 
 from lookalike_indexes.arrays import Ids, Matrix, Vector
-from lookalike_indexes.distances import FARTHEST, checked_vectors, distances
+from lookalike_indexes.distances import FARTHEST, checked_vectors
 from lookalike_indexes.fields import Condition
-from lookalike_indexes.selection import Selection
+from lookalike_indexes.segment import Segment
+from lookalike_indexes.selection import Allowed, Listed, Selection
 from lookalike_indexes.snapshot import Snapshot
 from lookalike_indexes.threads import in_threads
 
 _NO_IDS = np.zeros(0, np.int64)
 _NO_DISTANCES = np.zeros(0, np.float32)
 _WORTH_THREADS = 8192  # rows
+_FEW_EXCLUDED = 256  # up to here, asking for that many more hits is cheaper than a new selector
 
 
 class Keyed(Protocol):
@@ -27,6 +30,9 @@ class Keyed(Protocol):
 
 class Candidates:
     """A list of rows. Those from `nearest` and `within` are ordered by (distance, id) and carry distances."""
+
+    _excluded = _NO_IDS
+    _exact = True
 
     def __init__(self, snapshot: Snapshot, ids: Ids, distances: Vector = _NO_DISTANCES) -> None:
         self.snapshot = snapshot
@@ -78,17 +84,29 @@ class Candidates:
         return Candidates(self.snapshot, *self._closest(name, query, k, min(radius, FARTHEST)))
 
     def _closest(self, name: str, query: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
-        # A selector would visit every row of the index, so a short list gathers its own.
-        ids, measured = [_NO_IDS], [_NO_DISTANCES]
+        ids, measured = _NO_IDS, _NO_DISTANCES
+        wanted = None if k is None else k + len(self._excluded)
         for segment in self.snapshot.segments(name):
-            rows, here = segment.locate(self.ids)
-            ids.append(self.ids[here])
-            measured.append(distances(segment.metric, query, segment.rows, rows[here]))
-        return _ranked(np.concatenate(ids), np.concatenate(measured), k, radius)
+            allowed = self._allowed_in(segment)
+            if allowed.count:
+                rows, new = segment.search(query, allowed, wanted, radius, exact=self._exact)
+                new_ids = segment.ids[rows]
+                if len(self._excluded):
+                    kept = self._excluded.take(self._excluded.searchsorted(new_ids), mode="clip") != new_ids
+                    new_ids, new = new_ids[kept], new[kept]
+                ids, measured = np.concatenate([ids, new_ids]), np.concatenate([measured, new])
+                ids, measured = _ranked(ids, measured, k, radius)
+                if len(ids) == k:
+                    radius = float(measured[-1])
+        return ids, measured
+
+    def _allowed_in(self, segment: Segment) -> Allowed:
+        rows, here = segment.locate(self.ids)
+        return Listed(rows[here], len(segment.ids))
 
 
 class Pool(Candidates):
-    """The rows that pass some filters. They are searched in the segments, through an ID selector."""
+    """The rows that pass some filters. Their ID selectors are kept from one search to the next."""
 
     def __init__(self, snapshot: Snapshot, selection: Selection, excluded: Ids, exact: bool) -> None:
         self.snapshot = snapshot
@@ -133,24 +151,19 @@ class Pool(Candidates):
 
     def without(self, ids: Ids | Sequence[int]) -> "Candidates":
         excluded = np.union1d(self._excluded, np.asarray(ids, np.int64))
-        return Pool(self.snapshot, self._selection, excluded, self._exact)
+        if len(excluded) <= _FEW_EXCLUDED:
+            return Pool(self.snapshot, self._selection, excluded, self._exact)
+        name = (self._selection.name, xxhash.xxh3_128_digest(excluded.data))
 
-    def _closest(self, name: str, query: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
-        ids, measured = _NO_IDS, _NO_DISTANCES
-        wanted = None if k is None else k + len(self._excluded)
-        for segment in self.snapshot.segments(name):
-            allowed = self._selection.allowed_in(segment, segment.ids)
-            if allowed.count:
-                rows, new = segment.search(query, allowed, wanted, radius, exact=self._exact)
-                new_ids = segment.ids[rows]
-                if len(self._excluded):
-                    kept = self._excluded.take(self._excluded.searchsorted(new_ids), mode="clip") != new_ids
-                    new_ids, new = new_ids[kept], new[kept]
-                ids, measured = np.concatenate([ids, new_ids]), np.concatenate([measured, new])
-                ids, measured = _ranked(ids, measured, k, radius)
-                if len(ids) == k:
-                    radius = float(measured[-1])
-        return ids, measured
+        def select() -> Selection:
+            mask = self._selection.mask()
+            mask[excluded] = False
+            return Selection(name, mask)
+
+        return Pool(self.snapshot, self.snapshot.keep_recent(name, select), _NO_IDS, self._exact)
+
+    def _allowed_in(self, segment: Segment) -> Allowed:
+        return self._selection.allowed_in(segment, segment.ids)
 
 
 def _ranked(ids: Ids, measured: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:

@@ -45,12 +45,19 @@ class Selection(Bits):
 class Allowed(Bits):
     """Some rows of one segment."""
 
+    _by_cell: Ids | None = None
+
     def __init__(self, mask: Mask) -> None:
         super().__init__(mask)
-        self._selector = None if self.count == self.size else faiss.IDSelectorBitmap(self._bits)
         self._samples: dict[int, Ids] = {}
-        self._by_cell: Ids | None = None
-        self.in_flat_index = faiss.SearchParameters(sel=self._selector)
+
+    @cached_property
+    def _selector(self) -> Any:
+        return None if self.count == self.size else faiss.IDSelectorBitmap(self._bits)
+
+    @cached_property
+    def in_flat_index(self) -> Any:
+        return faiss.SearchParameters(sel=self._selector)
 
     @cached_property
     def rows(self) -> Ids:
@@ -80,3 +87,20 @@ class Allowed(Bits):
             rarer = np.bincount(cell_of_row[np.flatnonzero(self.mask() != mostly)], minlength=len(sizes))
             self._by_cell = sizes - rarer if mostly else rarer
         return self._by_cell
+
+
+class Listed(Allowed):
+    """Rows given as a list. Nothing of the segment's size is made unless the segment asks for a selector."""
+
+    def __init__(self, rows: Ids, size: int) -> None:
+        self.rows = np.unique(rows)
+        self.size, self.count = size, len(self.rows)
+
+    @cached_property
+    def _bits(self) -> NDArray[np.uint8]:  # type: ignore[override]
+        mask = np.zeros(self.size, bool)
+        mask[self.rows] = True
+        return np.packbits(mask, bitorder="little")
+
+    def sample(self, size: int) -> Ids:
+        return self.rows[:: max(1, self.count // size)]

@@ -1,5 +1,7 @@
 import itertools
+import tracemalloc
 
+import faiss
 import numpy as np
 import pytest
 
@@ -50,13 +52,13 @@ def assert_all_searches_agree(mirrored, random, queries):
             rest = pool.without(found.ids[:3]).nearest(mirrored.feature, named, k)
             mirrored.assert_nearest(rest, query, k, allowed & ~np.isin(numbers, found.ids[:3]))
 
-            # A plain list of rows is gathered, and never meets a selector or a sketch.
-            gathered = Candidates(snapshot, pool.ids).nearest(mirrored.feature, named, size)
-            assert found.ids.tolist() == gathered.ids[:k].tolist()
+            listed = Candidates(snapshot, pool.ids).nearest(mirrored.feature, named, size)
+            mirrored.assert_nearest(listed, query, size, allowed)
+            assert found.ids.tolist() == listed.ids[:k].tolist()
             if len(found):
                 radius = float(found.distances[-1])
                 inside = pool.within(mirrored.feature, named, radius)
-                assert inside.ids.tolist() == gathered.ids[gathered.distances <= radius].tolist()
+                assert inside.ids.tolist() == listed.ids[listed.distances <= radius].tolist()
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -128,6 +130,51 @@ def test_a_cluster_is_the_same_through_a_selector_and_gathered(mirrored, random,
                 mirrored.assert_nearest(found, query, 20, clusters == clusters[anchor.ids[0]])
                 found = pool.among(label, [2, 5, 77]).nearest(mirrored.feature, named, 20)
                 mirrored.assert_nearest(found, query, 20, np.isin(clusters, [2, 5]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "length", "by_selector"), [(1000, 110, True), (17_000, 110, False), (17_000, 9000, True)]
+)
+def test_a_shortlist_is_a_selector_unless_it_is_a_small_part_of_a_large_segment(
+    make_mirrored, small_limits, random, monkeypatch, rows, length, by_selector
+):
+    mirrored = make_mirrored(Metric.L1).add(clustered(random, rows, 16))
+    shortlist, query = random.permutation(rows)[:length], np.float32(clustered(random, 1, 16)[0])
+    selected, range_search = [], faiss.IndexFlat.range_search
+
+    def spy(index, *arguments, params):
+        selected.append([row for row in range(rows) if params.sel.is_member(row)])
+        return range_search(index, *arguments, params=params)
+
+    monkeypatch.setattr(faiss.IndexFlat, "range_search", spy)
+    with mirrored.database.snapshot() as snapshot:
+        found = Candidates(snapshot, shortlist).nearest(mirrored.feature, {"space": query}, 10)
+    mirrored.assert_nearest(found, query, 10, np.isin(np.arange(rows), shortlist))
+    assert selected == [sorted(shortlist)] * by_selector
+
+
+def test_a_gathered_shortlist_allocates_nothing_of_the_segments_size(make_mirrored, random):
+    rows = 90_000
+    mirrored = make_mirrored(Metric.L1).add(random.normal(size=(rows, 2)))
+    with mirrored.database.snapshot() as snapshot:
+        shortlist, query = Candidates(snapshot, np.arange(0, rows, 3000)), {"space": np.zeros(2)}
+        shortlist.nearest(mirrored.feature, query, 5)
+        tracemalloc.start()
+        shortlist.nearest(mirrored.feature, query, 5)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    assert peak < rows / 4
+
+
+def test_any_number_of_rows_can_be_left_out(mirrored, random):
+    mirrored.add(clustered(random, 2000, 8))
+    query, order = mirrored.vectors[0], mirrored.distances(mirrored.vectors[0]).argsort()
+    with mirrored.database.snapshot() as snapshot:
+        for left_out in (order[:5], order[:900], order[1:901], order):
+            pool = Pool.of(snapshot).without(left_out[:2]).without(left_out[2:])
+            found = pool.nearest(mirrored.feature, {"space": query}, 10)
+            mirrored.assert_nearest(found, query, 10, ~np.isin(np.arange(2000), left_out))
+            assert len(pool) == len(pool.ids) == 2000 - len(left_out)
 
 
 @pytest.mark.parametrize("shape", ["clustered", "copies", "far from zero", "heavy tails", "tiny"])
