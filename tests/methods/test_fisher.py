@@ -9,6 +9,8 @@ from lookalike.errors import InvalidInputError
 from lookalike.features.fisher_vector import FisherVector
 from lookalike.images.picture import Picture
 from lookalike.methods.fisher import Fisher, diffuse
+from lookalike_indexes.candidates import Pool
+from lookalike_indexes.database import Database
 from photos import SUBJECTS, crop, write_photos
 
 
@@ -64,6 +66,26 @@ def test_a_short_search_is_the_start_of_a_long_one(photos):
 def test_an_exact_match_stays_first(photos):
     for key, (hit,) in zip(photos, photos.search_many(map(Key, photos.keys()), k=1), strict=True):
         assert (hit.key, hit.distance) == (key, 0)
+
+
+@pytest.mark.parametrize(("matches", "cosine"), [(1, 0.56), (3, 0.56), (7, 0.7)])
+def test_a_few_true_matches_are_not_buried_by_a_crowd(tmp_path, matches, cosine):
+    """Each match resembles the query in a way of its own. The crowd is further off, and all alike."""
+    axes = np.eye(128, dtype=np.float32)
+    rows = [cosine * axes[0] + np.sqrt(1 - cosine**2) * axes[1 + number] for number in range(matches)]
+    rows += [0.5 * axes[0] + 0.8 * axes[10] + np.sqrt(0.11) * axes[20 + number] for number in range(80)]
+    method = Fisher()
+    (feature,) = method.features
+    database = Database.create(tmp_path / "index", {})
+    with database.writer() as writer, writer.transaction() as transaction:
+        transaction.create_space(feature.key, feature.metric, {})
+        transaction.put_vectors(
+            feature.key, transaction.add(list(map(str, range(len(rows))))), np.float32(rows)
+        )
+    with database.snapshot() as snapshot:
+        ranked = method.rank({feature.key: axes[0]}, Pool.of(snapshot), matches)
+    assert sorted(ranked.ids) == list(range(matches))
+    assert diffuse(axes[0], np.float32(rows)).argmax() >= matches
 
 
 def test_diffusion_prefers_the_querys_own_cluster_to_a_closer_outsider():

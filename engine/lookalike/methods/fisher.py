@@ -22,7 +22,12 @@ if TYPE_CHECKING:
 LINKS = 12  # from each image to its nearest
 PERSISTENCE = 0.9  # the share of a score that each step passes on
 STEPS = 15
-COPY_DISTANCE = 0.5  # images this close to the query are copies or near copies, and stay in front
+
+# Diffusion buries a match that has fewer than `LINKS` like it, so these hits stay in front, in plain order:
+FIRST_HITS = 3
+CLEAR_LEAD = 1.2  # those with this many times the cosine of the hit at `CROWD_RANK`
+CROWD_RANK = 10
+COPY_DISTANCE = 0.5  # copies and near copies, however many
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,10 @@ class Fisher(Method):
         order = np.arange(len(nearest))
         head = nearest.take(slice(self.rerank))
         if len(head) > 4 * LINKS:  # in a smaller graph, everything is linked to everything
-            scores = diffuse(query[self.features[0].key], head.vectors(self.features[0]))
+            vector, vectors = query[self.features[0].key], head.vectors(self.features[0])
+            scores, cosines = diffuse(vector, vectors), vectors @ unit(vector)
+            scores[:FIRST_HITS] = np.inf
+            scores[cosines > CLEAR_LEAD * cosines[CROWD_RANK - 1]] = np.inf
             scores[head.distances <= COPY_DISTANCE] = np.inf
             order[: len(head)] = np.argsort(-scores, kind="stable")
         return nearest.take(order[:k])
