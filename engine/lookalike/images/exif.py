@@ -14,7 +14,14 @@ from lookalike.images.picture import Pixels, Size
 
 Box: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom
 
-_DATE = re.compile(r"\s*(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
+# The standard's 2015:08:22 14:08:19, with any separators, with or without zeros, and with or without its end.
+_DAY = re.compile(r"\s*(?:(\d{4})\D ?(\d\d?)\D ?(\d\d?)(?!\d)|((?:19|20)\d\d)(\d\d)(\d\d))")
+_TIME = re.compile(r"\D{0,3}(\d\d?)(\D?) ?(\d\d?)(?:\2 ?(\d\d?))?(?:\s*([ap])\.?m)?", re.IGNORECASE)
+_CTIME = re.compile(
+    r"\s*[a-z]{3} ([a-z]{3}) +(\d\d?) (\S+) (\d{4})", re.IGNORECASE
+)  # Sat Aug 22 14:08:19 2015
+_YEAR_LAST = re.compile(r"\s*(\d\d?)\D(\d\d?)\D(\d{4})")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FRACTION = re.compile(r"\s*(\d{1,6})")  # of a second, which tells the frames of a burst apart
 _DATE_TAGS = (
     (ExifTags.Base.DateTimeOriginal, ExifTags.Base.SubsecTimeOriginal),
@@ -73,9 +80,40 @@ def date_taken(exif: Image.Exif) -> datetime | None:
     """By the camera's clock, with no time zone. The plain DateTime tag is no use: editors overwrite it."""
     for tag, fraction_tag in _DATE_TAGS:
         with suppress(Exception):  # also "0000:00:00 00:00:00", from a clock that was never set
-            if match := _DATE.match(exif.get_ifd(ExifTags.IFD.Exif).get(tag) or exif[tag]):
-                year, month, day, hour, minute, second = map(int, match.groups())
-                fraction = _FRACTION.match(str(exif.get_ifd(ExifTags.IFD.Exif).get(fraction_tag)))
-                microsecond = int(fraction[1].ljust(6, "0")) if fraction else 0
-                return datetime(year, month, day, hour, minute, second, microsecond)
+            details = exif.get_ifd(ExifTags.IFD.Exif)
+            taken = _moment(_text(details.get(tag) or exif[tag]))
+            fraction = _FRACTION.match(_text(details.get(fraction_tag)))
+            return taken.replace(microsecond=int(fraction[1].ljust(6, "0")) if fraction else 0)
     return None
+
+
+def _text(value: object) -> str:
+    return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).replace("\0", " ")
+
+
+def _moment(text: str) -> datetime:
+    """A sound day counts even if its time is missing or broken."""
+    day, rest = _day(text)
+    if not (match := _TIME.match(rest)):
+        return day
+    hour, minute, second = (int(part or 0) for part in match.group(1, 3, 4))
+    if match[5]:
+        hour = hour % 12 + 12 * (match[5] in "pP")
+    if hour > 24 or minute > 59:
+        return day
+    # Phones that count hours from 1 write 24 for the hour after midnight, under the day that has begun.
+    return day.replace(hour=hour % 24, minute=minute, second=min(second, 59))
+
+
+def _day(text: str) -> tuple[datetime, str]:
+    """The day, and the text that holds the time."""
+    if match := _DAY.match(text):
+        year, month, day = (int(part) for part in match.groups() if part)
+        return datetime(year, month, day), text[match.end() :]
+    if match := _CTIME.match(text):
+        return datetime(int(match[4]), _MONTHS.index(match[1].lower()) + 1, int(match[2])), match[3]
+    if match := _YEAR_LAST.match(text):
+        month, day = sorted(map(int, match.groups()[:2]))
+        if day > 12 or day == month:  # else either could be the month
+            return datetime(int(match[3]), month, day), text[match.end() :]
+    raise ValueError(text)
