@@ -150,3 +150,15 @@ sys.stdout.buffer.write(to_jpeg(decode(sys.stdin.buffer.read()).picture))
     made = subprocess.run([sys.executable, "-c", program], input=jpeg(0), capture_output=True)
     assert made.returncode == 0, made.stderr.decode()
     assert np.abs(np.asarray(Image.open(io.BytesIO(made.stdout)), float) - np.asarray(crop(0))).mean() < 8
+
+
+@pytest.mark.parametrize("size", [(90_000, 1), (1, 90_000), (70_000, 3), (4_000_000, 1)])
+def test_a_picture_longer_than_a_jpeg_can_be_is_shrunk(connect, build, tmp_path, size):
+    Image.new("RGB", size, "red").save(path := tmp_path / "long.png")
+    collection = build(path)
+    client = connect(collection)
+    preview = client.post("/api/preview/upload", files={"image": path.read_bytes()})
+    assert (int(preview.headers["Image-Width"]), int(preview.headers["Image-Height"])) == size
+    for response in (preview, client.get("/api/images/0/thumbnail"), client.get("/api/images/0/large")):
+        assert Image.open(io.BytesIO(response.content)).getpixel((0, 0)) == pytest.approx((255, 0, 0), abs=3)
+    assert collection.search(path, region=(0, 0, *size)).sheet().width < 1000

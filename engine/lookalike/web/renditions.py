@@ -14,6 +14,8 @@ from lookalike.items import Item, digest_of
 THUMBNAIL_PIXELS = 150_000
 LARGE_PIXELS = 3_000_000
 _QUALITY = 85
+_LONGEST_SIDE = 16_384  # JPEG ends at 65,500, and browsers sooner
+_REVISION = 2  # raise it when some files would look different, and their vectors are to be kept
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Rendition:
             except OSError as error:
                 raise self._unreadable(error) from error
             state = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        recipe = self.item.digest, state, self.pixels, _QUALITY, DECODER_VERSION
+        recipe = self.item.digest, state, self.pixels, _QUALITY, DECODER_VERSION, _REVISION
         return xxhash.xxh3_128_hexdigest(repr(recipe).encode())
 
     def jpeg(self) -> bytes:
@@ -54,5 +56,8 @@ class Rendition:
 
 
 def to_jpeg(picture: Picture) -> bytes:
+    if (longest := max(picture.size)) > _LONGEST_SIDE:
+        width, height = (max(1, side * _LONGEST_SIDE // longest) for side in picture.size)
+        picture = picture.resized((width, height))
     bgr = cv2.cvtColor(picture.rgb, cv2.COLOR_RGB2BGR)
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _QUALITY])[1].tobytes()
