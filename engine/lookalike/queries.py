@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -118,12 +118,12 @@ def _vector_query(method: Method, example: Any, region: Region | None) -> Query:
     if len(method.features) > 1 or region is not None:
         cause = "a vector has no region" if region else f"'{method.name}' has several features"
         raise InvalidInputError(f"cannot search by a vector: {cause}")
-    vector = np.asarray(example)
-    if vector.dtype.kind not in "fiub":
-        raise InvalidInputError(
-            "a list must be a vector of numbers. To search with several images, use search_many"
-        )
-    return {method.features[0].key: vector}
+    with suppress(ValueError):  # from rows of unequal length
+        if (vector := np.asarray(example)).dtype.kind in "fiub":
+            return {method.features[0].key: vector}
+    raise InvalidInputError(
+        "a list must be a vector of numbers. To search with several images, use search_many"
+    )
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The way of a query: choose the method and the pool, describe the query, steer, rank, name the hits."""
 
+import os
 from collections.abc import Iterable, Sequence
 from itertools import count, islice
 from numbers import Integral
@@ -7,19 +8,21 @@ from typing import TypedDict
 
 import numpy as np
 
-from lookalike.errors import InvalidInputError, MethodError
+from lookalike.errors import ImageError, InvalidInputError, MethodError, MissingExtraError, OfflineError
+from lookalike.exclusions import Exclusion
 from lookalike.filters import Filter
 from lookalike.hits import Hit, Hits
 from lookalike.images.decode import Region
 from lookalike.methods.method import Method, Query
 from lookalike.queries import Example, describe, describe_many
-from lookalike.steering import steer
-from lookalike.view import PathLike, View
+from lookalike.steering import Steering
+from lookalike.view import PathLike, View, checked_distance
 from lookalike_indexes.candidates import Candidates
 from lookalike_indexes.distances import checked_vectors
 
 DEFAULT_K = 10
 _BATCH = 1024
+_FAULTS_OF_A_QUERY = (ImageError, InvalidInputError, MethodError, MissingExtraError, OfflineError)
 
 
 class SearchOptions(TypedDict, total=False):
@@ -28,7 +31,7 @@ class SearchOptions(TypedDict, total=False):
     exact: bool
     where: str | Iterable[Filter]
     under: PathLike | None
-    exclude: PathLike | Iterable[PathLike]
+    exclude: Exclusion | Iterable[Exclusion]
     like: Sequence[Example]
     unlike: Sequence[Example]
 
@@ -46,7 +49,7 @@ class Search:
         exact: bool = False,
         where: str | Iterable[Filter] = (),
         under: PathLike | None = None,
-        exclude: PathLike | Iterable[PathLike] = (),
+        exclude: Exclusion | Iterable[Exclusion] = (),
         like: Sequence[Example] = (),
         unlike: Sequence[Example] = (),
     ) -> None:
@@ -54,50 +57,71 @@ class Search:
             raise InvalidInputError(f"k must be a whole number of 1 or more, not {k!r}")
         self._view = view
         self._k = DEFAULT_K if k is None and max_distance is None else k
-        self._max_distance = max_distance
+        self._max_distance = None if max_distance is None else checked_distance(max_distance)
         self._method = view.method(method)
         self._pool = view.pool(where, under, exclude, exact=exact)
         self._like = describe_many(view, self._method, list(_several(like, "like")))
-        self._unlike = describe_many(view, self._method, list(_several(unlike, "unlike")))
+        unliked = describe_many(view, self._method, list(_several(unlike, "unlike")))
+        self._steering = None
+        if (self._like or unliked) and view.is_ready(self._method):
+            marks = (list(map(self._checked, queries)) for queries in (self._like, unliked))
+            self._steering = Steering(self._method.features, self._pool, *marks)
 
     def by_example(self, example: Example | None, region: Region | None = None) -> Hits:
         if example is not None:
-            return self._hits(
-                self._steered(describe(self._view, self._method, example, region)), example, region
-            )
+            return self._by_query(example, region)
         if not self._like or region:
             raise InvalidInputError("a search needs an image, words or a vector to start from")
-        return self._hits(self._steered(self._like[0], skip=1), None)
+        return self._hits(self._steered(None), None)
 
     def by_text(self, text: str) -> Hits:
         if not isinstance(text, str) or not text.strip():
             raise InvalidInputError("there are no words to search by")
-        return self._hits(self._steered(self._method.describe_text(text)), None)
+        return self._hits(self._steered(self._method.describe_text(text), words=True), None)
 
     def by_examples(self, examples: Iterable[Example]) -> list[Hits]:
-        examples = _several(examples, "search_many")
-        if self._k is None or self._max_distance is not None or not len(self._pool):
-            return [self.by_example(example) for example in examples]
         results: list[Hits] = []
-        remaining = iter(examples)
+        remaining = iter(_several(examples, "search_many"))
         while batch := list(islice(remaining, _BATCH)):
-            queries = [self._steered(query) for query in describe_many(self._view, self._method, batch)]
-            ranked = self._method.rank_many(queries, self._pool, min(self._k, len(self._pool)))
-            results += map(self._named, ranked, batch)
+            try:
+                results += self._together(batch)
+            except _FAULTS_OF_A_QUERY:  # a batch cannot tell whose fault it is
+                results += map(self._alone, count(len(results)), batch)
         return results
 
-    def _steered(self, query: Query, *, skip: int = 0) -> Query:
-        if not (self._like or self._unlike) or not self._view.is_ready(self._method):
-            return query
+    def _together(self, batch: list[Example]) -> list[Hits]:
+        if self._k is None or self._max_distance is not None or not len(self._pool):
+            return [self._by_query(example) for example in batch]
+        queries = [self._steered(query) for query in describe_many(self._view, self._method, batch)]
+        ranked = self._method.rank_many(queries, self._pool, min(self._k, len(self._pool)))
+        return list(map(self._named, ranked, batch))
+
+    def _alone(self, position: int, example: Example) -> Hits:
+        """As one of many, so that its failure says which."""
+        try:
+            return self._by_query(example)
+        except _FAULTS_OF_A_QUERY as error:
+            name = os.fspath(example) if isinstance(example, str | os.PathLike) else ""
+            which = f"query {position} (counting from 0)" + ("" if name in str(error) else f", {name}")
+            if isinstance(error, MissingExtraError):
+                raise MissingExtraError(f"{which}: {error.purpose}", error.extra) from error
+            raise type(error)(f"{which}: {error}") from error
+
+    def _by_query(self, example: Example, region: Region | None = None) -> Hits:
+        return self._hits(self._steered(describe(self._view, self._method, example, region)), example, region)
+
+    def _steered(self, query: Query | None, *, words: bool = False) -> Query:
+        """Without a query, the liked images stand for it."""
+        if self._steering is None:
+            return self._like[0] if query is None else query
+        return self._steering.steer(query and self._checked(query), words=words)
+
+    def _checked(self, query: Query) -> Query:
+        """A given vector's flaws must show before averaging hides them."""
         key = self._method.features[-1].key
         space = self._view.snapshot.manifest.spaces[key]
-        for example in (
-            query,
-            *self._like,
-            *self._unlike,
-        ):  # a given vector, before averaging hides its flaws
-            checked_vectors(example[key][None], space.metric, space.width)
-        return steer(query, self._like[skip:], self._unlike, self._method.features)
+        checked_vectors(query[key][None], space.metric, space.width)
+        return query
 
     def _hits(self, query: Query, example: Example | None, region: Region | None = None) -> Hits:
         if not self._view.is_ready(self._method):

@@ -1,7 +1,6 @@
 """One snapshot of a collection, in the engine's terms: methods, images and queries."""
 
 import logging
-import math
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -11,12 +10,13 @@ import numpy as np
 
 from lookalike.blas import SINGLE_THREADED
 from lookalike.errors import ImageError, InvalidInputError, MethodError, OfflineError
+from lookalike.exclusions import Exclusion, excluded_ids
 from lookalike.features.feature import Feature
 from lookalike.filters import Filter, parse_filters
 from lookalike.folders import as_folder, files_under
-from lookalike.images.decode import Region, decode
+from lookalike.images.decode import Region, decode, scaled_region
 from lookalike.images.picture import WORKING_PIXELS, Picture
-from lookalike.items import Item, find_id, read_items, required_id, spelling_of
+from lookalike.items import Item, read_items, required_id, spelling_of
 from lookalike.methods.method import Method, Query
 from lookalike.methods.registry import Absent, label_of, parse_method
 from lookalike.settings import features_of, methods_of, pins, with_stored_model
@@ -86,30 +86,29 @@ class View:
         self,
         where: str | Iterable[Filter] = (),
         under: PathLike | None = None,
-        exclude: PathLike | Iterable[PathLike] | None = (),
+        exclude: Exclusion | Iterable[Exclusion] | None = (),
         *,
         exact: bool = False,
     ) -> Candidates:
         """The images that a search may return."""
-        conditions = parse_filters(where, self.snapshot.manifest) if where else []
+        conditions = parse_filters(where, self.snapshot) if where else []
         if under is not None:
+            if not (isinstance(under, str | os.PathLike) and os.fspath(under)):
+                raise InvalidInputError(f"under takes one folder, not {under!r:.60}")
             folder = spelling_of(self.snapshot, under)
             conditions.append(Condition("folder", "starts with", as_folder(folder)))
         pool = Pool.of(self.snapshot, conditions, exact=exact)
         if under is not None and not len(pool) and not files_under(self.snapshot, [folder]).any():
             raise InvalidInputError(f"the index has no images under {folder}")
-        keys = [exclude] if isinstance(exclude, str | os.PathLike) else () if exclude is None else exclude
-        excluded = [id_ for key in keys for id_ in self._ids_named(key)]
-        return pool.without(excluded) if excluded else pool
+        excluded = excluded_ids(self.snapshot, exclude)
+        return pool.without(excluded) if len(excluded) else pool
 
     def rank(
         self, method: Method, query: Query, pool: Candidates, k: int | None, max_distance: float | None = None
     ) -> Candidates:
         """The method's best `k`, or all, of the images within `max_distance`."""
         if max_distance is not None:
-            if not (isinstance(max_distance, int | float | np.number) and max_distance >= 0):
-                raise InvalidInputError(f"the largest distance must be 0 or more, not {max_distance!r}")
-            pool = pool.within(method.features[-1], query, max_distance)
+            pool = pool.within(method.features[-1], query, checked_distance(max_distance))
         return method.rank(query, pool, max(1, len(pool) if k is None else min(k, len(pool))))
 
     def keys(self, ids: Ids) -> list[str]:
@@ -144,10 +143,9 @@ class View:
 
     def picture(self, item: Item, *, pixels: int = WORKING_PIXELS, region: Region | None = None) -> Picture:
         source = self.source(item)
-        if region and isinstance(source, bytes) and item.width:
-            scale = decode(source).width / item.width
-            x, y, width, height = (side * scale for side in region)
-            region = math.floor(x), math.floor(y), math.ceil(width), math.ceil(height)
+        if region and isinstance(source, bytes) and item.width and item.height:
+            kept = decode(source)
+            region = scaled_region(region, (item.width, item.height), (kept.width, kept.height))
         try:
             return decode(source, pixels=pixels, region=region).picture
         except OSError as error:
@@ -159,15 +157,6 @@ class View:
         if labelled or isinstance(spec, str):
             return labelled or parse_method(spec, self.all_methods)
         return next((method for method in self.all_methods if pins(method, spec)), parse_method(spec))
-
-    def _ids_named(self, key: PathLike) -> list[int]:
-        """An image's id, or those of a folder's images."""
-        if (id_ := find_id(self.snapshot, key)) is not None:
-            return [id_]
-        if not os.path.isdir(key):
-            return []
-        inside = files_under(self.snapshot, [spelling_of(self.snapshot, key)])
-        return [int(id_) for id_ in np.flatnonzero(inside)]
 
     def _first(self) -> Method:
         return next(method for method in self.all_methods if not method.auxiliary)
@@ -185,3 +174,9 @@ class View:
                 f"'{self.label(method)}' lacks {counted(lacking, 'image')} until `lookalike index` completes"
             )
         return method
+
+
+def checked_distance(distance: float) -> float:
+    if not (isinstance(distance, int | float | np.number) and distance >= 0):
+        raise InvalidInputError(f"the largest distance must be 0 or more, not {distance!r}")
+    return distance

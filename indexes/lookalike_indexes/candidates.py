@@ -66,6 +66,14 @@ class Candidates:
     def vectors(self, feature: Keyed) -> Matrix:
         return self.snapshot.vectors(feature.key, self.ids)[0]
 
+    def sample(self, feature: Keyed, size: int) -> "Candidates":
+        """About that many of the members that have this feature, evenly spread."""
+        ids = [_NO_IDS]
+        for segment in self.snapshot.segments(feature.key):
+            allowed = self._allowed_in(segment)
+            ids.append(segment.ids[allowed.sample(size * allowed.count // max(1, len(self)) + 1)])
+        return Candidates(self.snapshot, np.concatenate(ids)).without(self._excluded)
+
     def take(self, positions: Ids | slice) -> "Candidates":
         """Some members, in a new order."""
         ranked = len(self.distances) == len(self.ids)

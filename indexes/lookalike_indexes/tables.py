@@ -74,6 +74,11 @@ class Tables:
         for key, raw in layout.entries(self.txn, self.text_prefix(name)):
             yield int.from_bytes(key[-8:], "big"), layout.decode_text(raw)
 
+    def has_text(self, name: str, text: str) -> bool:
+        """Whether it is among `texts`."""
+        code: int = fields.encode(name, "text", text)
+        return self.txn.get(self.text_prefix(name) + code.to_bytes(8, "big")) is not None
+
     def stored_vectors(self, space: str, ids: Ids) -> tuple[Matrix, Mask]:
         """The vectors of these ids, and which of them have one."""
         return self.vector_column(self.manifest.spaces[space]).get(ids)

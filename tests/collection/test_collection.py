@@ -56,7 +56,9 @@ def test_a_key_is_never_read_as_a_path(photos, tmp_path):
 
 
 def test_likes_alone_can_be_the_query(photos):
-    assert photos.search(like=[jpeg(50), jpeg(51)]) == photos.search(jpeg(50), like=[jpeg(51)])
+    assert photos.search(like=[jpeg(50)]) == photos.search(jpeg(50))
+    liked = [jpeg(51), jpeg(52)]
+    assert photos.search(like=[jpeg(50), *liked]) == photos.search(jpeg(50), like=liked)
 
 
 def test_ranking_options_can_change_at_search_time(photos):

@@ -37,7 +37,18 @@ def store(tmp_path_factory):
         ("tag<e", "bcd"),
         ([("tag", "=", "'; x=<1")], "d"),
         ("tag=__import__('os')", ""),
+        ("tag='; x=<1", "d"),
+        ('tag="\'; x=<1"', "d"),
+        ("tag=light red", ""),
+        ("tag=Bob's party (2020)", ""),
+        ("tag!='red or blue'", "abcd"),
+        ("tag=''", ""),
         ("seen=Yes", "ac"),
+        ("shot on=2019-12-31 23:59", "a"),
+        ("shot on=20191231T23", "a"),
+        ("shot on=2019:12:31 23:59:58", ""),
+        ("shot on>2019-12-31T23:59", "abcd"),
+        ("shot on<=9999", "abcd"),
         ("shot on>=2020-01-01", "bcd"),
         ("shot on<=2020-02-29", "abc"),
         ("shot on>2019", "bcd"),
@@ -62,6 +73,17 @@ def test_a_filter_keeps_the_rows_that_meet_it(store, where, expected):
         ("n>nan", "needs a number"),
         ("shot on>01/02/2020", "needs a date"),
         ("shot on>2020-13", "needs a date"),
+        ("shot on=2020-01-01,2021", "needs a date"),
+        ("shot on=2020-01-01 2021", "needs a date"),
+        ("shot on=2020-01-01-05", "needs a date"),
+        ("shot on=2019-2020", "needs a date"),
+        ("shot on=2020-W05", "needs a date"),
+        ("n=1..3", "needs a number"),
+        ("n=", "needs a number"),
+        ("n>1 and n<3", "one field with one plain value"),
+        ("tag in (red, 007)", "cannot read the filter"),
+        (5, "cannot read the filter"),
+        ([("n", "!=", float("nan"))], "needs a number"),
         ([("n", "=", "one")], "holds number values"),
         ([("n", "=", [1])], "must be a number"),
     ],
@@ -69,6 +91,31 @@ def test_a_filter_keeps_the_rows_that_meet_it(store, where, expected):
 def test_a_bad_filter_is_explained(store, where, message):
     with pytest.raises(LookalikeError, match=message):
         store.search([0.0], where=where)
+
+
+@pytest.mark.parametrize("comparison", ["=", "!=", ">"])
+@pytest.mark.parametrize(
+    "value",
+    [
+        *("red or tag=007", "red OR 007", "red and n>0", "red && n>0", "red|007", "red,007", "red; 007"),
+        *("red n>0", "red 007", "red/007", "in (red)", "(red)", "[red]", "'red' or '007'", '"red","007"'),
+        *("r*", "re?", "%red", "~red", "!red", "not red", "a..z", "1 to 9", "2019-2021", "", "null"),
+        *("'red", "\u201cred\u201d"),
+    ],
+)
+def test_a_value_that_looks_like_syntax_is_refused_until_it_is_quoted(store, comparison, value):
+    with pytest.raises(LookalikeError, match=r"looks like .* quote it: tag") as refusal:
+        store.search([0.0], where=f"tag{comparison}{value}")
+    quoted = str(refusal.value).partition("quote it: ")[2]
+    assert store.search([0.0], where=quoted) == store.search([0.0], where=[("tag", comparison, value)])
+
+
+@pytest.mark.parametrize("album", ["Summer trip", "Tom and Jerry", "Paris, 2019", "Why?", "a=b", "None"])
+def test_a_value_that_the_field_has_needs_no_quotes(tmp_path, album):
+    with Collection.create(tmp_path / "index", ["vectors"]) as albums:
+        albums.add_vectors(["this", "other"], [[0], [1]], {"album": [album, "Summer"]})
+        assert [hit.key for hit in albums.search([0], where=f"album={album}")] == ["this"]
+        assert [hit.key for hit in albums.search([0], where=f"album!={album}")] == ["other"]
 
 
 def test_built_in_fields_and_folders_filter_before_ranking(tmp_path):

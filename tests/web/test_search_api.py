@@ -49,7 +49,7 @@ def test_marks_folders_and_exclusions_take_keys_or_ids(client, photos, folder):
     query, liked, unliked, excluded = photos.keys()[0:48:12]
     under = str(folder / "coffee")
     expected = photos.search(query, like=[liked], unlike=[unliked], exclude=[excluded], under=under)
-    options = {"like": [liked], "unlike": [photos[unliked].id], "exclude": [excluded, "gone", 10**30]}
+    options = {"like": [liked], "unlike": [photos[unliked].id], "exclude": [excluded, photos[excluded].id]}
     assert found(post(client, key=query, under=under, **options)) == expected
     assert found(post(client, like=[query, liked])) == photos.search(like=[query, liked])
 
@@ -60,6 +60,61 @@ def test_a_folder_can_be_excluded(client, photos, folder):
         query, 99, exclude=excluded
     )
     assert len(found(post(client, key=query, exclude=excluded, k=99))) < len(photos)
+
+
+@pytest.mark.parametrize("name", ["gone", "/no/such/folder", "*.jpg", ".", "", __file__, 10**30, -1])
+def test_an_exclusion_that_names_nothing_is_refused(client, name):
+    response = post(client, id=0, exclude=[name])
+    assert response.status_code == 422
+    assert response.json()["detail"].startswith("cannot exclude")
+
+
+def test_an_offline_folder_and_a_removed_image_can_be_excluded(connect, build, tmp_path):
+    keys = [str(write_photo(tmp_path / "root" / name / "x.jpg", number)) for number, name in enumerate("abc")]
+    collection = build(tmp_path / "root")
+    removed = collection[keys[2]].id
+    collection.remove(keys[2])
+    (tmp_path / "root").rename(tmp_path / "away")
+    hits = found(post(connect(collection), key=keys[0], exclude=[str(tmp_path / "root/a"), removed]))
+    assert [hit[1] for hit in hits] == [keys[1]]
+
+
+def test_no_filter_of_an_upload_displaces_another(client, photos, folder):
+    def send(options, **fields):
+        data = {"options": json.dumps(options), **fields}
+        return client.post("/api/search/upload", files={"image": jpeg(0)}, data=data)
+
+    first, second = (hit.key for hit in photos.search(jpeg(0), 2))
+    both = send({"exclude": [first], "where": ["width<800"]}, exclude=second, where="width>0", k=99)
+    assert found(both) == photos.search(jpeg(0), 99, exclude=[first, second], where="width<800")
+    folders = [str(folder / "coffee"), str(folder / "rocket")]
+    assert (
+        send({}, under=folders).status_code
+        == send({"under": folders[0]}, under=folders[1]).status_code
+        == 422
+    )
+
+
+@pytest.mark.parametrize("huge", [10**400, -(10**400), 2**63])
+def test_a_huge_number_is_obeyed_or_refused(client, huge):
+    requests = [
+        {"id": 0, "region": [0, 0, huge, huge]},
+        {"id": 0, "region": [huge, 0, 1, 1]},
+        {"id": 0, "k": huge},
+        {"id": 0, "like": [huge]},
+        {"id": 0, "unlike": [[huge]]},
+        {"id": 0, "where": [f"taken>{huge}"]},
+        {"id": 0, "method": f"som-dwt:neighbors={huge}"},
+        {"id": huge},
+        {"vector": [huge]},
+    ]
+    for request in requests:
+        assert post(client, **request).status_code in (404, 422)
+    for request in ({"max_distance": huge}, {"where": [f"size>{huge}MB"]}, {"where": [f"width<{huge}"]}):
+        assert post(client, id=0, **request).status_code in (200, 422)
+    assert upload(client, jpeg(0), region=[0, 0, huge, 1]).status_code == 422
+    assert post(client, "/api/browse", cell=huge).status_code == 422
+    assert client.get(f"/api/images/{huge}/thumbnail").status_code == 404
 
 
 def test_an_upload_takes_its_options_as_fields_too(client, photos, folder):

@@ -14,6 +14,12 @@ if TYPE_CHECKING:
     from lookalike.search import SearchOptions
 
 
+def _one_folder(_context: click.Context, _option: click.Parameter, folders: tuple[str, ...]) -> str | None:
+    if len(folders) > 1:  # click would keep only the last
+        raise InvalidInputError("--under takes one folder. Name a parent of both, and --exclude the rest")
+    return folders[0] if folders else None
+
+
 @click.command()
 @click.argument("image", required=False, metavar="[IMAGE]")
 @click.option("--text", metavar="WORDS", help="Search by words, with `semantic`.")
@@ -27,7 +33,9 @@ if TYPE_CHECKING:
 @click.option("--unlike", multiple=True, metavar="IMAGE", help="Less like this. Repeatable.")
 @click.option("--region", metavar="X,Y,W,H", help="Search by this part of IMAGE.")
 @click.option("--where", multiple=True, metavar="EXPR", help="A filter such as 'width>=2000'. Repeatable.")
-@click.option("--under", metavar="DIR", help="Only images below this folder.")
+@click.option(
+    "--under", multiple=True, callback=_one_folder, metavar="DIR", help="Only images below this folder."
+)
 @click.option("--exclude", multiple=True, metavar="KEY", help="Leave out this image or folder. Repeatable.")
 @click.option("--sheet", type=Path, metavar="FILE.png", help="Draw the hits on a contact sheet.")
 @index_option
@@ -61,7 +69,9 @@ def search(
         check_picture_path(sheet)
     with open_collection(folder) as collection:
         if text is None:
-            hits = collection.search(image, k, region=_parse_region(region) if region else None, **options)
+            hits = collection.search(
+                image, k, region=None if region is None else _parse_region(region), **options
+            )
         else:
             hits = collection.search_text(text, k, **options)
         if not len(collection):

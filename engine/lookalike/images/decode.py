@@ -21,7 +21,7 @@ from lookalike.images.quiet import quietly
 from lookalike.images.readers import read_bytes
 from lookalike.images.shrink import shrink
 from lookalike.images.srgb import to_srgb
-from lookalike.images.stored import Slack, Stored, checked_size, size_of, with_metadata
+from lookalike.images.stored import MAX_PIXELS, Slack, Stored, checked_size, size_of, with_metadata
 
 ImageSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 Region: TypeAlias = tuple[int, int, int, int]  # x, y, width, height, in pixels of the upright original
@@ -81,6 +81,14 @@ def decode(source: ImageSource, *, pixels: int = WORKING_PIXELS, region: Region 
     return Decoded(Picture(rgb), *stored.orientation.upright_size(stored.size), stored.format, stored.taken)
 
 
+def scaled_region(region: Region, original: Size, copy: Size) -> Region:
+    """The pixels of a scaled copy that cover a region of the original."""
+    left, top, right, bottom = _checked_inside(_box_of(region), original)
+    left, right = left * copy[0] // original[0], -(-right * copy[0] // original[0])
+    top, bottom = top * copy[1] // original[1], -(-bottom * copy[1] // original[1])
+    return left, top, right - left, bottom - top
+
+
 def _open_without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))  # a named pipe would wait for a writer
 
@@ -129,6 +137,10 @@ def _box_of(region: Region) -> Box:
         x, y, width, height = map(operator.index, region)
     except (TypeError, ValueError):
         raise InvalidInputError(f"a region is four whole numbers, X,Y,W,H, not {region!r}") from None
+    if max(map(abs, (x, y, width, height))) > MAX_PIXELS:
+        raise InvalidInputError(
+            f"the region goes outside any image: no side has more than {MAX_PIXELS:,} pixels"
+        )
     if min(x, y) < 0 or min(width, height) < 1:
         raise InvalidInputError(
             f"the region {x},{y},{width},{height} needs X and Y of at least 0, and W and H of at least 1"
@@ -137,10 +149,15 @@ def _box_of(region: Region) -> Box:
 
 
 def _locate(part: Box, stored: Stored) -> Box:
-    width, height = stored.orientation.upright_size(stored.size)
+    upright = stored.orientation.upright_size(stored.size)
+    return stored.orientation.stored_box(_checked_inside(part, upright), stored.size)
+
+
+def _checked_inside(part: Box, size: Size) -> Box:
+    width, height = size
     left, top, right, bottom = part
     if right > width or bottom > height:
         raise InvalidInputError(
             f"the region {left},{top},{right - left},{bottom - top} goes outside the {width}x{height} image"
         )
-    return stored.orientation.stored_box(part, stored.size)
+    return part

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Annotated, Self, cast, get_args, get_type_hints
 
 import numpy as np
-from fastapi import APIRouter, Form, Response, UploadFile
+from fastapi import APIRouter, Form, Request, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from lookalike.errors import InvalidInputError, MethodError
-from lookalike.folders import files_under
+from lookalike.exclusions import Exclusion, nothing_to_exclude
 from lookalike.images.decode import Region
 from lookalike.items import Key
 from lookalike.methods.method import Method
@@ -120,13 +120,14 @@ async def search(request: SearchRequest, service: Served) -> Response:
 
 @router.post("/search/upload", response_model=Results)
 async def search_by_upload(
-    form: Annotated[Upload, Form(media_type="multipart/form-data")], service: Served
+    form: Annotated[Upload, Form(media_type="multipart/form-data")], request: Request, service: Served
 ) -> Response:
     """Search by an image that is sent along. It is not kept."""
+    if len((await request.form()).getlist("under")) > 1:  # the form would keep only the last
+        raise InvalidInputError("under takes one folder")
 
     def read(view: View) -> Results:
-        fields = form.model_dump(include=set(PlainOptions.model_fields), exclude_defaults=True)
-        options = _parse_options(form.options).model_copy(update=fields)
+        options = _joined(form, _parse_options(form.options))
         liked, unliked = ([upload.file.read() for upload in uploads] for uploads in (form.like, form.unlike))
         return _search(view, options, form.image.file.read(), like=liked, unlike=unliked)
 
@@ -152,7 +153,7 @@ def _search(
         exact=options.exact,
         where=options.where,
         under=options.under,
-        exclude=_still_indexed(view, options.exclude),
+        exclude=[_exclusion(view, name) for name in options.exclude],
         like=[*like, *(_example(view, liked) for liked in options.like)],
         unlike=[*unlike, *(_example(view, unliked) for unliked in options.unlike)],
     )
@@ -190,12 +191,22 @@ def _example(view: View, given: str | int | list[float]) -> Example:
     return given if isinstance(given, list) else Key(indexed_key(view, given))
 
 
-def _still_indexed(view: View, names: list[str | int]) -> list[str]:
-    ids = {name: name if isinstance(name, int) else view.snapshot.id_of(name) for name in names}
-    found = [id_ for id_ in ids.values() if id_ is not None and view.snapshot.exists(id_)]
-    if folders := [str(name) for name, id_ in ids.items() if id_ is None and os.path.isabs(str(name))]:
-        found += np.flatnonzero(files_under(view.snapshot, folders) & view.snapshot.live).tolist()
-    return view.keys(np.array(found, np.int64))
+def _exclusion(view: View, name: str | int) -> Exclusion:
+    """The server's current folder and its files are none of a request's business."""
+    if isinstance(name, int):
+        return name
+    if not os.path.isabs(name) and view.snapshot.id_of(name) is None:
+        raise nothing_to_exclude(name)
+    return Key(name)
+
+
+def _joined(form: Upload, options: Options) -> Options:
+    """Filters and exclusions count wherever they are given. Of other options, the form's own fields win."""
+    if form.under and options.under and form.under != options.under:
+        raise InvalidInputError("under takes one folder")
+    fields = form.model_dump(include=set(PlainOptions.model_fields), exclude_defaults=True)
+    fields |= {"where": form.where + options.where, "exclude": form.exclude + options.exclude}
+    return options.model_copy(update=fields)
 
 
 def _parse_options(text: str) -> Options:
