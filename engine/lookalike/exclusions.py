@@ -50,6 +50,6 @@ def _issued(snapshot: Snapshot, id_: int) -> int:
 def _indexed_folder(snapshot: Snapshot, name: str | os.PathLike[str]) -> str:
     folder = spelling_of(snapshot, name)
     # An empty name would pass for the current folder.
-    if not name or folder not in snapshot.keep("folder sizes", lambda: folder_sizes(snapshot)):
+    if not name or folder not in snapshot.keep("every folder", lambda: folder_sizes(snapshot)):
         raise nothing_to_exclude(os.fspath(name))
     return folder

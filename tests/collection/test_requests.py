@@ -36,6 +36,11 @@ def test_folders_and_images_are_excluded_online_or_not(photos, tmp_path, offline
     assert left(photos, under="A", exclude="A/deep") == "a"
 
 
+def test_info_and_exclusions_do_not_disturb_each_other(photos):
+    photos.info()
+    assert left(photos, exclude="A/deep") == "acd"
+
+
 def test_a_query_that_is_not_indexed_can_be_excluded(photos, tmp_path):
     assert left(photos, exclude=write_photo(tmp_path / "query.jpg", 9)) == "abcd"
 
