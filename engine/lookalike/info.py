@@ -8,7 +8,7 @@ from lookalike.folders import count_files, known_folders
 from lookalike.images.scan import is_online
 from lookalike.methods.method import Method
 from lookalike.methods.registry import options_of
-from lookalike.settings import fit_of
+from lookalike.settings import fit_of, is_retrain_due
 from lookalike.view import View
 
 
@@ -71,6 +71,6 @@ def _describe_method(view: View, method: Method) -> MethodInfo:
         options_of(method),
         lacking=view.count_lacking(method),
         fitted_on=min((fit.images for fit in fits), default=None),
-        retrain_due=any(fit.wants_retrain(manifest.next_id) for fit in fits),
+        retrain_due=is_retrain_due(view.snapshot, spaces),
         estimated_recall=min(recalls, default=None),
     )

@@ -4,17 +4,22 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from lookalike.errors import InvalidInputError
 from lookalike.features.feature import Feature, LearnedFeature
 from lookalike.methods.method import Method
 from lookalike.methods.registry import from_record, options_of, parse_method, to_record
 from lookalike.methods.vectors import Vectors
+from lookalike_indexes import Mask
 from lookalike_indexes.manifest import Manifest
 from lookalike_indexes.tables import Tables
 
 SAMPLE_SIZE = 5000
 SETTLED_SIZE = 4000  # a refit reads every image again, so from here on it is the user's call
 _REFIT_GROWTH = 0.15  # subjects that a model has not seen rank less well, and they arrive one at a time
+_SAMPLE_LEFT = 0.5  # below this share of its images, a model mostly describes what is gone
+RETRAIN_DUE = "the models were fitted mostly on other images, so results are poorer. Run: lookalike retrain"
 
 
 def new_settings(methods: Iterable[str | Method]) -> dict[str, Any]:
@@ -58,13 +63,43 @@ class Fit:
     images: int  # in the collection at the time
     next_id: int  # rows from here on came later
 
-    def wants_refit(self, next_id: int) -> bool:
-        """A collection is refitted as it grows, until its models have seen `SETTLED_SIZE` images."""
-        return self.images < SETTLED_SIZE and next_id - self.next_id >= self.images * _REFIT_GROWTH
+    @property
+    def is_settled(self) -> bool:
+        return self.images >= SETTLED_SIZE
 
-    def wants_retrain(self, next_id: int) -> bool:
+    def coverage(self, rows: Mask, queued: int | None = None) -> "Coverage":
+        """Of these rows, by id, and `queued` more images: by default, the rest of the fit's own build."""
+        awaited = max(0, self.next_id - len(rows))  # the build that fitted the model has not finished
+        queued = awaited if queued is None else queued
+        resumed = abs(queued - awaited) <= _REFIT_GROWTH * self.images
+        seen = int(np.count_nonzero(rows[: self.next_id])) + (min(queued, awaited) if resumed else 0)
+        seen = min(seen, self.images)
+        return Coverage(self, seen, int(np.count_nonzero(rows)) + queued - seen)
+
+
+@dataclasses.dataclass(frozen=True)
+class Coverage:
+    """How well a model's sample stands for the collection as it is now."""
+
+    fit: Fit
+    seen: int  # images that were there at the fit, and still are
+    unseen: int
+
+    @property
+    def has_lost_its_sample(self) -> bool:
+        return self.seen + self.unseen > 0 and self.seen < self.fit.images * _SAMPLE_LEFT
+
+    @property
+    def wants_refit(self) -> bool:
+        """A collection is refitted as it changes, until its models have seen `SETTLED_SIZE` of its images."""
+        if self.has_lost_its_sample:
+            return self.seen < SETTLED_SIZE
+        return not self.fit.is_settled and self.unseen >= self.fit.images * _REFIT_GROWTH
+
+    @property
+    def wants_retrain(self) -> bool:
         """Whether a refit is overdue, or the model has not seen three quarters of the images."""
-        return self.wants_refit(next_id) or next_id - self.next_id > 3 * self.images
+        return self.wants_refit or self.has_lost_its_sample or self.unseen > 3 * self.seen
 
 
 def staged_space(key: str, model_hash: str = "") -> str:
@@ -72,9 +107,25 @@ def staged_space(key: str, model_hash: str = "") -> str:
     return f"{key}+{model_hash}"
 
 
+def is_staged(space: str) -> bool:
+    return "+" in space
+
+
 def fit_of(manifest: Manifest, space: str) -> Fit | None:
     details = manifest.spaces[space].details if space in manifest.spaces else {}
     return Fit(**details["fit"]) if "fit" in details else None
+
+
+def latest_fits(manifest: Manifest) -> list[Fit]:
+    """One for each learned feature: that of its refit, if one is under way."""
+    by_feature = {space.partition("+")[0]: fit_of(manifest, space) for space in sorted(manifest.spaces)}
+    return [fit for fit in by_feature.values() if fit]
+
+
+def is_retrain_due(tables: Tables, spaces: Iterable[str]) -> bool:
+    fits = [fit for space in spaces if (fit := fit_of(tables.manifest, space))]
+    rows = tables.live_bits().mask(tables.manifest.next_id) if fits else np.zeros(0, bool)
+    return any(fit.coverage(rows).wants_retrain for fit in fits)
 
 
 def pins(known: Method, wanted: Method) -> bool:

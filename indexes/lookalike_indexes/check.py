@@ -29,7 +29,7 @@ def store_problems(store: Store) -> Iterator[str]:
     """Damage to what LMDB holds, which nothing can repair."""
     try:
         with store.env.begin() as txn:
-            tables = Tables(txn, Manifest.decode(txn.get(layout.MANIFEST), store.path.parent))
+            tables = _tables(store, txn)
             for prefix in layout.CHECKSUMMED:
                 for key, raw in layout.entries(txn, prefix):
                     layout.verified(raw, f"the stored value {key.hex()}")
@@ -40,6 +40,19 @@ def store_problems(store: Store) -> Iterator[str]:
         yield str(error)
     except (lmdb.Error, ValueError, IndexError) as error:
         yield f"the store cannot be read: {error}"
+
+
+def attachment_problems(store: Store) -> list[str]:
+    """Damage to the packs, which costs only the rows concerned."""
+    problems = []
+    with store.env.begin() as txn:
+        tables = _tables(store, txn)
+        for id_, _ in tables.packs.extents():
+            try:
+                tables.attachment(id_)
+            except IndexDamagedError as error:
+                problems.append(str(error))
+    return problems
 
 
 def segment_problems(folder: Path) -> list[tuple[str, str]]:
@@ -64,6 +77,10 @@ def rebuild_segments(writer: Writer, name: str) -> None:
         space = tables.manifest.spaces[name]
         ids = tables.filled_bits(space).ids()
     writer.rewrite(name, space.segments, ids)
+
+
+def _tables(store: Store, txn: lmdb.Transaction) -> Tables:
+    return Tables(txn, Manifest.decode(txn.get(layout.MANIFEST), store.path.parent), store.path.parent)
 
 
 def _key_problems(tables: Tables) -> Iterator[str]:

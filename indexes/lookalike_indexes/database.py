@@ -115,15 +115,15 @@ class Database:
         store = newest_store(self.folder)
         if in_store := check.structure_problems(store) or list(check.store_problems(store)):
             return CheckReport(in_store, [])
-        in_segments = check.segment_problems(self.folder)
+        in_packs, in_segments = check.attachment_problems(store), check.segment_problems(self.folder)
         described = [problem for _, problem in in_segments]
         if not repair or not in_segments:
-            return CheckReport(described, [])
+            return CheckReport(in_packs + described, [])
         with self.writer() as writer:
             for name in dict(in_segments):
                 check.rebuild_segments(writer, name)
             writer.tidy()
-        return CheckReport([], described)
+        return CheckReport(in_packs, described)
 
     def disk_bytes(self) -> int:
         total = 0

@@ -10,19 +10,23 @@ from lookalike_indexes.arrays import Ids
 from lookalike_indexes.errors import IndexDamagedError
 
 MANIFEST = b"!"
-ATTACHMENT = b"a"  # id -> the caller's bytes
+INLINE = b"a"  # id -> an attachment, where the first release put it
 COLUMN = b"c"  # space or field number, page -> rows
 DIGEST = b"d"  # digest, id -> nothing
+RELEASED = b"e"  # id, extent -> nothing: bytes of a pack that are still to be erased
 FILLED = b"f"  # space number, page -> bits of the ids that have a vector
 ID = b"i"  # key -> id
 KEY = b"k"  # id -> key
 LIVE = b"l"  # page -> bits of the ids that exist
 MODEL = b"m"  # space number -> arrays
 NOTE = b"n"  # name -> the caller's JSON
+PACK = b"p"  # pack number -> its size, and how much of it is in use
 TEXT = b"t"  # field number, hash of a text -> the text
 UNSEALED = b"u"  # space number, page -> bits of the ids that are in no segment
+EXTENT = b"x"  # id -> where in a pack its attachment is
 
-CHECKSUMMED = (MANIFEST, ATTACHMENT, COLUMN, FILLED, LIVE, MODEL, NOTE, UNSEALED)  # the rest cross-check
+# The rest are checked against each other.
+CHECKSUMMED = (MANIFEST, INLINE, COLUMN, RELEASED, FILLED, LIVE, MODEL, NOTE, PACK, UNSEALED, EXTENT)
 CHECKSUM_BYTES = 8
 _LONGEST_NAME = 400  # LMDB's keys end at 511 bytes, and paths can be longer
 
@@ -77,6 +81,11 @@ def entries(txn: lmdb.Transaction, prefix: bytes) -> Iterator[tuple[bytes, bytes
             if not key.startswith(prefix):
                 return
             yield key, value
+
+
+def name_prefix(prefix: bytes, start: bytes) -> bytes:
+    """What `named` gives for every name with this start begins with it."""
+    return prefix + start[:_LONGEST_NAME]
 
 
 def replace(txn: lmdb.Transaction, key: bytes, content: bytes | None) -> None:

@@ -3,7 +3,8 @@
 import io
 import json
 from collections.abc import Iterable, Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
+from pathlib import Path
 from typing import Any
 
 import lmdb
@@ -13,14 +14,18 @@ from numpy.typing import NDArray
 from lookalike_indexes import fields, layout
 from lookalike_indexes.arrays import Ids, Mask, Matrix
 from lookalike_indexes.columns import Bitmap, Column
+from lookalike_indexes.errors import IndexDamagedError
 from lookalike_indexes.fields import Value
 from lookalike_indexes.manifest import Manifest, SpaceInfo
+from lookalike_indexes.packs import Packs
+from lookalike_indexes.store import newest_store
 
 
 class Tables:
-    def __init__(self, txn: lmdb.Transaction, manifest: Manifest) -> None:
+    def __init__(self, txn: lmdb.Transaction, manifest: Manifest, folder: Path) -> None:
         self.txn = txn
         self.manifest = manifest
+        self._folder = folder
 
     def __len__(self) -> int:
         return self.manifest.count
@@ -98,15 +103,41 @@ class Tables:
         return dict(np.load(io.BytesIO(layout.verified(raw, f"the model of {space}")), allow_pickle=False))
 
     def attachment(self, id_: int) -> bytes | None:
-        raw = self.txn.get(layout.numbered(layout.ATTACHMENT, id_))
-        return None if raw is None else layout.verified(raw, f"the attachment of row {id_}")
+        """None if the row has none, or if a later commit has erased it."""
+        if (extent := self.packs.extent(id_)) is None:
+            raw = self.txn.get(layout.numbered(layout.INLINE, id_))
+            return None if raw is None else layout.verified(raw, f"the attachment of row {id_}")
+        while (content := self.packs.read(extent)) is None:
+            store = newest_store(self._folder)
+            with store.env.begin() as txn:  # a pack does not wait for readers, as LMDB's pages do
+                latest = Packs(txn, self.manifest, self._folder).extent(id_)
+            if latest is None:
+                return None
+            if latest == extent:
+                raise IndexDamagedError(
+                    f"what the index kept of '{self.keys(np.array([id_]))[0]}' is missing or has changed. "
+                    "Remove it from the index, and add it again"
+                )
+            extent = latest
+        return content
+
+    @cached_property
+    def packs(self) -> Packs:
+        return Packs(self.txn, self.manifest, self._folder)
 
     def note(self, name: str) -> Any:
         raw = self.txn.get(layout.named(layout.NOTE, layout.encode_text(name)))
         return None if raw is None else _note(raw)[1]
 
-    def note_names(self) -> Iterator[str]:
-        return (_note(raw)[0] for _, raw in layout.entries(self.txn, layout.NOTE))
+    def notes(self, start: str = "") -> Iterator[tuple[str, Any]]:
+        """Those whose names have this start, with their names."""
+        for _, raw in layout.entries(self.txn, layout.name_prefix(layout.NOTE, layout.encode_text(start))):
+            name, content = _note(raw)
+            if name.startswith(start):
+                yield name, content
+
+    def note_names(self, start: str = "") -> Iterator[str]:
+        return (name for name, _ in self.notes(start))
 
     def field_column(self, name: str) -> Column:
         info = self.manifest.fields[name]

@@ -40,7 +40,7 @@ class Transaction(Tables):
         self._release_keys(ids)
         for id_ in ids.tolist():
             self.txn.delete(layout.numbered(layout.KEY, id_))
-            self.txn.delete(layout.numbered(layout.ATTACHMENT, id_))
+        self.detach(ids)
         for name in self.manifest.fields:
             self._clear_values(name, ids)
         for space in self.manifest.spaces.values():
@@ -82,7 +82,16 @@ class Transaction(Tables):
                 self.txn.put(layout.numbered(layout.DIGEST + digest, id_), b"")
 
     def attach(self, id_: int, content: bytes) -> None:
-        layout.replace(self.txn, layout.numbered(layout.ATTACHMENT, id_), content)
+        """Keep some bytes with a row, in a form that can be erased."""
+        self.txn.delete(layout.numbered(layout.INLINE, id_))
+        self.packs.append(id_, content)
+
+    def detach(self, ids: Ids) -> None:
+        """`Writer.tidy` erases the bytes."""
+        for id_ in ids.tolist():
+            self.txn.delete(layout.numbered(layout.INLINE, id_))
+        for id_ in ids.tolist() if any(layout.entries(self.txn, layout.PACK)) else ():
+            self.packs.release(id_)
 
     def put_note(self, name: str, content: Any) -> None:
         """Keep a JSON value under a name that belongs to no row; None removes it."""

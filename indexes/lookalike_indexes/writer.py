@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +40,7 @@ class Writer:
         self._segments = folder / "segments"
         self._store = newest_store(folder)
         self._remove_leftovers()
+        self._erase()
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
@@ -58,9 +59,13 @@ class Writer:
                 self.rewrite(name, [], ids)
 
     def tidy(self) -> None:
-        """Call after a series of commits: seal, merge, and give back the space of deleted rows."""
+        """Call after a series of commits: erase, seal, merge, and give back the space of deleted rows."""
+        self._erase()
         with self.reading() as tables:
-            names = list(tables.manifest.spaces)
+            names, sparse = list(tables.manifest.spaces), tables.packs.sparse()
+        if sparse:
+            with self.transaction() as transaction:
+                transaction.packs.repack(sparse)
         for name in names:
             self._merge(name)
         self._remove_leftovers()
@@ -90,7 +95,15 @@ class Writer:
     def reading(self) -> Iterator[Tables]:
         """The last commit, without its segments, which may be damaged."""
         with self._store.env.begin() as txn:
-            yield Tables(txn, Manifest.decode(txn.get(layout.MANIFEST), self._folder))
+            yield Tables(txn, Manifest.decode(txn.get(layout.MANIFEST), self._folder), self._folder)
+
+    def _erase(self) -> None:
+        with self.reading() as tables:
+            due = tables.packs.has_released()
+        if due:
+            with self.transaction() as transaction:
+                transaction.packs.erase_released()
+            self._remove_leftovers()
 
     def _merge(self, name: str) -> None:
         with self.reading() as tables:
@@ -127,6 +140,8 @@ class Writer:
             self._store.env.reader_check()
             for path in self._leftovers():
                 discard(path)
+            with self.reading() as tables:
+                tables.packs.remove_leftovers()
 
     def _leftovers(self) -> Iterator[Path]:
         for old in store_files(self._folder)[:-1]:
@@ -156,6 +171,8 @@ def _mergeable(segments: list[SegmentInfo], rows: int) -> list[SegmentInfo]:
 def _writing(store: Store) -> Iterator[Transaction]:
     folder = store.path.parent
     with explained_write_errors(folder), store.writing() as txn:
-        transaction = Transaction(txn, Manifest.decode(txn.get(layout.MANIFEST), folder))
-        yield transaction
+        transaction = Transaction(txn, Manifest.decode(txn.get(layout.MANIFEST), folder), folder)
+        with closing(transaction.packs):
+            yield transaction
+            transaction.packs.sync()
         txn.put(layout.MANIFEST, transaction.manifest.encode())

@@ -1,4 +1,5 @@
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -18,6 +19,17 @@ def photos(tmp_path):
         write_photos(tmp_path / "first", range(8))
         collection.add(tmp_path / "first", **INLINE)
         yield collection
+
+
+@pytest.fixture
+def without_pictures(photos):
+    """As the first release wrote it."""
+    with photos._database.writer() as writer, writer.transaction() as transaction:
+        transaction.detach(np.arange(8))
+
+
+def kept_bytes(collection):
+    return b"".join(path.read_bytes() for path in collection.path.glob("packs/*"))
 
 
 def seen_by_model(collection):
@@ -42,6 +54,7 @@ def test_a_settled_model_stays_until_retrain_and_info_says_when(photos, monkeypa
     monkeypatch.setattr(settings, "SETTLED_SIZE", 8)
     photos.add({str(number): jpeg(number) for number in range(20, 50)}, **INLINE)
     assert (seen_by_model(photos), photos.info().method_details[0].retrain_due) == (8, True)
+    assert "lookalike retrain" in photos.rescan(**INLINE).notes[0]
     assert photos.retrain(**INLINE).extracted == 38
     assert (seen_by_model(photos), photos.info().method_details[0].retrain_due) == (38, False)
 
@@ -64,7 +77,86 @@ def test_a_folder_of_nothing_but_bad_files_leaves_a_usable_index(tmp_path):
         assert collection.add(jpeg(0), key="good", **INLINE).added == 1
 
 
-def test_a_refit_waits_while_a_folder_is_offline(photos, tmp_path):
+@pytest.mark.parametrize("size", [(96, 72), (900, 700)])
+def test_a_refit_does_not_wait_for_a_file_that_is_away_or_has_changed(photos, tmp_path, size):
+    (tmp_path / "other").mkdir()
+    for number in (10, 11):
+        crop(number, size).save(tmp_path / f"other/{number}.bmp")
+    photos.add(tmp_path / "other", **INLINE)
+    before = [hit.distance for hit in photos.search(crop(99), k=10)]
+    shutil.rmtree(tmp_path / "first")
+    (tmp_path / "other/10.bmp").unlink()
+    crop(12, size).save(tmp_path / "other/11.bmp")
+    report = photos.add({str(number): jpeg(number) for number in range(20, 30)}, **INLINE)
+    assert (seen_by_model(photos), report.notes, report.failed) == (20, [], [])
+    after = [hit.distance for hit in photos.search(crop(99), k=10, under=tmp_path)]
+    assert after == pytest.approx(before, abs=1)  # of 255 levels
+
+
+def test_pictures_of_files_are_erased_when_the_models_freeze(photos, tmp_path, monkeypatch):
+    monkeypatch.setattr(settings, "SETTLED_SIZE", 12)
+    photos.add(jpeg(20), key="upload", **INLINE)
+    photos.remove(tmp_path / "first/astronaut/000.jpg")
+    assert (jpeg(0) in kept_bytes(photos), jpeg(1) in kept_bytes(photos)) == (False, True)
+    photos.add(write_photos(tmp_path / "second", range(30, 36)), **INLINE)
+    assert (kept_bytes(photos), photos.check().ok) == (jpeg(20), True)
+
+
+def test_an_index_without_learned_models_keeps_no_picture_of_a_file(photos, tmp_path):
+    photos.add_method("color-zones", **INLINE)
+    photos.remove_method("learned-probe")
+    photos.add(write_photo(tmp_path / "new.jpg", 20), **INLINE)
+    assert not kept_bytes(photos)
+
+
+@pytest.mark.parametrize("size", [(96, 72), (640, 480), (2400, 1800)])
+def test_an_upload_costs_no_more_than_its_own_bytes_and_gives_the_same_vector_again(tmp_path, size):
+    with Collection.create(tmp_path / "index", ["color-zones"]) as collection:
+        collection.add(content := jpeg(0, size), key="upload", **INLINE)
+        collection.add_method("histogram", **INLINE)
+        assert collection.search(content + b"\0", method="histogram")[0].distance == 0
+        assert 0 < len(kept_bytes(collection)) <= len(content)
+
+
+def test_a_settled_model_whose_images_are_gone_is_fitted_again(photos, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(settings, "SETTLED_SIZE", 8)
+    photos.add(jpeg(20), key="later", **INLINE)
+    photos.remove(tmp_path / "first")
+    assert photos.info().method_details[0].retrain_due and "lookalike retrain" in caplog.text
+    photos.add(jpeg(21), key="last", **INLINE)
+    assert (seen_by_model(photos), photos.info().method_details[0].retrain_due) == (2, False)
+
+
+def test_a_model_that_was_fitted_while_most_images_were_offline_does_not_settle(tmp_path, monkeypatch):
+    monkeypatch.setattr(settings, "SETTLED_SIZE", 8)
+    with Collection.create(tmp_path / "index", ["color-zones"]) as collection:
+        write_photos(tmp_path / "first", range(8))
+        collection.add([tmp_path / "first", write_photo(tmp_path / "one.jpg", 9)], **INLINE)
+        (tmp_path / "first").rename(tmp_path / "away")
+        collection.add_method(Learned(), **INLINE)
+        (tmp_path / "away").rename(tmp_path / "first")
+        collection.rescan(**INLINE)
+        assert seen_by_model(collection) == 9
+
+
+def test_a_model_of_an_abandoned_build_is_not_used_for_other_images(tmp_path, photo_folder, monkeypatch):
+    monkeypatch.setattr(settings, "SETTLED_SIZE", 30)
+    with Collection.create(tmp_path / "index", [Learned()]) as collection:
+        with pytest.raises(ZeroDivisionError):
+            collection.add(photo_folder, metadata=lambda key: 1 / 0, **INLINE)
+        collection.add({str(number): jpeg(number) for number in range(50, 53)}, **INLINE)
+        assert seen_by_model(collection) == 3
+
+
+def test_a_changed_file_without_a_picture_costs_no_refit(photos, without_pictures, tmp_path):
+    write_photo(tmp_path / "first/astronaut/000.jpg", 50)
+    report = photos.add({"a": jpeg(20), "b": jpeg(21)}, **INLINE)
+    assert (report.extracted, "000.jpg: has changed" in report.notes[0]) == (0, True)
+    photos.rescan(**INLINE)
+    assert jpeg(1) in kept_bytes(photos)
+
+
+def test_without_pictures_a_refit_waits_while_a_folder_is_offline(photos, without_pictures, tmp_path):
     (tmp_path / "first").rename(tmp_path / "away")
     write_photos(tmp_path / "second", range(20, 30))
     assert "first is offline" in photos.add(tmp_path / "second", **INLINE).notes[0]
@@ -76,7 +168,7 @@ def test_a_refit_waits_while_a_folder_is_offline(photos, tmp_path):
     assert (seen_by_model(photos), len(distances(photos))) == (18, 18)
 
 
-def test_retrain_refuses_a_file_that_has_changed(photos, tmp_path):
+def test_retrain_refuses_a_file_that_has_changed(photos, without_pictures, tmp_path):
     write_photo(tmp_path / "first/astronaut/000.jpg", 50)
     before = photos.search(crop(99))
     with pytest.raises(OfflineError, match=r"000\.jpg: has changed"):
@@ -84,7 +176,9 @@ def test_retrain_refuses_a_file_that_has_changed(photos, tmp_path):
     assert photos.search(crop(99)) == before
 
 
-def test_a_change_that_kept_size_and_mtime_is_found_by_a_retrain_and_then_a_rescan(photos, tmp_path):
+def test_a_change_that_kept_size_and_mtime_is_found_by_a_retrain_and_then_a_rescan(
+    photos, without_pictures, tmp_path
+):
     path = tmp_path / "first/astronaut/000.jpg"
     status = path.stat()
     path.write_bytes(path.read_bytes().replace(b"JFIF\0\1\1", b"JFIF\0\1\2"))
@@ -137,7 +231,7 @@ def test_large_files_are_not_decoded_again_after_fitting(tmp_path, decoded):
     assert len(decoded) == 3
 
 
-def test_offline_images_get_a_new_method_when_they_are_back(photos, tmp_path, caplog):
+def test_offline_images_get_a_new_method_when_they_are_back(photos, without_pictures, tmp_path, caplog):
     photos.add(jpeg(20), key="in memory", **INLINE)
     (tmp_path / "first").rename(tmp_path / "away")
     photos.add_method("color-zones", **INLINE)

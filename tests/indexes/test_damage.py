@@ -5,7 +5,7 @@ from datetime import date
 import numpy as np
 import pytest
 
-from lookalike_indexes import Metric, store
+from lookalike_indexes import Metric, layout, store
 from lookalike_indexes.database import Database
 from lookalike_indexes.errors import IndexDamagedError, IndexExistsError, IndexNotFoundError, StorageError
 
@@ -95,7 +95,7 @@ def test_a_merge_does_not_spread_damage(closed, random):
 
 @pytest.mark.parametrize(
     "content",
-    [b"an attachment", b"a short note", b"a setting", b"a text value", DIGEST, b"row-77", b"weights", None],
+    [b"a short note", b"a setting", b"a text value", DIGEST, b"row-77", b"weights", None],
 )
 def test_a_changed_byte_in_the_store_is_found(closed, content):
     content = content or closed.vectors[431].tobytes()
@@ -187,5 +187,5 @@ def test_slack_in_the_list_of_free_pages_is_not_taken_for_damage(tmp_path):
     database = Database.create(tmp_path / "index", {})
     for content in (bytes(2040 * 4096), b"", b"a", b"b"):
         with database.writer() as writer, writer.transaction() as transaction:
-            transaction.attach(0, content)
+            layout.replace(transaction.txn, layout.numbered(layout.INLINE, 0), content)
     assert database.check().problems == []

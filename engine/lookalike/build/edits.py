@@ -1,5 +1,6 @@
 """Changes that extract nothing: removing images or a method, re-pointing a folder, setting metadata."""
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lookalike.build.kept import release_unwanted_pictures
 from lookalike.build.metadata import check_constant
 from lookalike.errors import InvalidInputError
 from lookalike.folders import (
@@ -23,11 +25,12 @@ from lookalike.folders import (
 from lookalike.items import find_id, required_id, spelling_of
 from lookalike.methods.method import Method
 from lookalike.methods.registry import label_of, to_record
-from lookalike.settings import features_of, methods_of, staged_space
+from lookalike.settings import RETRAIN_DUE, features_of, is_retrain_due, methods_of, staged_space
 from lookalike_indexes.database import Database
 from lookalike_indexes.transaction import Transaction
 
 _SPOT_CHECKS = 200
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -54,6 +57,8 @@ def remove(transaction: Transaction, targets: Iterable[str | os.PathLike[str]]) 
         ids += np.flatnonzero(files_under(transaction, folders)).tolist()
         _forget(transaction, FolderSet(folders))
     transaction.remove(np.array(ids, np.int64))
+    if is_retrain_due(transaction, transaction.manifest.spaces):
+        log.warning(RETRAIN_DUE)
     return before - len(transaction)
 
 
@@ -71,6 +76,7 @@ def remove_method(transaction: Transaction, method: Method) -> None:
     for space in list(transaction.manifest.spaces):
         if not any(space == key or space.startswith(staged_space(key)) for key in needed):
             transaction.drop_space(space)
+    release_unwanted_pictures(transaction)
 
 
 def relocate(transaction: Transaction, old: str, new: str) -> int:

@@ -7,16 +7,18 @@ import dataclasses
 import os
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import numpy as np
 import xxhash
 
-from lookalike.build.loading import Skipped, Source
+from lookalike.build.kept import keep_pictures, wants_pictures
+from lookalike.build.loading import CHANGED, Source, digest_on_disk
 from lookalike.build.reader import CollectionSample, NoPicturesError
 from lookalike.build.report import Failure
 from lookalike.build.session import Session
 from lookalike.build.spool import Spool
-from lookalike.errors import MethodError, OfflineError
+from lookalike.errors import IndexDamagedError, MethodError, OfflineError
 from lookalike.features.feature import Feature, LearnedFeature, Model
 from lookalike.folders import FolderSet, known_folders
 from lookalike.images.scan import is_online
@@ -24,8 +26,9 @@ from lookalike.progress import progress_bar
 from lookalike.settings import SAMPLE_SIZE, Fit, fit_of, staged_space, with_stored_model
 from lookalike.text import counted
 from lookalike_indexes import Ids, Mask
+from lookalike_indexes.tables import Tables
 
-_CHUNK = 4096
+_CHUNK = 256  # rows at a time, with their kept pictures
 
 
 class Refresh:
@@ -44,13 +47,16 @@ class Refresh:
         due = [
             feature
             for key, feature in features.items()
-            if (fit := fit_of(self._manifest, key)) and (retrain or fit.wants_refit(next_id))
+            if (fit := fit_of(self._manifest, key))
+            and (retrain or fit.coverage(self._current, len(self._queue)).wants_refit)
         ]
         if due and (absent := self._first_absent()):
             self._postpone(absent, retrain)
             due = []
         for feature in new + due:
             self._create_space(feature, next_id)
+        with self._session.writer.reading() as tables:
+            self._session.keep_files = wants_pictures(tables.manifest, len(self._queue))
         missed = self._fill()
         if self._staged:
             self._switch(missed, retrain)
@@ -58,16 +64,23 @@ class Refresh:
     def _first_absent(self) -> str | None:
         """Why a refit, which needs every image's pixels, cannot be done now."""
         for source in self._sources(np.flatnonzero(self._current)):
-            if source.is_file and not os.access(source.key, os.R_OK):
+            if source.kept is not None or not source.is_file:
+                continue
+            if not os.access(source.key, os.R_OK):
                 folder = FolderSet(known_folders(self._manifest)).enclosing(source.key)
                 if folder and not is_online(folder):
                     return f"{folder} is offline. Mount it, or use lookalike relocate or lookalike remove"
                 return f"{source.key} cannot be read. If it is gone for good, use lookalike remove"
+            status = os.stat(source.key)
+            touched = (status.st_size, status.st_mtime) != (source.size, source.mtime)
+            if touched and digest_on_disk(source.key) != source.digest:
+                return f"{source.key}: {CHANGED.reason}"
         return None
 
     def _postpone(self, cause: str, retrain: bool) -> None:
         if retrain:
             raise OfflineError(f"cannot retrain: {cause}")
+        self._session.refit_postponed = True
         self._session.report.notes.append(f"results are poorer until the models can be refitted: {cause}")
 
     def _create_space(self, feature: Feature, next_id: int) -> None:
@@ -76,6 +89,7 @@ class Refresh:
             ids = np.flatnonzero(self._current)
             if not (model := dict(self._fit(feature, ids))):
                 return
+            self._session.fitted.add(feature.key)
             details = {"fit": dataclasses.asdict(Fit(len(ids) + len(self._queue), next_id))}
             if name in self._manifest.spaces:
                 name = staged_space(name, _hash_of(model))
@@ -142,26 +156,14 @@ class Refresh:
         for batch in self._session.extract("Extracting", self._sources(ids), len(ids), features):
             with self._session.writer.transaction() as transaction:
                 done = np.array([source.id for source in batch.sources], np.int64)
-                # Vectors of other pixels must not be filed under the old content's digest.
-                same = np.array(
-                    [
-                        not source.is_file or facts["digest"] == digest
-                        for source, facts, digest in zip(
-                            batch.sources, batch.facts, transaction.values("digest", done), strict=True
-                        )
-                    ],
-                    bool,
-                )
                 for name, vectors in batch.vectors.items():
-                    transaction.put_vectors(name, done[same], vectors[same])
-                transaction.put_values(
-                    "mtime", done[~same], [0.0] * int((~same).sum())
-                )  # for the next rescan
-            report.extracted += int(same.sum())
-            changed = Skipped("has changed since it was indexed. Run: lookalike index")
-            for source, skipped in batch.skipped + [
-                (batch.sources[at], changed) for at in np.flatnonzero(~same)
-            ]:
+                    transaction.put_vectors(name, done, vectors)
+                keep_pictures(transaction, done, batch.sources, batch.kept)
+                changed = [source.id for source, skipped in batch.skipped if skipped == CHANGED]
+                # Whatever their size and time, the next rescan must look at them.
+                transaction.put_values("mtime", np.array(changed, np.int64), [0.0] * len(changed))
+            report.extracted += len(done)
+            for source, skipped in batch.skipped:
                 failure = Failure(source.key, skipped.reason)
                 if not source.is_file or os.path.exists(source.key):
                     report.failed.append(failure)
@@ -183,30 +185,37 @@ class Refresh:
 
     def _sources(self, ids: Ids) -> Iterator[Source]:
         for start in range(0, len(ids), _CHUNK):
-            chunk = ids[start : start + _CHUNK]
             with self._session.writer.reading() as tables:
-                keys, sizes, mtimes = (
-                    tables.keys(chunk),
-                    tables.values("size", chunk),
-                    tables.values("mtime", chunk),
-                )
-            for id_, key, size, mtime in zip(chunk.tolist(), keys, sizes, mtimes, strict=True):
-                if isinstance(size, int) and isinstance(mtime, int | float):
-                    yield Source(key, size, mtime, id=id_)
-                else:
-                    with self._session.writer.reading() as tables:
-                        content = tables.attachment(id_)
-                    yield Source(key, content=content, id=id_)
+                sources = _indexed_sources(tables, ids[start : start + _CHUNK])
+            yield from sources
 
 
-def discount_skipped(session: Session) -> None:
-    """A fit counts the whole queue as seen. Take off the images that turned out to be unreadable."""
-    with session.writer.transaction() as transaction:
-        manifest = transaction.manifest
+def _indexed_sources(tables: Tables, ids: Ids) -> list[Source]:
+    columns: list[list[Any]] = [tables.values(name, ids) for name in ("size", "mtime", "digest")]
+    sources = []
+    for id_, key, size, mtime, digest in zip(ids.tolist(), tables.keys(ids), *columns, strict=True):
+        try:
+            kept = tables.attachment(id_)
+        except IndexDamagedError:
+            if mtime is None:
+                raise
+            kept = None  # the file will do, and gives a new one
+        sources.append(Source(key, 0 if mtime is None else size, mtime, id=id_, digest=digest, kept=kept))
+    return sources
+
+
+def discount_unread(session: Session) -> None:
+    """A fit counts every row and the whole queue as seen. Take off the images that could not be read."""
+    with session.writer.reading() as tables:
+        manifest, corrected = tables.manifest, {}
         for name, space in manifest.spaces.items():
-            if (fit := fit_of(manifest, name)) and fit.next_id > manifest.next_id:
-                seen = Fit(max(1, min(fit.images, manifest.count)), manifest.next_id)
-                space.details = {"fit": dataclasses.asdict(seen)}
+            if (fit := fit_of(manifest, name)) and (name in session.fitted or fit.next_id > manifest.next_id):
+                read = max(1, min(fit.images, len(tables.filled_bits(space))))
+                if (true := Fit(read, min(fit.next_id, manifest.next_id))) != fit:
+                    corrected[name] = {"fit": dataclasses.asdict(true)}
+    for name, details in corrected.items():
+        with session.writer.transaction() as transaction:
+            transaction.manifest.spaces[name].details = details
 
 
 def _hash_of(model: Model) -> str:

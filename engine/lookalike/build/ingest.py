@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.build.fitting import discount_skipped
+from lookalike.build.kept import keep_pictures
 from lookalike.build.loading import Source
 from lookalike.build.metadata import Metadata, metadata_columns, put_metadata
 from lookalike.build.moves import put_places
@@ -37,8 +37,6 @@ def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) ->
         with session.writer.transaction() as transaction:
             _add(transaction, batch, given, session.report)
             _skip(transaction, batch, session.report)
-    if session.report.failed or session.report.needs_extra:
-        discount_skipped(session)
 
 
 def add_rows(transaction: Transaction, keys: Sequence[str], report: Report) -> Ids:
@@ -76,8 +74,7 @@ def _add(
             transaction.put_note(source.key, None)
             for name, value in note.metadata.items():
                 transaction.put_values(name, np.array([id_]), [value])
-        if source.key in batch.attachments:
-            transaction.attach(id_, batch.attachments[source.key])
+    keep_pictures(transaction, ids, batch.sources, batch.kept)
     put_metadata(transaction, ids, given)
 
 

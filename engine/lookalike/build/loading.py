@@ -16,12 +16,17 @@ from lookalike.items import digest_of
 from lookalike_indexes import Matrix
 
 # Decoding a file this large costs more than passing its working picture around.
-_WORTH_KEEPING = 400_000
+_WORTH_CACHING = 400_000
+# A working picture as a JPEG of this quality seldom takes more, so a smaller file is kept as it is.
+_SMALL_FILE = 64_000
+_KEPT_QUALITY = 95
+_LONGEST_JPEG_SIDE = 65_500
 
 
 class Loaded(NamedTuple):
     facts: dict[str, Any]  # built-in fields
     rgb: NDArray[np.uint8]
+    original: bytes | None = None  # what it was decoded from
 
 
 class Skipped(NamedTuple):
@@ -30,13 +35,21 @@ class Skipped(NamedTuple):
     extra: str | None = None
 
 
+CHANGED = Skipped("has changed since it was indexed. Run: lookalike index")
+
+
 class Source(NamedTuple):
     key: str
     size: int = 0
     mtime: float | None = None  # None unless the image is a file
     inode: int = 0
+    ctime: float = 0
+    directory: int = 0  # see `scan.directory_stamp`
     content: bytes | Loaded | Skipped | None = None  # None: read the file that the key names
-    id: int | None = None  # if it is in the index
+    # Of an image that is in the index:
+    id: int | None = None
+    digest: bytes | None = None
+    kept: bytes | None = None  # its kept picture
 
     @property
     def is_file(self) -> bool:
@@ -46,18 +59,19 @@ class Source(NamedTuple):
 class Outcome(NamedTuple):
     facts: list[dict[str, Any] | Skipped]  # one for each source
     result: Any  # the function's, on the pictures that were not skipped
-    kept: dict[str, Loaded]
-    attachments: dict[str, bytes]
+    cached: dict[str, Loaded]
+    kept: dict[str, bytes]  # pictures for the index to keep
 
 
 @dataclass(frozen=True)
 class Task:
     function: Callable[[list[Picture]], Any]
-    keep: bool = False  # send back the pictures that were slow to decode
+    fitting: bool = False  # send back the pictures that were slow to decode
+    keep_files: bool = False  # files get a kept picture too, and not only images from memory
 
     def __call__(self, sources: list[Source]) -> Outcome:
         facts: list[dict[str, Any] | Skipped] = []
-        pictures, kept, attachments = [], {}, {}
+        pictures, cached, kept = [], {}, {}
         for source in sources:
             loaded = load(source)
             if isinstance(loaded, Skipped):
@@ -65,27 +79,50 @@ class Task:
                 continue
             facts.append(loaded.facts)
             pictures.append(Picture(loaded.rgb))
-            if self.keep and source.size > _WORTH_KEEPING and not isinstance(source.content, Loaded):
-                kept[source.key] = loaded
-            if not self.keep and not source.is_file and source.id is None:  # a refit will need its pixels
-                attachments[source.key] = cv2.imencode(".png", loaded.rgb[..., ::-1])[1].tobytes()
-        return Outcome(facts, self.function(pictures) if pictures else None, kept, attachments)
+            if self.fitting:
+                if source.size > _WORTH_CACHING and not isinstance(source.content, Loaded) and loaded.facts:
+                    cached[source.key] = loaded._replace(original=None)
+            elif source.kept is None and (self.keep_files or not source.is_file):
+                kept[source.key] = _picture_to_keep(loaded, lossless=not source.is_file)
+        return Outcome(facts, self.function(pictures) if pictures else None, cached, kept)
 
 
 def load(source: Source) -> Loaded | Skipped:
+    """An indexed image whose file is out of reach or has changed is loaded from its kept picture."""
+    if source.kept is None:
+        return _load_original(source)
+    if digest_of(source.kept) == source.digest:
+        return Loaded({}, decode(source.kept).picture.rgb)
+    if source.is_file and isinstance(loaded := _load_original(source), Loaded):
+        return loaded
+    return Loaded({}, decode(source.kept, pixels=2 * WORKING_PIXELS).picture.rgb)  # it is shrunk already
+
+
+def _load_original(source: Source) -> Loaded | Skipped:
     if isinstance(source.content, Loaded | Skipped):
         return source.content
-    if source.content and not source.is_file and source.id is not None:  # the kept picture, as it is
-        return Loaded({}, decode(source.content, pixels=2 * WORKING_PIXELS).picture.rgb)
     content = read(source)
     if isinstance(content, Skipped):
         return content
+    digest = digest_of(content)
+    if source.digest not in (None, digest):  # vectors of other pixels must not be filed under the old digest
+        return CHANGED
     try:
-        return describe(content, digest_of(content), len(content))
+        return describe(content, digest, len(content))._replace(original=content)
     except MissingExtraError as error:
         return Skipped(str(error), lasting=True, extra=error.extra)
     except ImageError as error:
         return Skipped(str(error), lasting=True)
+
+
+def _picture_to_keep(loaded: Loaded, *, lossless: bool) -> bytes:
+    """The image's own bytes, or its working picture where that is smaller."""
+    if loaded.original and len(loaded.original) <= _SMALL_FILE:
+        return loaded.original
+    as_png = lossless or max(loaded.rgb.shape) > _LONGEST_JPEG_SIDE
+    suffix, options = (".png", []) if as_png else (".jpg", [cv2.IMWRITE_JPEG_QUALITY, _KEPT_QUALITY])
+    encoded = cv2.imencode(suffix, cv2.cvtColor(loaded.rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+    return min(encoded, loaded.original or encoded, key=len)
 
 
 def read(source: Source) -> bytes | Skipped:
@@ -95,6 +132,11 @@ def read(source: Source) -> bytes | Skipped:
         return Skipped(str(error), lasting=True)
     except OSError as error:
         return Skipped(f"cannot be read: {error.strerror or error}")
+
+
+def digest_on_disk(path: str) -> bytes | None:
+    """None unless the file can be read, and starts like an image."""
+    return digest_of(content) if isinstance(content := read(Source(path)), bytes) else None
 
 
 def describe(image: Any, digest: bytes, size: int | None) -> Loaded:

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 _FEWEST_BATCHES = 32
 _BATCH_BYTES = 32 << 20
-_KEPT_BYTES = 512 << 20
+_CACHE_BYTES = 512 << 20
 
 
 class NoPicturesError(Exception):
@@ -27,12 +27,12 @@ class NoPicturesError(Exception):
 
 
 class Reader:
-    """Large files that fitting has decoded are kept on disk as working pictures, and not decoded again."""
+    """Large files that fitting has decoded are cached on disk as working pictures, and not decoded again."""
 
     def __init__(self, workers: Workers, scratch: Path) -> None:
         self.workers = workers
         self._pictures: Spool[Loaded] = Spool(scratch)
-        self._kept: dict[str, int] = {}
+        self._cached: dict[str, int] = {}
         self._deadly: dict[str, Skipped] = {}
         self._shared_storage: bool | None = True if workers.local else None
 
@@ -44,20 +44,21 @@ class Reader:
         *,
         batch_size: int = Feature.batch_size,
         fitting: bool = False,
+        keep_files: bool = False,
     ) -> Iterator[tuple[list[Source], Outcome]]:
         """Each batch of about `count` sources, with the function's result on its pictures."""
         # Not sized by the number of workers: matrix products round differently in other batches.
         size = max(1, min(batch_size, count // _FEWEST_BATCHES))
-        task = Task(function, keep=fitting)
+        task = Task(function, fitting, keep_files)
         for batch, outcome in self.workers.map(task, _batches(map(self._prepared, sources), size)):
             if isinstance(outcome, Lost):
                 skipped = Skipped(outcome.reason, lasting=outcome.fatal)
                 if outcome.fatal:
                     self._deadly[batch[0].key] = skipped
                 outcome = Outcome([skipped], None, {}, {})
-            for key, loaded in outcome.kept.items():
-                if self._pictures.size < _KEPT_BYTES:
-                    self._kept[key] = len(self._pictures)
+            for key, loaded in outcome.cached.items():
+                if self._pictures.size < _CACHE_BYTES:
+                    self._cached[key] = len(self._pictures)
                     self._pictures.append(loaded)
             yield batch, outcome
 
@@ -67,10 +68,10 @@ class Reader:
     def _prepared(self, source: Source) -> Source:
         if source.key in self._deadly:
             return source._replace(content=self._deadly[source.key])
-        if source.content is not None:
+        if source.content is not None or not source.is_file:
             return source
-        if source.key in self._kept:
-            return source._replace(content=self._pictures[self._kept[source.key]])
+        if source.key in self._cached:
+            return source._replace(content=self._pictures[self._cached[source.key]])
         if self._shared_storage is None:
             self._shared_storage = self.workers.run(os.path.exists, source.key)
         return source if self._shared_storage else source._replace(content=read(source))
@@ -81,7 +82,7 @@ def _batches(sources: Iterable[Source], size: int) -> Iterator[list[Source]]:
     weight = 0
     for source in sources:
         batch.append(source)
-        weight += source.size
+        weight += source.size or len(source.kept or b"")
         if len(batch) >= size or weight >= _BATCH_BYTES:
             yield batch
             batch, weight = [], 0

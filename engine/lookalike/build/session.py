@@ -42,19 +42,19 @@ class Extracted:
     sources: list[Source] = field(default_factory=list)
     facts: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[tuple[Source, Skipped]] = field(default_factory=list)
-    attachments: dict[str, bytes] = field(default_factory=dict)
+    kept: dict[str, bytes] = field(default_factory=dict)
     _parts: list[dict[str, Matrix]] = field(default_factory=list)
 
     def extend(self, sources: list[Source], outcome: Outcome) -> None:
         for source, facts in zip(sources, outcome.facts, strict=True):
-            if source.content is not None:
-                source = source._replace(content=None)
+            if source.content is not None or source.kept is not None:
+                source = source._replace(content=None, kept=None)
             if isinstance(facts, Skipped):
                 self.skipped.append((source, facts))
             else:
                 self.sources.append(source)
                 self.facts.append(facts)
-        self.attachments |= outcome.attachments
+        self.kept |= outcome.kept
         self._parts += [outcome.result] if outcome.result else []
 
     @property
@@ -76,6 +76,9 @@ class Session:
         self._folder = folder
         self._workers = Workers(options.get("workers"), options.get("executor"))
         self._count_is_chosen = options.get("workers") is not None
+        self.keep_files = False  # whether the index wants pictures of the files that are extracted
+        self.fitted: set[str] = set()  # the features that got a new model
+        self.refit_postponed = False
         self.unfitted: dict[str, str] = {}  # why a feature has no model
         self._spools: list[Spool[Source]] = []
 
@@ -113,7 +116,9 @@ class Session:
         size = min((feature.batch_size for feature in features.values()), default=Feature.batch_size)
         pending, since = Extracted(), time.monotonic()
         with progress_bar(label, count, self.progress) as advance:
-            for batch, outcome in self.reader.read(sources, count, Extraction(features), batch_size=size):
+            for batch, outcome in self.reader.read(
+                sources, count, Extraction(features), batch_size=size, keep_files=self.keep_files
+            ):
                 pending.extend(batch, outcome)
                 advance(len(batch))
                 if len(pending.sources) >= COMMIT_ROWS or time.monotonic() - since > COMMIT_SECONDS:

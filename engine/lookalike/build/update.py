@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from lookalike.build.fitting import Refresh
+from lookalike.build.fitting import Refresh, discount_unread
 from lookalike.build.ingest import ingest
+from lookalike.build.kept import has_unwanted_pictures, release_unwanted_pictures
 from lookalike.build.loading import Source, describe
 from lookalike.build.metadata import Metadata, annotate, check_constant
 from lookalike.build.rescan import Rescan
@@ -23,6 +24,7 @@ from lookalike.images.scan import is_online
 from lookalike.items import check_key, digest_of, holds_own_vectors
 from lookalike.methods.method import Method
 from lookalike.methods.vectors import NO_IMAGES
+from lookalike.settings import RETRAIN_DUE, is_retrain_due
 from lookalike.text import counted, printable
 from lookalike_indexes.database import Database
 from lookalike_indexes.tables import Tables
@@ -38,6 +40,7 @@ def building(database: Database, options: BuildOptions) -> Iterator[Session]:
             if holds_own_vectors(tables.manifest):
                 raise MethodError(NO_IMAGES)
         yield session
+        _review_models(session)
         writer.tidy()
     report = session.report
     for message in report.messages():
@@ -119,6 +122,17 @@ def refresh(session: Session, *, retrain: bool = False) -> None:
     with session.writer.reading() as tables:
         nothing = np.zeros(tables.manifest.next_id, bool)
     Refresh(session, session.spool(), nothing).run(retrain=retrain)
+
+
+def _review_models(session: Session) -> None:
+    discount_unread(session)
+    with session.writer.reading() as tables:
+        if is_retrain_due(tables, session.features) and not session.refit_postponed:
+            session.report.notes.append(RETRAIN_DUE)
+        frozen = has_unwanted_pictures(tables.manifest)
+    if frozen:
+        with session.writer.transaction() as transaction:
+            release_unwanted_pictures(transaction)
 
 
 def _point_out_moved_folders(tables: Tables, new_folders: Collection[str]) -> None:
