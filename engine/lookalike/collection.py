@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lookalike.errors import LookalikeError
+from lookalike.errors import InvalidInputError, LookalikeError
 from lookalike.features.feature import Feature
 from lookalike.folders import path_key
 from lookalike.hits import Hits
@@ -27,6 +27,7 @@ from lookalike_indexes.database import CheckReport, Database
 
 # Building, evaluating and finding duplicates are imported where they are used: a search starts sooner.
 if TYPE_CHECKING:
+    from lookalike.build.globs import Exclude
     from lookalike.build.metadata import Metadata
     from lookalike.build.report import Report
     from lookalike.build.session import BuildOptions
@@ -168,7 +169,7 @@ class Collection:
         images: ImageSource | Iterable[PathLike] | Mapping[str, ImageSource],
         key: str | None = None,
         *,
-        exclude: str | Sequence[str] | None = None,
+        exclude: Exclude | None = None,
         metadata: Metadata | None = None,
         methods: Iterable[str | Method] = (),
         retry_failed: bool = False,
@@ -189,6 +190,8 @@ class Collection:
 
         if key is not None:
             images = {key: cast(ImageSource, images)}
+        if exclude and isinstance(images, Mapping):
+            raise InvalidInputError("an exclusion belongs to a folder, and these images come from memory")
         with update.building(self._database, options) as session:
             if isinstance(images, Mapping):
                 update.update_images(session, images.items(), metadata, methods)
@@ -226,7 +229,7 @@ class Collection:
         """
         from lookalike.build.own_vectors import add_vectors
 
-        return add_vectors(self._database, keys, vectors, metadata or {})
+        return add_vectors(self._database, keys, vectors, {} if metadata is None else metadata)
 
     def add_method(self, method: str | Method, **options: Unpack[BuildOptions]) -> Report:
         """Add a method, and extract the features that are missing for it."""

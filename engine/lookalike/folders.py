@@ -6,7 +6,7 @@ import os
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Container, Iterable, Iterator
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -17,9 +17,20 @@ if TYPE_CHECKING:
     from lookalike_indexes.tables import Tables
 
 
+Witness: TypeAlias = list[Any]  # a file's path inside a place ("" for the place itself), size, mtime, inode
+
+
+class Place(TypedDict):
+    """A folder or a file that an exclusion is about, and what to know it by once it is renamed."""
+
+    witnesses: list[Witness]
+    followed: bool  # it has been renamed, and no glob matches it now
+
+
 class Folder(TypedDict):
     exclude: list[str]
     real: str  # with links resolved, so that other spellings of its paths can be recognised
+    places: NotRequired[dict[str, Place]]
 
 
 class FolderSet:
@@ -46,9 +57,14 @@ class FolderSet:
 
 
 def known_folders(manifest: Manifest) -> dict[str, Folder]:
-    """One lies inside another only if it has exclusions of its own."""
+    """One lies inside another only if it has exclusions of its own, or a walk would pass it over."""
     folders: dict[str, Folder] = manifest.settings["folders"]
     return folders
+
+
+def followed(folder: Folder) -> list[str]:
+    """What is excluded because of the name that it had before."""
+    return [path for path, place in folder.get("places", {}).items() if place["followed"]]
 
 
 def known_mounts(manifest: Manifest) -> list[str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lookalike.filters import field_kinds
-from lookalike.folders import count_files, known_folders
+from lookalike.folders import count_files, followed, known_folders
 from lookalike.images.scan import is_online
 from lookalike.methods.method import Method
 from lookalike.methods.registry import options_of
@@ -47,7 +47,10 @@ def describe_index(view: View, disk_bytes: int) -> Info:
     methods = [_describe_method(view, method) for method in view.methods]
     known = known_folders(manifest)
     counts = view.snapshot.keep("folder sizes", lambda: count_files(view.snapshot, known))
-    folders = [FolderInfo(path, counts[path], known[path]["exclude"], is_online(path)) for path in known]
+    folders = [
+        FolderInfo(path, counts[path], folder["exclude"] + followed(folder), is_online(path))
+        for path, folder in known.items()
+    ]
     labels = [view.label(method) for method in view.all_methods if not method.auxiliary]
     return Info(
         str(view.folder),

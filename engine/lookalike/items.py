@@ -19,7 +19,11 @@ if TYPE_CHECKING:
 
 MAX_KEY_LENGTH = 32_768
 FILTERABLE = {"size": "number", "width": "number", "height": "number", "format": "text", "taken": "time"}
-INTERNAL = ("digest", "mtime", "inode", "folder")
+# What only rescans read. No field of a user's, in any index, has "!" in its name.
+CTIME, DIRECTORY = "!ctime", "!directory"
+BUILD = "!build"  # one more than the first id of the build that added the file
+_STAMPS = (CTIME, DIRECTORY, BUILD)
+INTERNAL = ("digest", "mtime", "inode", "folder", *_STAMPS)
 
 
 class Key(str):
@@ -44,9 +48,12 @@ class Item:
     metadata: dict[str, Any] = field(default_factory=dict)
 
 
-def read_items(tables: Tables, ids: Ids) -> list[Item]:
-    columns: dict[str, list[Any]] = {name: tables.values(name, ids) for name in tables.manifest.fields}
+def read_items(tables: Tables, ids: Ids, *, metadata: bool = True) -> list[Item]:
     items, reserved = [], reserved_fields(tables.manifest)
+    names = [
+        name for name in tables.manifest.fields if name not in _STAMPS and (metadata or name in reserved)
+    ]
+    columns: dict[str, list[Any]] = {name: tables.values(name, ids) for name in names}
     for row, (id_, key) in enumerate(zip(ids.tolist(), tables.keys(ids), strict=True)):
         values = {name: column[row] for name, column in columns.items() if column[row] is not None}
         built_in = {name: values.pop(name) for name in reserved if name in values}

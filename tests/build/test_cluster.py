@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lookalike import Collection
+from lookalike import Collection, LookalikeError
 from lookalike.build import loading
 from photos import crop, write_photos
 from probes import Inline
@@ -87,6 +87,28 @@ def test_a_killed_worker_changes_nothing(cluster, local, photo_folder, tmp_path)
         assert not collection.add(photo_folder, executor=Killing(), workers=2).failed
         assert workers[0].poll() is not None
         assert_same(collection, local)
+
+
+@pytest.mark.parametrize(("method", "calls"), [("histogram", 0), ("histogram", 9), ("som-dwt", 9)])
+def test_losing_the_scheduler_is_one_error_and_blames_no_image(
+    cluster, photo_folder, tmp_path, method, calls
+):
+    client = distributed.Client(cluster[0].scheduler.address, set_as_default=False)
+
+    class Losing(Executor):
+        left, inner = calls, client.get_executor(pure=False)
+
+        def submit(self, *arguments):
+            if not self.left:
+                client.close()
+            self.left -= 1
+            return self.inner.submit(*arguments)
+
+    with Collection.create(tmp_path / "index", [method]) as collection:
+        with pytest.raises(LookalikeError, match="lost the connection to the scheduler"):
+            collection.add(photo_folder, executor=Losing(), workers=2)
+        report = collection.add(photo_folder, executor=Inline())
+        assert (len(collection), report.failed) == (36, [])
 
 
 def test_workers_that_cannot_see_the_files_are_sent_bytes(tmp_path, monkeypatch):

@@ -46,7 +46,7 @@ def test_an_unchanged_folder_opens_no_file(photos, root, monkeypatch):
     (root / "notes.txt").write_text("words")
     (root / "bad.jpg").write_bytes(jpeg(9)[:900])
     photos.rescan(**INLINE)
-    monkeypatch.setattr(moves, "read", None)
+    monkeypatch.setattr(moves, "digest_on_disk", None)
     monkeypatch.setattr(rescan, "_starts_like_an_image", None)
     report = photos.rescan(executor="must not be used")
     assert counts(report) == {"unchanged": 4, "failed": 1}

@@ -49,7 +49,7 @@ def test_a_known_key_gets_the_new_vector_and_keeps_its_metadata(store):
         (["x", "x"], MATRIX[:2], {}, "'x' is repeated"),
         (["x"], MATRIX[:2], {}, "1 rows"),
         ([1, 2], MATRIX[:2], {}, "must be a string"),
-        ("xy", MATRIX[:2], {}, "list of strings"),
+        ("xy", MATRIX[:2], {}, "keys must be a list"),
         (["x", "y"], MATRIX[:2], {"number": [1, "two"]}, "holds number values"),
         (["x", "y"], MATRIX[:2], {"number": [1, 2**60]}, "Store it as text"),
         (["x", "y"], MATRIX[:2], {"number": [1]}, "one value for each"),

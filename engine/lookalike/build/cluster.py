@@ -1,5 +1,7 @@
 """A Dask cluster as the executor of a build."""
 
+import logging
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -24,7 +26,11 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
         ) from error
     except OSError as error:
         raise LookalikeError(f"no Dask scheduler answers at {address}") from error
-    with client:
+    logging.getLogger("distributed.client").setLevel(
+        logging.CRITICAL
+    )  # a build says it once, in its own words
+    with warnings.catch_warnings(), client:
+        warnings.filterwarnings("ignore", "Sending large graph")  # models and samples have to travel
         try:
             client.wait_for_workers(1, timeout=_WAIT_SECONDS)
         except TimeoutError as error:

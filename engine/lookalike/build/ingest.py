@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from lookalike.build import vanished
+from lookalike.build.inheritance import inherited
 from lookalike.build.kept import keep_pictures
 from lookalike.build.loading import Source
-from lookalike.build.metadata import Metadata, metadata_columns, put_metadata
+from lookalike.build.metadata import Metadata, metadata_columns, own_fields, put_metadata
 from lookalike.build.moves import put_places
 from lookalike.build.notes import Note, note_on
 from lookalike.build.report import Report
 from lookalike.build.session import Extracted, Session
 from lookalike.build.spool import Spool
 from lookalike.errors import MethodError
-from lookalike.items import read_items, reserved_fields
+from lookalike.items import BUILD, read_items
 from lookalike.settings import with_stored_model
 from lookalike_indexes import Ids
 from lookalike_indexes.transaction import Transaction
@@ -24,6 +26,7 @@ def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) ->
     if not len(queue):
         return
     with session.writer.reading() as tables:
+        first_id = tables.manifest.next_id
         unfitted = session.features.keys() - tables.manifest.spaces.keys()
         features = {
             key: with_stored_model(tables, feature)
@@ -35,25 +38,21 @@ def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) ->
             raise MethodError(f"cannot index anything: {session.unfitted[min(unfitted)]}")
         given = metadata_columns([source.key for source in batch.sources], metadata)
         with session.writer.transaction() as transaction:
-            _add(transaction, batch, given, session.report)
+            _add(transaction, batch, given, first_id, session.report)
             _skip(transaction, batch, session.report)
 
 
 def add_rows(transaction: Transaction, keys: Sequence[str], report: Report) -> Ids:
     """New rows. One that replaces another inherits the user's metadata."""
-    own_fields = [
-        name for name in transaction.manifest.fields if name not in reserved_fields(transaction.manifest)
-    ]
-    inherits = own_fields and len(transaction.ids_of(keys))
+    names = own_fields(transaction.manifest)
+    inherits = names and len(transaction.ids_of(keys))
     replaced = {
         at: id_ for at, id_ in enumerate(map(transaction.id_of, keys if inherits else ())) if id_ is not None
     }
-    inherited = {
-        name: transaction.values(name, np.fromiter(replaced.values(), np.int64)) for name in own_fields
-    }
+    earlier = {name: transaction.values(name, np.fromiter(replaced.values(), np.int64)) for name in names}
     before = len(transaction)
     ids = transaction.add(keys)
-    for name, values in inherited.items():
+    for name, values in earlier.items():
         transaction.put_values(name, ids[list(replaced)], values)
     report.added += len(transaction) - before
     report.updated += len(keys) - (len(transaction) - before)
@@ -61,19 +60,27 @@ def add_rows(transaction: Transaction, keys: Sequence[str], report: Report) -> I
 
 
 def _add(
-    transaction: Transaction, batch: Extracted, given: Mapping[str, Mapping[int, Any]], report: Report
+    transaction: Transaction,
+    batch: Extracted,
+    given: Mapping[str, Mapping[int, Any]],
+    first_id: int,
+    report: Report,
 ) -> None:
+    brought = inherited(transaction, batch.sources, batch.facts, first_id)
     ids = add_rows(transaction, [source.key for source in batch.sources], report)
     for space, vectors in batch.vectors.items():
         transaction.put_vectors(space, ids, vectors)
     for name in batch.facts[0] if batch.facts else ():
         transaction.put_values(name, ids, [facts[name] for facts in batch.facts])
     put_places(transaction, ids, batch.sources)
-    for id_, source in zip(ids.tolist(), batch.sources, strict=True):
-        if note := note_on(transaction, source.key):
+    transaction.put_values(BUILD, ids, [first_id + 1 if source.is_file else None for source in batch.sources])
+    for position, source in enumerate(batch.sources):
+        if source.is_file and (note := note_on(transaction, source.key)):
             transaction.put_note(source.key, None)
-            for name, value in note.metadata.items():
-                transaction.put_values(name, np.array([id_]), [value])
+            if note.metadata:
+                brought.setdefault(position, note.metadata)
+    for name in own_fields(transaction.manifest) if brought else ():
+        transaction.put_values(name, ids[list(brought)], [values.get(name) for values in brought.values()])
     keep_pictures(transaction, ids, batch.sources, batch.kept)
     put_metadata(transaction, ids, given)
 
@@ -83,10 +90,10 @@ def _skip(transaction: Transaction, batch: Extracted, report: Report) -> None:
         report.skip(source.key, skipped.reason, skipped.extra if source.is_file else None)
         if skipped.lasting and source.is_file:
             stale = transaction.ids_of([source.key])  # it describes content that is gone
-            earlier = read_items(transaction, stale)[0] if len(stale) else note_on(transaction, source.key)
-            note = Note(
-                source.size, source.mtime, skipped.reason, skipped.extra, earlier.metadata if earlier else {}
-            )
+            vanished.remember(transaction, items := read_items(transaction, stale))
+            earlier = items[0] if items else note_on(transaction, source.key)
+            metadata = earlier.metadata if earlier else {}
+            note = Note(source.size, source.mtime, skipped.reason, skipped.extra, metadata, source.ctime)
             transaction.put_note(source.key, note.as_json())
             transaction.remove(stale)
             report.removed += len(stale)

@@ -8,6 +8,7 @@ import numpy as np
 from lookalike.errors import InvalidInputError
 from lookalike.items import reserved_fields
 from lookalike_indexes import Ids, Mask, fields
+from lookalike_indexes.manifest import Manifest
 from lookalike_indexes.tables import Tables
 from lookalike_indexes.transaction import Transaction
 from lookalike_indexes.writer import Writer
@@ -17,6 +18,19 @@ _CHUNK = 4096
 
 # The same fields for every image, or a function from a key to that image's.
 Metadata: TypeAlias = Mapping[str, Any] | Callable[[str], Mapping[str, Any] | None]
+
+
+def own_fields(manifest: Manifest) -> list[str]:
+    reserved = reserved_fields(manifest)
+    return [name for name in manifest.fields if name not in reserved]
+
+
+def fill_in(transaction: Transaction, offered: Mapping[int, Mapping[str, Any]]) -> None:
+    """Give rows, by id, those of the offered fields that they lack."""
+    for name in {name for values in offered.values() for name in values}:
+        ids = np.array([id_ for id_, values in offered.items() if name in values], np.int64)
+        ids = ids[~transaction.field_column(name).get(ids)[1]]
+        transaction.put_values(name, ids, [offered[id_][name] for id_ in ids.tolist()])
 
 
 def check_metadata(tables: Tables, columns: Mapping[str, Iterable[Any]]) -> None:
@@ -43,7 +57,10 @@ def metadata_columns(keys: Sequence[str], metadata: Metadata | None) -> dict[str
     """For each field, the values that were given, by position in `keys`."""
     columns: dict[str, dict[int, Any]] = {}
     for position, key in enumerate(keys if metadata is not None else ()):
-        for name, value in ((metadata(key) if callable(metadata) else metadata) or {}).items():
+        values = metadata(key) if callable(metadata) else metadata
+        if values is not None and not hasattr(values, "items"):
+            raise InvalidInputError(f"the metadata of {key} must be a mapping, not {type(values).__name__}")
+        for name, value in () if values is None else values.items():
             columns.setdefault(name, {})[position] = value
     return columns
 

@@ -1,13 +1,15 @@
 """Telling moved and merely touched files from new ones, by the hash of their content."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from lookalike.build.loading import Source, read
+from lookalike.build.loading import Source, digest_on_disk
+from lookalike.build.pairing import pair_up
 from lookalike.folders import folder_of
-from lookalike.items import digest_of
+from lookalike.images.scan import inode_at
+from lookalike.items import CTIME, DIRECTORY, Item, read_items
 from lookalike_indexes import Ids, Mask
 from lookalike_indexes.tables import Tables
 from lookalike_indexes.transaction import Transaction
@@ -23,48 +25,52 @@ class Origins:
         """
         self._tables = tables
         self._changed = changed
+        self._afar = afar
         self._free = gone | changed
-        self._renamed: dict[int, int] = {}  # inode: row
         if len(inodes) and afar.any():
             stored, _ = tables.whole_field("inode")
             ids = np.flatnonzero(afar & (stored > 0) & np.isin(stored, inodes))
             for id_, key in zip(ids.tolist(), tables.keys(ids), strict=True):
-                if not os.path.lexists(key):
-                    self._renamed[int(stored[id_])] = id_
-        candidates = np.append(np.flatnonzero(self._free), np.fromiter(self._renamed.values(), np.int64))
-        self._sizes = set(tables.values("size", candidates))
-        self._twins: dict[bytes, list[int]] = {}
+                self._free[id_] = inode_at(key) != stored[id_]
+        self._sizes = set(tables.values("size", np.flatnonzero(self._free)))
 
     def __bool__(self) -> bool:
         return bool(self._sizes)
 
-    def claim(self, source: Source) -> int | None:
-        """The row that this file was, if any. Only a file of the same size as such a row is read."""
-        if source.size not in self._sizes or not isinstance(content := read(source), bytes):
-            return None
-        digest, own = digest_of(content), self._tables.id_of(source.key)
-        if own is not None and self._free[own] and self._has(own, digest):
-            return self._take(own)
-        if (renamed := self._renamed.pop(source.inode, None)) is not None and self._has(renamed, digest):
-            return renamed
-        if digest not in self._twins:
-            self._twins[digest] = self._tables.ids_with_digest(digest)[::-1].tolist()
-        while self._twins[digest]:
-            if self._free[twin := self._twins[digest].pop()] and not self._is_in_place(twin, digest):
-                return self._take(twin)
-        return None
+    def moves(self, sources: Iterable[Source], advance: Callable[[int], object]) -> dict[int, Source]:
+        """By row, the file that it now is. Only a file of the same size as such a row is read."""
+        by_digest: dict[bytes, list[Source]] = {}
+        for source in sources:
+            digest = digest_on_disk(source.key) if source.size in self._sizes else None
+            if digest and self._tables.first_with_digest(digest) is not None:
+                by_digest.setdefault(digest, []).append(source)
+            advance(1)
+        twins = {digest: self._tables.ids_with_digest(digest) for digest in by_digest}
+        rows = np.concatenate([np.zeros(0, np.int64), *twins.values()])
+        items = {item.id: item for item in read_items(self._tables, rows[self._free[rows]], metadata=False)}
+        moves: dict[int, Source] = {}
+        for digest, files in by_digest.items():
+            moves |= self._paired([items[id_] for id_ in twins[digest].tolist() if id_ in items], files)
+        return moves
 
-    def _take(self, id_: int) -> int:
-        self._free[id_] = False
-        return id_
+    def _paired(self, rows: list[Item], files: list[Source]) -> dict[int, Source]:
+        by_key = {file.key: file for file in files}
+        # A file that was only touched, or edited in place, keeps its row from any copy of what it was.
+        staying = {
+            row.id for row in rows if self._changed[row.id] and row.inode and inode_at(row.key) == row.inode
+        }
+        moves = {row.id: by_key.pop(row.key) for row in rows if row.id in staying and row.key in by_key}
+        rows, files = [row for row in rows if row.id not in staying], list(by_key.values())
+        afar = {position for position, row in enumerate(rows) if self._afar[row.id]}
+        for new, old in pair_up(rows, files, proven_only=afar).items():
+            if not (self._changed[rows[old].id] and _is_editors_backup(files[new].key, rows[old].key)):
+                moves[rows[old].id] = files[new]
+        return moves
 
-    def _has(self, id_: int, digest: bytes) -> bool:
-        return self._tables.values("digest", np.array([id_])) == [digest]
 
-    def _is_in_place(self, id_: int, digest: bytes) -> bool:
-        """Whether a row's own file was only touched, so that a copy elsewhere must not take the row."""
-        content = read(Source(self._tables.keys(np.array([id_]))[0])) if self._changed[id_] else None
-        return isinstance(content, bytes) and digest_of(content) == digest
+def _is_editors_backup(path: str, of: str) -> bool:
+    """Such as `a.jpg~` and `a.jpg_original`."""
+    return path != of and path.startswith(of) and os.sep not in path.removeprefix(of)
 
 
 def put_places(transaction: Transaction, ids: Ids, sources: Sequence[Source]) -> None:
@@ -72,3 +78,5 @@ def put_places(transaction: Transaction, ids: Ids, sources: Sequence[Source]) ->
     transaction.put_values("folder", ids, [folder_of(one.key) if one.is_file else None for one in sources])
     transaction.put_values("mtime", ids, [one.mtime for one in sources])
     transaction.put_values("inode", ids, [one.inode or None for one in sources])
+    transaction.put_values(CTIME, ids, [one.ctime or None for one in sources])
+    transaction.put_values(DIRECTORY, ids, [one.directory or None for one in sources])

@@ -1,12 +1,13 @@
 """What an index remembers of a file that it could not use, so that a rescan need not open it again."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from lookalike.build.loading import Source
+from lookalike.folders import as_folder
 from lookalike_indexes.tables import Tables
 
 _EXTRA_MODULES = {"heic": "pillow_heif", "raw": "rawpy"}
@@ -18,30 +19,41 @@ class Note(NamedTuple):
     reason: str | None = None  # None if it never claimed to be an image
     extra: str | None = None  # that would read it
     metadata: Mapping[str, Any] = {}  # the user's, from when it was sound: it may be only half copied
+    ctime: float = 0
 
     def stands_for(self, source: Source) -> bool:
-        unchanged = (self.size, self.mtime) == (source.size, source.mtime)
+        unchanged = (self.size, self.mtime) == (source.size, source.mtime) and self.ctime in (0, source.ctime)
         return unchanged and not (self.extra and is_installed(self.extra))
 
     def as_json(self) -> "Note":
-        plain = {
-            name: value.isoformat() if isinstance(value, datetime) else value
-            for name, value in self.metadata.items()
-        }
-        return self._replace(metadata=plain)
+        return self._replace(metadata=to_json(self.metadata))
 
 
 def note_on(tables: Tables, key: str) -> Note | None:
     if (stored := tables.note(key)) is None:
         return None
-    note, fields = Note(*stored), tables.manifest.fields
-    return note._replace(
-        metadata={
-            name: datetime.fromisoformat(value) if fields[name].kind == "time" else value
-            for name, value in note.metadata.items()
-            if name in fields
-        }
-    )
+    note = Note(*stored)
+    return note._replace(metadata=from_json(tables, note.metadata))
+
+
+def notes_under(tables: Tables, folders: Iterable[str]) -> list[str]:
+    """The paths of the files that have one."""
+    return [name for folder in folders for name in tables.note_names(as_folder(folder))]
+
+
+def to_json(metadata: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: value.isoformat() if isinstance(value, datetime) else value for name, value in metadata.items()
+    }
+
+
+def from_json(tables: Tables, metadata: Mapping[str, Any]) -> dict[str, Any]:
+    fields = tables.manifest.fields
+    return {
+        name: datetime.fromisoformat(value) if fields[name].kind == "time" else value
+        for name, value in metadata.items()
+        if name in fields
+    }
 
 
 @cache

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lookalike.build.columns import aligned, as_column, as_keys, by_name
 from lookalike.build.ingest import add_rows
 from lookalike.build.metadata import check_metadata
 from lookalike.build.report import Report
@@ -25,11 +26,9 @@ def add_vectors(
     database: Database, keys: Iterable[str], vectors: ArrayLike, metadata: Mapping[str, Iterable[Any]]
 ) -> Report:
     report = Report()
-    if not isinstance(metadata, Mapping):
-        raise InvalidInputError("metadata is a mapping from each field to its column of values")
-    keys = _checked_keys(keys)
-    matrix = _as_matrix(vectors, len(keys))
-    columns = {name: _as_column(name, values, len(keys)) for name, values in metadata.items()}
+    given, keys = keys, _checked_keys(keys)
+    matrix = _as_matrix(aligned("the vectors", vectors, keys, given), len(keys))
+    columns = {name: as_column(name, values, keys, given) for name, values in by_name(metadata).items()}
     step = max(1, _CHUNK_BYTES // (4 * max(64, matrix.shape[1])))
     chunks = [slice(start, start + step) for start in range(0, len(keys), step)]
     with database.writer() as writer:
@@ -56,9 +55,7 @@ def add_vectors(
 
 
 def _checked_keys(given: Iterable[str]) -> list[str]:
-    if isinstance(given, str):
-        raise InvalidInputError("keys must be a list of strings, one for each vector")
-    keys = [check_key(key) for key in (given.tolist() if isinstance(given, np.ndarray) else given)]
+    keys = list(map(check_key, as_keys(given)))
     hashes = np.sort(np.fromiter(map(hash, keys), np.int64, len(keys)))  # far smaller than a set
     if (hashes[1:] == hashes[:-1]).any():
         ((key, count),) = Counter(keys).most_common(1)
@@ -79,16 +76,6 @@ def _as_matrix(vectors: ArrayLike, count: int) -> NDArray[Any]:
             f"{count:,} keys need a matrix of {count:,} rows, not one of shape {matrix.shape}"
         )
     return matrix
-
-
-def _as_column(name: str, values: Iterable[Any], count: int) -> list[Any]:
-    if isinstance(values, np.ndarray) and values.dtype.kind == "M":
-        values = values.astype("datetime64[us]")  # finer units would come out as integers
-    single = isinstance(values, str) or not isinstance(values, Iterable)
-    column: list[Any] = [] if single else values.tolist() if isinstance(values, np.ndarray) else list(values)
-    if len(column) != count:
-        raise InvalidInputError(f"the metadata '{name}' must have one value for each of the {count:,} keys")
-    return column
 
 
 def _check_rows(keys: list[str], rows: NDArray[Any], feature: Feature, width: int | None) -> None:

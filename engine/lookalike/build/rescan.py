@@ -4,16 +4,19 @@ import os
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import islice
+from itertools import compress, filterfalse, islice
 
 import numpy as np
 
+from lookalike.build.exclusions import Sightings, exclusion_below
+from lookalike.build.inheritance import before_moving, bequeath
 from lookalike.build.loading import Source
 from lookalike.build.moves import Origins, put_places
-from lookalike.build.notes import Note, note_on
+from lookalike.build.notes import Note, note_on, notes_under
 from lookalike.build.scope import Scope
 from lookalike.build.session import Session
 from lookalike.build.spool import Spool
+from lookalike.build.stamps import Stamps, stored_numbers
 from lookalike.errors import NotAnImageError
 from lookalike.folders import (
     FolderSet,
@@ -24,8 +27,9 @@ from lookalike.folders import (
     known_mounts,
     lineage,
 )
+from lookalike.images.foreign import foreign_places
 from lookalike.images.formats import HEAD_BYTES, format_of, has_image_suffix
-from lookalike.images.scan import Found, Walk, exclusion_patterns, found, is_online
+from lookalike.images.scan import Found, Walk, directory_stamp, found, is_online
 from lookalike.progress import progress_bar
 from lookalike.text import counted
 from lookalike_indexes import Ids, Mask
@@ -33,6 +37,7 @@ from lookalike_indexes.tables import Tables
 from lookalike_indexes.transaction import Transaction
 
 _CHUNK = 4096
+_LISTED = 3
 
 
 class Rescan:
@@ -44,7 +49,10 @@ class Rescan:
         self._tables = tables
         self._scope = scope
         self._retry_failed = retry_failed
-        self._differing = session.spool()
+        self.differing = session.spool()  # new and changed files
+        self._stamps = Stamps(tables)
+        self._sightings = Sightings(scope.known, scope.new_globs)
+        self._foreign = list(scope.passed_over)
         self._inodes = array("q")  # of those files
         self._seen = np.zeros(tables.manifest.next_id, bool)
         self._gone = np.zeros_like(self._seen)
@@ -52,46 +60,72 @@ class Rescan:
         self._unreachable: dict[str, str] = {}  # folder: cause
         self._mounts = set(known_mounts(tables.manifest))
         self._moves: dict[int, Source] = {}
+        self._contested: set[int] = set()  # moved rows whose old paths hold other files
         self._notes: dict[str, Note | None] = {}
         self._noted: set[int] = set()
 
-    def run(self) -> Spool[Source]:
-        """Returns the files to extract."""
+    def scan(self) -> None:
         with progress_bar("Scanning", None, self._session.progress, "files") as advance:
             self._compare(self._walk(), advance, insist=False)
             self._compare(self._look_at(self._scope.files), advance, insist=self._scope.insist)
+        for id_, source in self._stamps.suspects():
+            self._report.unchanged -= 1
+            self._consider(source, id_, expected=True)
+
+    def resolve(self) -> Spool[Source]:
+        """Call it after `scan`. Returns the files to extract."""
+        self._sightings.remember(self._scope.folders.__contains__)
         self._notice_unmounted_drives()
         unreachable = FolderSet(self._unreachable)
         self._gone |= files_under(self._tables, self._scope.folders) & ~files_under(self._tables, unreachable)
         self._gone &= ~self._seen
-        for name in self._tables.note_names():
-            if name in self._scope.folders and name not in unreachable and hash(name) not in self._noted:
+        for name in notes_under(self._tables, self._scope.folders):
+            if name not in unreachable and hash(name) not in self._noted:
                 self._notes.setdefault(name, None)
-        return self._without_moves()
+        queue = self._without_moves()
+        displaced = list(self._stamps.displaced(self._scope.folders, self.changed, self._gone))
+        self._gone[displaced], self.changed[displaced] = True, False
+        return queue
 
     def commit(self, transaction: Transaction) -> None:
         before = len(transaction)
-        transaction.remove(np.flatnonzero(self._gone))
+        self._stamps.commit(transaction)
+        before_moving(transaction, self._moves, self._contested)
         ids, sources = np.fromiter(self._moves, np.int64), list(self._moves.values())
+        put_places(transaction, ids, sources)
+        bequeath(transaction, np.flatnonzero(self._gone))
+        transaction.remove(np.flatnonzero(self._gone))
         touched = sum(old == new.key for old, new in zip(transaction.keys(ids), sources, strict=True))
         transaction.rename(ids, [source.key for source in sources])
-        put_places(transaction, ids, sources)
         for name, note in self._notes.items():
             transaction.put_note(name, note)
         self._report.removed += before - len(transaction)
         self._report.moved += len(ids) - touched
         self._report.unchanged += touched
         known = dict(self._scope.known)
-        if len(ids) > touched:  # a folder that was renamed is not worth waiting for
-            missing = count_files(transaction, (path for path in known if not os.path.lexists(path)))
-            known = {path: folder for path, folder in known.items() if missing.get(path) != 0}
+        # A folder that was renamed is not worth waiting for, unless its exclusions have yet to find it.
+        left = [path for path in known if not known[path]["exclude"] and len(ids) > touched]
+        missing = count_files(transaction, filterfalse(os.path.lexists, [*left, *self._scope.superseded]))
+        known = {path: folder for path, folder in known.items() if missing.get(path) != 0}
         transaction.manifest.settings |= {"folders": known, "mounts": sorted(self._mounts)}
 
     @property
     def has_changes(self) -> bool:
         manifest = self._tables.manifest
         same = self._scope.known == known_folders(manifest) and self._mounts == set(known_mounts(manifest))
-        return bool(self._moves or self._notes or self._gone.any() or not same)
+        return bool(self._moves or self._notes or self._stamps or self._gone.any() or not same)
+
+    def report_what_was_left_out(self) -> None:
+        notes = self._report.notes
+        notes += self._scope.notes
+        for glob in self._sightings.unmatched if not self._scope.notes else ():
+            notes.append(f"nothing matches the exclusion '{glob}' so far")
+        if places := [path for path in self._foreign if path not in self._scope.known and is_online(path)]:
+            more = f" and {len(places) - _LISTED:,} more" if len(places) > _LISTED else ""
+            notes.append(
+                f"stayed out of other programs' libraries, snapshots and bins: {', '.join(places[:_LISTED])}"
+                f"{more}. To index one, name it"
+            )
 
     def report_offline(self, tables: Tables) -> None:
         """Call it after the commit: what has moved out of a folder no longer waits for it."""
@@ -108,13 +142,18 @@ class Rescan:
 
     def _walk(self) -> Iterator[Found]:
         known = self._scope.known
-        patterns = {path: exclusion_patterns(path, folder["exclude"]) for path, folder in known.items()}
-        inner = [pattern for path, own in patterns.items() if is_nested(path, known) for pattern in own]
         covered = {folder["real"] for folder in known.values()}
-        for root in self._scope.folders:
-            excluded = [pattern for parent in lineage(root) for pattern in patterns.get(parent, ())]
-            walk = Walk(root, excluded + inner, covered)
+        roots = list(self._scope.folders)
+        unlisted = {
+            place for path in known for place in foreign_places(path) if os.path.isdir(place)
+        }  # `.zfs`
+        for root in roots:
+            walk = Walk(root, exclusion_below(root, known), covered, self._sightings.notice)
             yield from walk.files()
+            self._foreign += walk.foreign
+            foreign = FolderSet(walk.foreign + [place for place in unlisted if is_nested(place, [root])])
+            roots += (named := FolderSet(path for path in known if path in foreign))
+            yield from self._indexed_in(foreign, named, walk.is_excluded)
             self._mounts.update(walk.mounts)
             if not walk.empty:
                 self._mounts.update(islice(filter(os.path.ismount, list(lineage(root))[:-1]), 1))
@@ -123,8 +162,25 @@ class Rescan:
             for path, cause in walk.unreadable.items():
                 self._cannot_reach(path, cause)
 
+    def _indexed_in(
+        self, foreign: FolderSet, named: FolderSet, is_excluded: Callable[[str], bool] | None
+    ) -> Iterator[Found]:
+        """Files that the index has in other programs' places stay, though no new ones are looked for."""
+        if not any(foreign):
+            return
+        apart, directory = set(self._scope.files), cache(directory_stamp)
+        rows = files_under(self._tables, foreign) & ~files_under(self._tables, named)
+        for key in self._tables.keys(np.flatnonzero(rows)):
+            try:
+                if key not in apart and not (is_excluded and is_excluded(key)):
+                    yield found(key, os.stat(key), directory(os.path.dirname(key)))
+            except (FileNotFoundError, NotADirectoryError):
+                continue
+            except OSError as error:
+                self._unreachable[os.path.dirname(key)] = error.strerror or str(error)
+
     def _look_at(self, paths: Iterable[str]) -> Iterator[Found]:
-        online = cache(is_online)
+        online, directory = cache(is_online), cache(directory_stamp)
         for path in paths:
             try:
                 status = os.stat(path)
@@ -137,7 +193,7 @@ class Rescan:
                 else:
                     self._unreachable[folder] = "it is missing or empty"
             else:
-                yield found(path, status)
+                yield found(path, status, directory(os.path.dirname(path)))
 
     def _cannot_reach(self, path: str, cause: str) -> None:
         if (id_ := self._tables.id_of(path)) is not None:
@@ -159,26 +215,27 @@ class Rescan:
 
     def _compare(self, files: Iterator[Found], advance: Callable[[int], object], *, insist: bool) -> None:
         while chunk := list(islice(files, _CHUNK)):
-            paths, sizes, mtimes, _ = zip(*chunk, strict=True)
+            paths, sizes, mtimes, *_ = zip(*chunk, strict=True)
             ids = np.array([-1 if id_ is None else id_ for id_ in map(self._tables.id_of, paths)], np.int64)
             known = ids >= 0
             same = known & self._equal("size", ids, sizes) & self._equal("mtime", ids, mtimes)
+            self._stamps.compare(ids[known], list(compress(chunk, known.tolist())), same[known])
             self._seen[ids[known]] = True
             self._report.unchanged += int(same.sum())
             for position in np.flatnonzero(~same).tolist():
-                source = Source(*chunk[position])
-                if self._is_worth_decoding(source, expected=insist or bool(known[position])):
-                    self._differing.append(source)
-                    self._inodes.append(source.inode)
-                    if known[position]:
-                        self.changed[ids[position]] = True
+                id_ = int(ids[position]) if known[position] else None
+                self._consider(Source(*chunk[position]), id_, expected=insist or id_ is not None)
             advance(len(chunk))
 
+    def _consider(self, source: Source, id_: int | None, *, expected: bool) -> None:
+        if self._is_worth_decoding(source, expected=expected):
+            self.differing.append(source)
+            self._inodes.append(source.inode)
+            if id_ is not None:
+                self.changed[id_] = True
+
     def _equal(self, field: str, ids: Ids, values: Sequence[float]) -> Mask:
-        if field not in self._tables.manifest.fields:
-            return np.zeros(len(ids), bool)
-        stored, present = self._tables.field_column(field).get(ids.clip(min=0))
-        equal: Mask = present & np.equal(stored, values)
+        equal: Mask = np.equal(stored_numbers(self._tables, field, ids.clip(min=0)), values)
         return equal
 
     def _is_worth_decoding(self, source: Source, *, expected: bool) -> bool:
@@ -203,18 +260,18 @@ class Rescan:
         inodes = np.array(self._inodes if any(self._scope.folders) else (), np.int64)
         afar = self._tables.live_bits().mask(len(self._seen)) & ~self._seen & ~self._gone
         if not (origins := Origins(self._tables, self._gone, self.changed, afar, inodes)):
-            return self._differing
-        queue = self._session.spool()
+            return self.differing
         with progress_bar(
-            "Looking for moves", len(self._differing), self._session.progress, "files"
+            "Looking for moves", len(self.differing), self._session.progress, "files"
         ) as advance:
-            for source in self._differing:
-                if (origin := origins.claim(source)) is None:
-                    queue.append(source)
-                else:
-                    self._moves[origin] = source
-                advance(1)
-        moved = np.fromiter(self._moves, np.int64)
+            self._moves = origins.moves(self.differing, advance)
+        taken, queue = {source.key for source in self._moves.values()}, self._session.spool()
+        for source in self.differing:
+            if source.key not in taken:
+                queue.append(source)
+        moved, overwritten = np.fromiter(self._moves, np.int64), self._tables.ids_of(taken)
+        self._contested = set(moved[self.changed[moved]].tolist())
+        self._gone[overwritten], self.changed[overwritten] = True, False
         self._gone[moved] = self.changed[moved] = False
         return queue
 

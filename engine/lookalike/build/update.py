@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from lookalike.build import vanished
 from lookalike.build.fitting import Refresh, discount_unread
+from lookalike.build.globs import Exclude
 from lookalike.build.ingest import ingest
 from lookalike.build.kept import has_unwanted_pictures, release_unwanted_pictures
 from lookalike.build.loading import Source, describe
 from lookalike.build.metadata import Metadata, annotate, check_constant
+from lookalike.build.report import Report
 from lookalike.build.rescan import Rescan
 from lookalike.build.scope import Scope
 from lookalike.build.session import BuildOptions, Session
@@ -41,6 +44,7 @@ def building(database: Database, options: BuildOptions) -> Iterator[Session]:
                 raise MethodError(NO_IMAGES)
         yield session
         _review_models(session)
+        _drop_what_has_had_its_time(session)
         writer.tidy()
     report = session.report
     for message in report.messages():
@@ -57,7 +61,7 @@ def update_files(
     session: Session,
     paths: Sequence[str | os.PathLike[str]] | None,
     *,
-    exclude: str | Sequence[str] | None = None,
+    exclude: Exclude | None = None,
     metadata: Metadata | None = None,
     methods: Iterable[str | Method],
     retry_failed: bool,
@@ -69,13 +73,14 @@ def update_files(
         new_folders = scope.known.keys() - known_folders(tables.manifest).keys()
     session.add_methods(methods)
     with session.writer.reading() as tables:
-        rescan = Rescan(session, tables, scope, retry_failed)
-        queue = rescan.run()
+        rescan = _scanned(session, tables, scope, retry_failed)
+        queue = rescan.resolve()
     if rescan.has_changes:
         with session.writer.transaction() as transaction:
             rescan.commit(transaction)
     with session.writer.reading() as tables:
         rescan.report_offline(tables)
+        rescan.report_what_was_left_out()
         _point_out_moved_folders(tables, new_folders)
     if metadata is not None:
         with session.writer.reading() as tables:
@@ -124,15 +129,30 @@ def refresh(session: Session, *, retrain: bool = False) -> None:
     Refresh(session, session.spool(), nothing).run(retrain=retrain)
 
 
+def _scanned(session: Session, tables: Tables, scope: Scope, retry_failed: bool) -> Rescan:
+    """Scan again whenever an exclusion turns out to have moved, before anything that it covers is added."""
+    while True:
+        session.report = Report()
+        rescan = Rescan(session, tables, scope, retry_failed)
+        rescan.scan()
+        if not scope.follow_renames(tables, rescan.differing):
+            return rescan
+
+
 def _review_models(session: Session) -> None:
     discount_unread(session)
     with session.writer.reading() as tables:
         if is_retrain_due(tables, session.features) and not session.refit_postponed:
             session.report.notes.append(RETRAIN_DUE)
-        frozen = has_unwanted_pictures(tables.manifest)
-    if frozen:
+
+
+def _drop_what_has_had_its_time(session: Session) -> None:
+    with session.writer.reading() as tables:
+        due = has_unwanted_pictures(tables.manifest) or vanished.some_have_expired(tables)
+    if due:
         with session.writer.transaction() as transaction:
             release_unwanted_pictures(transaction)
+            vanished.forget_expired(transaction)
 
 
 def _point_out_moved_folders(tables: Tables, new_folders: Collection[str]) -> None:

@@ -9,7 +9,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -60,13 +60,27 @@ class Workers:
         """One call, however long it takes."""
         try:
             return self.submit(function, *arguments).result()
-        except BrokenExecutor as error:
-            raise LookalikeError(
-                "a worker died, perhaps for lack of memory. Run the command again"
-            ) from error
         except KeyboardInterrupt:
             self.stop()
             raise
+        except Exception as error:
+            self.require_executor()
+            if isinstance(error, BrokenExecutor) or _was_dropped(error):
+                raise LookalikeError(
+                    "a worker died, perhaps for lack of memory. Run the command again"
+                ) from error
+            raise
+
+    def require_executor(self) -> None:
+        """Call it when work has failed: if the caller's executor can run nothing, no image is to blame."""
+        try:
+            if not self.local:
+                self.submit(int).result(PATIENCE)
+        except Exception as error:
+            raise LookalikeError(
+                "lost the connection to the scheduler or its workers. What was committed is kept: "
+                "run the command again to finish"
+            ) from error
 
     def map(
         self, function: Callable[[list[Entry]], Result], batches: Iterable[list[Entry]]
@@ -153,7 +167,9 @@ class _Job(Generic[Entry, Result]):
     def _submit(self, batch: list[Entry], *, with_function: bool) -> Future[Any]:
         try:
             return self._workers.submit(_call, self._token, self._pickled if with_function else None, batch)
-        except BrokenExecutor as error:
+        except LookalikeError:
+            raise
+        except Exception as error:  # `_await` works out who is to blame
             failed: Future[Any] = Future()
             failed.set_exception(error)
             return failed
@@ -167,12 +183,18 @@ class _Job(Generic[Entry, Result]):
         except LookalikeError:
             raise
         except Exception as error:
+            self._workers.require_executor()
             if future.done() and not isinstance(error, BrokenExecutor):
                 return Lost(f"{type(error).__name__}: {error}", fatal=False)
             reason = "crashed on it" if future.done() else f"gave no answer in {PATIENCE:g} seconds"
         self._workers.stop()
         self._workers.run(_load, self._token, self._pickled)  # raises unless workers can start at all
         return Lost(f"a worker {reason}", fatal=True)
+
+
+def _was_dropped(error: Exception) -> bool:
+    """Dask gives up on a call that keeps killing workers with an error of its own."""
+    return isinstance(error, CancelledError) or type(error).__name__ == "KilledWorker"
 
 
 class _UnknownFunctionError(Exception):

@@ -61,7 +61,9 @@ def index(
       lookalike index
       lookalike index --method two-layer:words=200
     """
+    from lookalike.build.globs import globs_for
     from lookalike.collection import Collection
+    from lookalike.folders import path_key
     from lookalike.methods.registry import parse_method
 
     if exclude and not paths:
@@ -74,6 +76,7 @@ def index(
         for path in paths:  # a typing slip should not leave an empty index behind
             if not os.path.lexists(os.path.expanduser(path)):
                 raise InvalidInputError(f"'{path}' does not exist") from None
+        globs_for(exclude, list(filter(os.path.isdir, map(path_key, paths))), {})
         if any(parse_method(spec).name == "vectors" for spec in method):
             raise InvalidInputError("'vectors' is for your own embeddings, from Python") from None
         collection = Collection.create(index_folder(folder), method)

@@ -1,26 +1,27 @@
 """Walking a folder for the files that may be images, without opening any."""
 
-import fnmatch
 import os
 import re
-from collections.abc import Collection, Iterator
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
+from lookalike.images.foreign import foreign_places, is_foreign
 from lookalike_indexes import LOCK_FILE
 
-Found: TypeAlias = tuple[str, int, float, int]  # path, size, mtime, inode
+Found: TypeAlias = tuple[str, int, float, int, float, int]  # path, size, mtime, inode, ctime, directory
 
-# Thumbnail caches, bins, and what operating systems and photo programs leave beside photos.
+# Thumbnail caches, and what operating systems and photo programs leave beside photos.
 _CLUTTER = re.compile(
     r"\._.*|\.ds_store|(eh)?thumbs\.db|desktop\.ini"
     r"|\.thumbnails|\.thumbs|\.cache|@eadir|\.?@__thumb|\.appledouble|__macosx|\.git"
-    r"|\.trash(es|-\d+)?|\.trashed-.*|\$recycle\.bin|#recycle|system volume information|lost\+found"
+    r"|\.trashed-.*|system volume information|lost\+found"
     r"|\.spotlight-v100|\.fseventsd|\.temporaryitems|\.documentrevisions-v100",
     re.DOTALL,
 )
-_CLUTTER_SUFFIXES = (".xmp", ".aae", ".thm", ".json", ".pp3", ".dop", ".lrprev", ".lrdata")
+_CLUTTER_SUFFIXES = (".xmp", ".aae", ".thm", ".json", ".pp3", ".dop", ".lrprev")
 _EXACT_IN_A_FLOAT = 2**53  # inodes are stored as number fields
 
 
@@ -29,51 +30,73 @@ def is_clutter(name: str) -> bool:
     return name.endswith(_CLUTTER_SUFFIXES) or _CLUTTER.fullmatch(name) is not None
 
 
-def found(path: str, status: os.stat_result) -> Found:
-    return path, status.st_size, status.st_mtime, status.st_ino % _EXACT_IN_A_FLOAT
+def is_passed_over(folder: str) -> bool:
+    """Whether it is in another program's place, or is a link into one."""
+    return is_foreign(folder) or is_foreign(os.path.realpath(folder))
 
 
-def exclusion_patterns(root: str, globs: Collection[str]) -> list[str]:
-    """Regular expressions over whole paths. A glob matches a name or a path at any depth below the root."""
-    prefix = re.escape(os.path.join(root, "").replace(os.sep, "/"))
-    patterns = []
-    for glob in globs:
-        glob = glob.replace(os.sep, "/").rstrip("/").removeprefix("**/")
-        start = "" if os.path.isabs(glob) else prefix if glob.startswith("./") else f"{prefix}(?s:.*/)?"
-        glob = glob.removeprefix("./")
-        # `[2020]` may be a folder's name, and `a/**/b` takes in `a/b`.
-        for form in {glob, glob.replace("[", "[[]"), glob.replace("/**/", "/")}:
-            patterns += [start + fnmatch.translate(form), start + fnmatch.translate(f"{form}/*")]
-    return patterns
+def found(path: str, status: os.stat_result, directory: int = 0) -> Found:
+    return (
+        path,
+        status.st_size,
+        status.st_mtime,
+        status.st_ino % _EXACT_IN_A_FLOAT,
+        status.st_ctime,
+        directory,
+    )
+
+
+def inode_at(path: str) -> int | None:
+    """None if there is no file."""
+    try:
+        return os.stat(path).st_ino % _EXACT_IN_A_FLOAT
+    except OSError:
+        return None
+
+
+def directory_stamp(folder: str) -> int:
+    """A number that tells a folder from another that takes its path, also on another drive. 0 if unknown."""
+    try:
+        status = os.stat(folder)
+        # Two drives that take turns get the same device number, and their top folders the same inode.
+        volume = status.st_dev if sys.platform == "win32" else os.statvfs(folder).f_fsid
+    except OSError:
+        return 0
+    return (volume * 1_000_003 + status.st_ino) % _EXACT_IN_A_FLOAT
 
 
 @dataclass
 class Walk:
-    """One pass over a folder. After `files` has run, the last three fields say what it came across."""
+    """One pass over a folder. After `files` has run, the last four fields say what it came across."""
 
     root: str
-    excluded: Collection[str] = ()  # from `exclusion_patterns`
+    is_excluded: Callable[[str], bool] | None = None
     covered: set[str] = field(default_factory=set)  # real paths of folders that other walks take care of
+    on_excluded: Callable[[str], object] = bool
     unreadable: dict[str, str] = field(default_factory=dict)  # path: cause
     mounts: list[str] = field(default_factory=list)
+    foreign: list[str] = field(default_factory=list)  # other programs' folders, which it stayed out of
     empty: bool = True
 
     def files(self) -> Iterator[Found]:
-        excluded = re.compile("|".join(self.excluded), re.IGNORECASE) if self.excluded else None
         self.covered.add(os.path.realpath(self.root))
         folders = [(self.root, False, _device(self.root))]
         while folders:
             folder, through_link, device = folders.pop()
-            subfolders = []
+            subfolders, directory = [], directory_stamp(folder)
             for entry in self._entries(folder):
-                if excluded and excluded.match(entry.path.replace(os.sep, "/")):
+                if self.is_excluded and self.is_excluded(entry.path):
                     self.empty = False
+                    self.on_excluded(entry.path)
                     continue
                 try:
+                    if entry.is_dir() and self._is_foreign(entry):
+                        self.foreign.append(entry.path)
+                        continue
                     status = entry.stat()  # raises for a link to a drive that is not mounted
                     if entry.is_file():
                         self.empty = False
-                        yield found(entry.path, status)
+                        yield found(entry.path, status, directory)
                     elif entry.is_dir() and self._leads_somewhere_new(entry, through_link):
                         subfolders.append((entry.path, through_link or entry.is_symlink(), status.st_dev))
                         if status.st_dev and status.st_dev != device:  # Windows' listings give no device
@@ -81,6 +104,14 @@ class Walk:
                 except OSError as error:
                     self.unreadable[entry.path] = error.strerror or str(error)
             folders += reversed(subfolders)
+
+    def _is_foreign(self, folder: os.DirEntry[str]) -> bool:
+        """The places that the root itself lies in do not count: the user has named it."""
+        if folder.is_symlink():
+            inside = foreign_places(os.path.realpath(self.root))
+            if any(place not in inside for place in foreign_places(os.path.realpath(folder))):
+                return True
+        return folder.path in foreign_places(folder.path)
 
     def _entries(self, folder: str) -> list[os.DirEntry[str]]:
         try:
@@ -108,7 +139,7 @@ def is_online(folder: str) -> bool:
     """False for a folder that is missing, unreadable or without files, as that of an unmounted drive is."""
     try:
         with os.scandir(folder) as listing:  # not a `Walk`, which lists a whole folder before it yields
-            entries = (entry for entry in listing if not is_clutter(entry.name))
+            entries = (entry for entry in listing if not (is_clutter(entry.name) or is_foreign(entry.name)))
             return any(
                 is_online(entry.path) if entry.is_dir(follow_symlinks=False) else os.path.exists(entry)
                 for entry in entries
