@@ -129,16 +129,21 @@ class Collection:
 
     # Duplicates. The first call extracts a feature, under the writer's lock, unless `extract` forbids it.
 
-    def duplicates(self, *, extract: bool = True, **options: Unpack[BuildOptions]) -> Duplicates:
-        """Groups of identical files and of edited copies."""
+    def duplicates(
+        self, *, variants: bool = False, extract: bool = True, **options: Unpack[BuildOptions]
+    ) -> Duplicates:
+        """Groups in which all but the first file can be deleted without loss.
+
+        variants: also list groups of images that show the same shot, of which none is spare.
+        """
         from lookalike.duplicates import find_groups
 
-        return find_groups(self, extract=extract, **options)
+        return find_groups(self, variants=variants, extract=extract, **options)
 
     def originals(
         self, image: ImageSource, *, extract: bool = True, **options: Unpack[BuildOptions]
     ) -> Originals:
-        """The indexed images of which this one is a copy."""
+        """The indexed images of which this one is a copy or a variant."""
         from lookalike.duplicates import find_originals
 
         return find_originals(self, image, extract=extract, **options)
@@ -146,7 +151,7 @@ class Collection:
     def compare_folder(
         self, folder: PathLike, *, extract: bool = True, **options: Unpack[BuildOptions]
     ) -> FolderComparison:
-        """Which files of a folder the collection has already, and which are new."""
+        """Which files of a folder the collection has at least as good, and which are new."""
         from lookalike.duplicates import compare_folder
 
         return compare_folder(self, folder, extract=extract, **options)

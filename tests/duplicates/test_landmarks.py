@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lookalike.duplicates.codebook import MOST_FLIPS, Codebook
-from lookalike.duplicates.shortlist import shortlist
+from lookalike.duplicates.candidates.codebook import MOST_FLIPS, Codebook
+from lookalike.duplicates.candidates.shortlist import shortlist
 from lookalike.features.landmarks import HALF_CODE, Landmarks, Sketches
 from lookalike.images.decode import decode
 

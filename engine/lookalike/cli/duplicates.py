@@ -25,6 +25,7 @@ _MOST_NAMED = 100
 @click.command()
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 @click.option("--of", metavar="IMAGE|FOLDER", help="Find its originals, or which of its files are indexed.")
+@click.option("--variants", is_flag=True, help="Also list edits and bursts, of which none is spare.")
 @click.option("--sheet", type=Path, metavar="FILE.png", help="Draw a contact sheet.")
 @click.option("--html", type=Path, metavar="FILE.html", help="Write a page with pictures.")
 @click.option("--mark", is_flag=True, help="The KEYs are not duplicates of each other.")
@@ -35,6 +36,7 @@ _MOST_NAMED = 100
 def duplicates(
     keys: tuple[str, ...],
     of: str | None,
+    variants: bool,
     sheet: Path | None,
     html: Path | None,
     mark: bool,
@@ -43,17 +45,18 @@ def duplicates(
     folder: Path | None,
     as_json: bool,
 ) -> None:
-    """Find identical files and edited copies. Nothing is ever deleted.
+    """Find the files that can be deleted without loss. Nothing is ever deleted.
 
     \b
     Examples:
       lookalike duplicates --html duplicates.html
+      lookalike duplicates --variants
       lookalike duplicates --of cropped.jpg
       lookalike duplicates --of /media/card
       lookalike duplicates --mark colour.jpg grey.jpg
     """
     if keys or mark or unmark:
-        if not keys or mark == unmark or of is not None or sheet or html:
+        if not keys or mark == unmark or of is not None or variants or sheet or html:
             raise InvalidInputError("KEYs go with --mark or --unmark alone. To look up an image, use --of")
         _change_marks(folder, keys, mark, as_json)
         return
@@ -65,7 +68,7 @@ def duplicates(
         _check_page_path(html)
     with open_collection(folder) as collection:
         if of is None:
-            report = _show_groups(collection.duplicates(workers=workers), as_json)
+            report = _show_groups(collection.duplicates(variants=variants, workers=workers), as_json)
         elif os.path.isdir(os.path.expanduser(of)):
             report = _show_folder(collection.compare_folder(of, workers=workers), as_json)
         else:
@@ -98,7 +101,7 @@ def _show_groups(found: Duplicates, as_json: bool) -> Report:
         return report
     for (heading, _), group in zip(report.rows, found.groups, strict=True):
         show(heading)
-        show_table([("", *describe(m, at == 0), m.key) for at, m in enumerate(group.members)], "<<>><")
+        show_table([("", *describe(group, m), m.key, _aside(m.reason)) for m in group.members], "<<>><<")
         show()
     show(report.title if found.groups else "no duplicates")
     return report
@@ -111,10 +114,10 @@ def _show_originals(found: Originals, as_json: bool) -> None:
         show_json([asdict(match) for match in found.matches])
     elif found.matches:
         rows = [
-            (str(m.rank), f"{m.distance:.4f}", relation(m), f"{m.width}x{m.height}", m.key)
+            (str(m.rank), f"{m.distance:.4f}", relation(m), f"{m.width}x{m.height}", m.key, _aside(m.reason))
             for m in found.matches
         ]
-        show_table(rows, ">><><")
+        show_table(rows, ">><><<")
     else:
         say("no original among the images that could be checked" if found.unchecked else "no original")
 
@@ -124,16 +127,28 @@ def _show_folder(found: FolderComparison, as_json: bool) -> Report:
 
     report = Report.of_folder(found)
     if as_json:
-        known = [{"key": path, "originals": asdict(each)["matches"]} for path, each in found.known.items()]
-        show_json({"known": known, "new": found.new, "unchecked": [asdict(each) for each in found.unchecked]})
+        known, variants = (
+            [{"key": path, "originals": asdict(each)["matches"]} for path, each in matched.items()]
+            for matched in (found.known, found.variants)
+        )
+        unchecked = [asdict(each) for each in found.unchecked]
+        show_json({"known": known, "new": found.new, "variants": variants, "unchecked": unchecked})
         return report
     for path, originals in found.known.items():
         best = originals.matches[0]
         show(f"{relation(best):<9}  {path}" + ("" if best.same_file else f"  of  {best.key}"))
     for path in found.new:
-        show(f"{'new':<9}  {path}")
+        closest = found.variants[path].matches[0] if path in found.variants else None
+        show(
+            f"{'new':<9}  {path}"
+            + (f"  variant of  {closest.key}  {_aside(closest.reason)}" if closest else "")
+        )
     show(report.title)
     return report
+
+
+def _aside(reason: str | None) -> str:
+    return f"({reason})" if reason else ""
 
 
 def _say_unchecked(unchecked: Sequence[Unchecked]) -> None:

@@ -1,6 +1,6 @@
 """Copies of an image, and groups of copies in a collection. Nothing here deletes or changes a file.
 
-Landmarks give a shortlist (codebook, shortlist), pixels give the verdict (verify), and stars gathers groups.
+Landmarks give `candidates`, pixels and files give `evidence`, `relations` decides, and `groups` gathers.
 """
 
 from importlib import import_module
@@ -17,9 +17,9 @@ from lookalike.duplicates.results import (
 )
 
 if TYPE_CHECKING:
-    from lookalike.duplicates.catalog import is_prepared
+    from lookalike.duplicates.candidates.catalog import is_prepared
     from lookalike.duplicates.folders import compare_folder
-    from lookalike.duplicates.groups import find_groups
+    from lookalike.duplicates.groups.finding import find_groups
     from lookalike.duplicates.marks import mark_distinct, unmark
     from lookalike.duplicates.originals import find_originals
 
@@ -42,9 +42,9 @@ __all__ = [
 # Workers import this package to verify pairs, and must not load the database with it.
 _HOMES = {
     "compare_folder": "folders",
-    "find_groups": "groups",
+    "find_groups": "groups.finding",
     "find_originals": "originals",
-    "is_prepared": "catalog",
+    "is_prepared": "candidates.catalog",
     "mark_distinct": "marks",
     "unmark": "marks",
 }

@@ -1,12 +1,12 @@
-"""Reading images and verifying them against each other, here or in the workers."""
+"""Reading images and relating them to each other, here or in the workers."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from lookalike.duplicates.specimen import Specimen
-from lookalike.duplicates.verify import Verdict, verify
+from lookalike.duplicates.evidence.loaded import LoadedImage
+from lookalike.duplicates.relations import Relation, relate
 from lookalike.errors import ImageError, MissingExtraError
 from lookalike.images.decode import read_image_file
 from lookalike.items import digest_of
@@ -28,8 +28,8 @@ class Comparison(NamedTuple):
     patience: int  # stop after this many that are no copies
 
 
-# For each of the others that was tried, a verdict or why it cannot be read. Or why the subject cannot.
-Findings: TypeAlias = list[Verdict | str] | str
+Finding: TypeAlias = Relation | str | None  # a text says why the other image cannot be read
+Findings: TypeAlias = list[Finding] | str  # one for each that was tried, or why the subject cannot be read
 
 
 def absence_of(content: Content) -> str | None:
@@ -38,12 +38,17 @@ def absence_of(content: Content) -> str | None:
     return found if isinstance(found, str) else None
 
 
-def compare_with(subject: Specimen, others: Iterable[Content], patience: int) -> list[Verdict | str]:
-    findings: list[Verdict | str] = []
+def loaded(content: bytes, digest: bytes | None) -> LoadedImage:
+    """Of an image without a file, the index may have only a picture, which has another digest."""
+    return LoadedImage(content, is_stand_in=digest_of(content) != digest)
+
+
+def compare_with(subject: LoadedImage, others: Iterable[Content], patience: int) -> list[Finding]:
+    findings: list[Finding] = []
     for content in others:
-        other = _specimen(content)
-        findings.append(finding := other if isinstance(other, str) else verify(subject, other))
-        patience -= isinstance(finding, Verdict) and not finding.is_copy
+        other = _load(content)
+        findings.append(finding := other if isinstance(other, str) else _related(subject, other))
+        patience -= finding is None or (isinstance(finding, Relation) and not finding.has_copy)
         if not patience:
             break
     return findings
@@ -74,15 +79,22 @@ def _batches(comparisons: Iterable[Comparison]) -> Iterator[list[Comparison]]:
 def _compare(comparisons: list[Comparison]) -> list[Findings]:
     findings: list[Findings] = []
     for content, others, patience in comparisons:
-        subject = _specimen(content)
+        subject = _load(content)
         findings.append(subject if isinstance(subject, str) else compare_with(subject, others, patience))
     return findings
 
 
-def _specimen(content: Content) -> Specimen | str:
+def _related(subject: LoadedImage, other: LoadedImage) -> Finding:
+    try:
+        return relate(subject, other)
+    except MemoryError:
+        return "is too large to compare in the memory that is free"
+
+
+def _load(content: Content) -> LoadedImage | str:
     found = _read(content)
     try:
-        return found if isinstance(found, str) else Specimen(found)
+        return found if isinstance(found, str) else loaded(found, content.digest)
     except (ImageError, MissingExtraError) as error:
         return f"cannot be decoded: {error}"
 

@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lookalike.build.loading import Extraction, Skipped, Source
-from lookalike.duplicates.catalog import Catalog, prepare
+from lookalike.duplicates.candidates.catalog import Catalog, prepare
 from lookalike.duplicates.comparing import Comparison, Content, compare_all
+from lookalike.duplicates.evidence.loaded import DENSE
+from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.marks import Marks
-from lookalike.duplicates.originals import PATIENCE, Inquiry, inquiries
+from lookalike.duplicates.originals import PATIENCE, Lookup, lookups
 from lookalike.duplicates.results import FolderComparison, Originals, Unchecked
-from lookalike.duplicates.specimen import DENSE
 from lookalike.errors import InvalidInputError
 from lookalike.features.landmarks import Sketches
 from lookalike.folders import path_key
@@ -51,51 +52,61 @@ def compare_folder(
     prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
     sources = [Source(*found) for found in walk.files()]
     unchecked = [Unchecked(path, f"cannot be read: {cause}") for path, cause in walk.unreadable.items()]
-    known, new = {}, []
+    known, new, variants = {}, [], {}
     with collection.reading() as view:
         catalog = Catalog(view)
         for path, found in _examine(catalog, sources, pool, progress):
             if isinstance(found, str):
                 unchecked.append(Unchecked(path, found))
-            elif found.matches:
+            elif found.is_known:
                 known[path] = found
             elif found.unchecked:
                 doubt = found.unchecked[0]
                 unchecked.append(Unchecked(path, f"may be a copy of {doubt.key}, which {doubt.reason}"))
             else:
                 new.append(path)
+                if found.matches:
+                    variants[path] = found
         unchecked += catalog.without_landmarks()
-    return FolderComparison(dict(sorted(known.items())), tuple(sorted(new)), tuple(unchecked))
+    return FolderComparison(
+        dict(sorted(known.items())), tuple(sorted(new)), dict(sorted(variants.items())), tuple(unchecked)
+    )
 
 
 def _examine(
     catalog: Catalog, sources: list[Source], workers: Workers, progress: bool
 ) -> Iterator[tuple[str, Originals | str]]:
     """Each file's originals, or why it cannot be read."""
-    doubtful: list[tuple[str, bytes, Inquiry]] = []
+    doubtful: list[tuple[str, bytes, Lookup]] = []
+    surroundings = Surroundings()
     with progress_bar("Shortlisting", len(sources), progress) as advance:
-        for path, digest, inquiry in _shortlisted(catalog, sources, workers):
+        for path, digest, lookup in _shortlisted(catalog, sources, workers):
             advance(1)
-            if isinstance(inquiry, str):
-                yield path, inquiry
-            elif inquiry.candidates and not inquiry.identical:
-                doubtful.append((path, digest, inquiry))
+            if isinstance(lookup, str):
+                yield path, lookup
+                continue
+            by_bytes = replace(lookup, candidates=[]).conclude([], path, surroundings)
+            if lookup.candidates and not by_bytes.is_known:
+                doubtful.append((path, digest, lookup))
             else:
-                yield path, replace(inquiry, candidates=[]).conclude([], path)
+                yield path, by_bytes
     comparisons = (
-        Comparison(Content(path, digest), list(inquiry.contents(catalog)), PATIENCE)
-        for path, digest, inquiry in doubtful
+        Comparison(Content(path, digest), list(lookup.contents(catalog)), PATIENCE)
+        for path, digest, lookup in doubtful
     )
-    results = compare_all(comparisons, sum(len(inquiry.candidates) for *_, inquiry in doubtful), workers)
+    results = compare_all(comparisons, sum(len(lookup.candidates) for *_, lookup in doubtful), workers)
     with progress_bar("Comparing", len(doubtful), progress) as advance:
-        for (path, _, inquiry), findings in zip(doubtful, results, strict=True):
+        for (path, _, lookup), findings in zip(doubtful, results, strict=True):
             advance(1)
-            yield path, findings if isinstance(findings, str) else inquiry.conclude(findings, path)
+            yield (
+                path,
+                findings if isinstance(findings, str) else lookup.conclude(findings, path, surroundings),
+            )
 
 
 def _shortlisted(
     catalog: Catalog, sources: list[Source], workers: Workers
-) -> Iterator[tuple[str, bytes, Inquiry | str]]:
+) -> Iterator[tuple[str, bytes, Lookup | str]]:
     from lookalike.build.reader import Reader
 
     marks = Marks(catalog.view.folder)
@@ -109,5 +120,5 @@ def _shortlisted(
                     paths.append(source.key)
                     digests.append(facts["digest"])
             if paths:
-                opened = inquiries(catalog, marks, Sketches(outcome.result[DENSE.key]), digests)
+                opened = lookups(catalog, marks, Sketches(outcome.result[DENSE.key]), digests)
                 yield from zip(paths, digests, opened, strict=True)

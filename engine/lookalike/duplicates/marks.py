@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lookalike.duplicates.catalog import require_images
+from lookalike.duplicates.candidates.catalog import require_images
 from lookalike.errors import InvalidInputError
 from lookalike.items import digest_of
 from lookalike_indexes.ledger import Ledger

@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from lookalike.duplicates.catalog import Catalog, prepare, problem_with
-from lookalike.duplicates.comparing import Content, compare_with
+from lookalike.duplicates.candidates.catalog import Catalog, prepare, problem_with
+from lookalike.duplicates.candidates.shortlist import shortlist
+from lookalike.duplicates.comparing import Content, Finding, compare_with, loaded
+from lookalike.duplicates.evidence.loaded import LoadedImage
+from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.marks import Marks
-from lookalike.duplicates.results import Original, Originals, Unchecked
-from lookalike.duplicates.shortlist import shortlist
-from lookalike.duplicates.specimen import Specimen
-from lookalike.duplicates.verify import Verdict
+from lookalike.duplicates.relations import Relation
+from lookalike.duplicates.results import Kind, Original, Originals, Unchecked
 from lookalike.errors import ImageError
 from lookalike.features.landmarks import Sketches
 from lookalike.folders import path_key
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
 PATIENCE = 32  # candidates that may turn out to be no copies, before the rest are given up
 MOST_CANDIDATES = 256
 
+_SAME_BYTES = Relation((None, None), 0, 0)
+
 
 def find_originals(
     collection: Collection,
@@ -41,7 +44,7 @@ def find_originals(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Originals:
-    """The indexed images that are a copy of this one, or that it is a copy of.
+    """The indexed images that show the same shot as this one.
 
     image: a path, bytes, a PIL image, an RGB array, or the key of an image that was added from memory.
     extract: False never takes the writer's lock, and raises MethodError unless `is_prepared`.
@@ -51,15 +54,17 @@ def find_originals(
     prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
     with collection.reading() as view:
         catalog = Catalog(view)
-        (inquiry,) = inquiries(catalog, Marks(view.folder), subject.sketch, [digest])
-        found = inquiry.conclude(compare_with(subject, inquiry.contents(catalog), PATIENCE), path)
+        (lookup,) = lookups(catalog, Marks(view.folder), subject.landmarks, [digest])
+        found = lookup.conclude(
+            compare_with(subject, lookup.contents(catalog), PATIENCE), path, Surroundings()
+        )
         return Originals(
             found.matches, tuple(dict.fromkeys((*found.unchecked, *catalog.without_landmarks())))
         )
 
 
 @dataclass
-class Inquiry:
+class Lookup:
     """What the index holds that may be one picture's original."""
 
     identical: list[Item] = field(default_factory=list)
@@ -74,41 +79,46 @@ class Inquiry:
         self.unchecked += [Unchecked(item.key, why) for item, why in zip(items, problems, strict=True) if why]
         return [item for item, problem in zip(items, problems, strict=True) if not problem]
 
-    def conclude(self, findings: list[Verdict | str], path: str | None) -> Originals:
-        found, unchecked = [(0.0, item) for item in self.identical], list(self.unchecked)
+    def conclude(self, findings: list[Finding], path: str | None, surroundings: Surroundings) -> Originals:
+        found, unchecked = [(_SAME_BYTES, item) for item in self.identical], list(self.unchecked)
         for items, finding in zip(self.candidates, findings, strict=False):
             if isinstance(finding, str):
                 unchecked += [Unchecked(item.key, finding) for item in items]
-            elif finding.is_copy:
-                found += [(finding.distance, item) for item in items]
+            elif finding:
+                found += [(finding, item) for item in items]
         if untried := self.candidates[len(findings) :]:
             why = f"is the likeliest of {counted(len(untried), 'look-alike')} that were not compared"
             unchecked.append(Unchecked(untried[0][0].key, why))
-        found.sort(key=lambda match: match[0])
-        real_path = path and os.path.realpath(path)
-        matches = [
-            Original(
-                rank,
-                item.key,
-                distance,
-                item.width or 0,
-                item.height or 0,
-                identical=distance == 0,
-                same_file=distance == 0 and os.path.realpath(item.key) == real_path,
-            )
-            for rank, (distance, item) in enumerate(found, 1)
+        judged = [
+            (not relation.has_copy, _match(relation, item, path, surroundings)) for relation, item in found
         ]
+        judged.sort(key=lambda each: (each[1].kind == "variant", each[0], each[1].distance))
+        matches = (replace(match, rank=rank) for rank, (_, match) in enumerate(judged, 1))
         return Originals(tuple(matches), tuple(unchecked))
 
 
-def inquiries(catalog: Catalog, marks: Marks, queries: Sketches, digests: list[bytes]) -> list[Inquiry]:
+def _match(relation: Relation, item: Item, path: str | None, surroundings: Surroundings) -> Original:
+    identical = relation is _SAME_BYTES
+    same_file = identical and path is not None and os.path.realpath(item.key) == os.path.realpath(path)
+    reason, reverse = relation.objections
+    if reason and not reverse:
+        reason = "the indexed image is a copy of it"
+    elif not (reason or same_file or (identical and item.folder is None)):
+        reason = surroundings.objection(path, item)
+    kind: Kind = "variant" if reason else "identical" if identical else "copy"
+    return Original(
+        0, item.key, relation.distance, item.width or 0, item.height or 0, identical, same_file, kind, reason
+    )
+
+
+def lookups(catalog: Catalog, marks: Marks, queries: Sketches, digests: list[bytes]) -> list[Lookup]:
     listed = shortlist(queries, catalog.codebook().matches(queries), catalog.sketches, 1)
     top = listed.place < MOST_CANDIDATES
     askers, candidates = listed.query[top].tolist(), catalog.digests[listed.id[top]].tolist()
     items = catalog.items(sorted({*candidates, *filter(None, digests)}))
-    opened = [Inquiry() for _ in digests]
-    for inquiry, digest in zip(opened, digests, strict=True):
-        inquiry.identical = inquiry.readable(items.get(digest, []))
+    opened = [Lookup() for _ in digests]
+    for lookup, digest in zip(opened, digests, strict=True):
+        lookup.identical = lookup.readable(items.get(digest, []))
     for asker, other in zip(askers, candidates, strict=True):
         is_open = other != digests[asker] and not marks.on(other) & marks.on(digests[asker])
         if is_open and (readable := opened[asker].readable(items[other])):
@@ -116,17 +126,17 @@ def inquiries(catalog: Catalog, marks: Marks, queries: Sketches, digests: list[b
     return opened
 
 
-def _load(view: View, image: ImageSource) -> tuple[Specimen, bytes, str | None]:
+def _load(view: View, image: ImageSource) -> tuple[LoadedImage, bytes, str | None]:
     """The picture, its digest if it has one, and its path."""
     if not isinstance(image, str | os.PathLike):
-        return Specimen(image), digest_of(image) if isinstance(image, bytes) else b"", None
+        return LoadedImage(image), digest_of(image) if isinstance(image, bytes) else b"", None
     id_ = find_id(view.snapshot, image)
     if id_ is not None and (item := view.items(np.array([id_]))[0]).folder is None:
-        return Specimen(view.source(item)), item.digest or b"", None
+        return loaded(cast(bytes, view.source(item)), item.digest), item.digest or b"", None
     path = path_key(image)
     try:
         content = read_image_file(path)
-        return Specimen(content), digest_of(content), path
+        return LoadedImage(content), digest_of(content), path
     except OSError as error:
         raise ImageError(f"cannot read {os.fspath(image)}: {error.strerror}") from error
     except ImageError as error:

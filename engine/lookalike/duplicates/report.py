@@ -14,7 +14,15 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
-from lookalike.duplicates.results import Duplicates, FolderComparison, Member, Original, Originals, Unchecked
+from lookalike.duplicates.results import (
+    Duplicates,
+    FolderComparison,
+    Group,
+    Member,
+    Original,
+    Originals,
+    Unchecked,
+)
 from lookalike.errors import LookalikeError
 from lookalike.images.decode import decode
 from lookalike.images.picture import Picture
@@ -56,11 +64,8 @@ class Report:
     def of_groups(cls, found: Duplicates) -> Report:
         rows = [
             (
-                f"{group.kind}: {counted(len(group.members), 'file')}, {byte_size(group.frees)} to free",
-                [
-                    (m.key, " · ".join(filter(None, describe(m, at == 0))))
-                    for at, m in enumerate(group.members)
-                ],
+                _heading(group),
+                [(m.key, " · ".join(filter(None, describe(group, m)))) for m in group.members],
             )
             for group in found.groups
         ]
@@ -74,8 +79,9 @@ class Report:
 
     @classmethod
     def of_folder(cls, found: FolderComparison) -> Report:
-        rows = [_row(path, originals) for path, originals in found.known.items()]
-        rows += [("new", [(path, "new") for path in found.new])] if found.new else []
+        rows = [_row(path, originals) for path, originals in (found.known | found.variants).items()]
+        unmatched = [(path, "new") for path in found.new if path not in found.variants]
+        rows += [("new", unmatched)] if unmatched else []
         return cls(f"{len(found.known):,} already indexed, {len(found.new):,} new", rows, found.unchecked)
 
     def sheet(self, collection: Collection) -> Image.Image:
@@ -111,18 +117,30 @@ class Report:
             return iter(list(pool.map(_thumbnail, sources)))
 
 
-def describe(member: Member, is_best: bool) -> tuple[str, str, str]:
+def describe(group: Group, member: Member) -> tuple[str, str, str]:
     """Its part in the group, its dimensions and its size."""
-    part = "best" if is_best else "link" if member.link else "identical" if member.identical else "copy"
-    return (
-        "shows more" if member.richer else part,
-        f"{member.width}x{member.height}",
-        byte_size(member.size) if member.size else "",
-    )
+    if member is group.members[0]:
+        part = "sharpest" if group.members[-1].richer else "best"
+    else:
+        part = (
+            "variant"
+            if member.richer
+            else "link"
+            if member.link
+            else "identical"
+            if member.identical
+            else "copy"
+        )
+    return part, f"{member.width}x{member.height}", byte_size(member.size) if member.size else ""
 
 
 def relation(original: Original) -> str:
-    return "itself" if original.same_file else "identical" if original.identical else "copy"
+    return "itself" if original.same_file else original.kind
+
+
+def _heading(group: Group) -> str:
+    spare = "none spare" if group.kind == "variant" else f"{byte_size(group.frees)} to free"
+    return f"{group.kind}: {counted(len(group.members), 'file')}, {spare}"
 
 
 def _row(image: str, found: Originals) -> tuple[str, list[tuple[str, str]]]:

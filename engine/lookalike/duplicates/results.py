@@ -1,7 +1,9 @@
 """What the searches for duplicates return."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["identical", "copy", "variant"]
 
 
 @dataclass(frozen=True)
@@ -10,20 +12,23 @@ class Member:
     width: int
     height: int
     size: int  # in bytes
-    frees: int  # bytes, if it is deleted: none for the best file, a link, or an image without a file
-    identical: bool  # it has the bytes of its group's best file
+    frees: int  # bytes, if it is deleted: none for a first file, a variant, a link or an image without a file
+    identical: bool  # it has the bytes of its group's first file
     link: bool  # a symbolic or hard link
-    richer: bool  # it shows more than the best file: a wider view, colour, or what a caption covers there
+    richer: bool = False  # it is a variant, so it may hold something that the first file lacks
+    reason: str | None = None  # why a variant is no copy of the first file
 
 
 @dataclass(frozen=True)
 class Group:
-    """The best file (the most pixels), then the files that were each verified against it."""
+    """The file to keep, then its spare copies. Or variants, the sharpest first, of which none is spare."""
 
     members: tuple[Member, ...]
 
     @property
-    def kind(self) -> Literal["identical", "copy"]:
+    def kind(self) -> Kind:
+        if any(member.richer for member in self.members):
+            return "variant"
         return "identical" if all(member.identical for member in self.members) else "copy"
 
     @property
@@ -62,18 +67,26 @@ class Original:
     height: int
     identical: bool
     same_file: bool  # it is the very file that was asked about, not a second one
+    kind: Kind  # of the picture that was asked about. Unless it is a variant, this image can take its place
+    reason: str | None  # why it is a variant
 
 
 @dataclass(frozen=True)
 class Originals:
-    """The indexed images that one picture is a copy of, closest first."""
+    """The indexed images that show the same shot as one picture: copies first, and then the closest."""
 
     matches: tuple[Original, ...]
     unchecked: tuple[Unchecked, ...]
 
+    @property
+    def is_known(self) -> bool:
+        """Whether the index has a file at least as good."""
+        return any(match.kind != "variant" for match in self.matches)
+
 
 @dataclass(frozen=True)
 class FolderComparison:
-    known: dict[str, Originals]  # by path: files that the collection already has
+    known: dict[str, Originals]  # by path: files of which the collection has one at least as good
     new: tuple[str, ...]
+    variants: dict[str, Originals]  # those new files that show the same shot as an indexed one
     unchecked: tuple[Unchecked, ...]  # files that are unreadable, or whose only candidates are offline

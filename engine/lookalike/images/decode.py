@@ -70,7 +70,7 @@ def decode(source: ImageSource, *, pixels: int = WORKING_PIXELS, region: Region 
 
     try:
         with quietly():
-            stored = _read(source, slack)
+            stored = read_stored(source, slack)
             rgb = _develop(stored, part, pixels)
     except MemoryError as error:
         raise ImageError("there is not enough memory to decode the image") from error
@@ -93,7 +93,7 @@ def _open_without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))  # a named pipe would wait for a writer
 
 
-def _read(source: ImageSource, slack: Slack) -> Stored:
+def read_stored(source: ImageSource, slack: Slack) -> Stored:
     if isinstance(source, bytes | bytearray | memoryview):
         return read_bytes(bytes(source), slack)
     if isinstance(source, str | os.PathLike):

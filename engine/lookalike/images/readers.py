@@ -17,6 +17,7 @@ from lookalike.images.tiff import is_camera_raw, is_deep, read_deep, tiff_tags
 
 # Naming the plug-in keeps clear of `Image.open`, whose registry and pixel limit belong to the host program.
 _PILLOW_PLUGINS = {
+    "jpeg": "Jpeg",
     "png": "Png",
     "webp": "WebP",
     "gif": "Gif",
@@ -71,7 +72,7 @@ def read_bytes(data: bytes, slack: Slack) -> Stored:
 
 
 def _read_with_pillow(data: bytes, format: str, slack: Slack) -> Stored:
-    image = _plugin(format)(io.BytesIO(data))
+    image = pillow_plugin(format)(io.BytesIO(data))
     size = checked_size(image.size)
     if format == "webp" and image.mode == "RGB" and not getattr(image, "is_animated", False):
         return with_metadata(read_rgb(data), size, format, image)  # twice as fast
@@ -86,7 +87,7 @@ def _read_with_pillow(data: bytes, format: str, slack: Slack) -> Stored:
     return with_metadata(image, size if drafted else image.size, format, image)
 
 
-def _plugin(format: str) -> type[ImageFile.ImageFile]:
+def pillow_plugin(format: str) -> type[ImageFile.ImageFile]:
     if format == "jxl":
         raise ImageError("JPEG XL is not supported")
     if format == "heic":

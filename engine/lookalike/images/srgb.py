@@ -25,6 +25,10 @@ def to_srgb(pixels: Pixels, profile: bytes | None) -> Pixels:
     return pixels if mode == "RGB" else np.asarray(_as_image(pixels, mode).convert("RGB"))
 
 
+def differs_from_srgb(profile: bytes) -> bool:
+    return _transform(profile, "RGB") is not None
+
+
 @lru_cache(maxsize=32)
 def _transform(profile: bytes, mode: str) -> ImageCmsTransform | None:
     """None for a profile that changes nothing, and for a broken one, which viewers ignore too."""

@@ -19,8 +19,8 @@ def as_csv(groups: Iterable[Group]) -> str:
     writer.writerow(_COLUMNS)
     for number, group in enumerate(groups, 1):
         kind = group.kind
-        for place, file in enumerate(group.members):
-            role = describe(file, place == 0)[0]
+        for file in group.members:
+            role = describe(group, file)[0]
             writer.writerow(
                 (number, kind, role, _text(file.key), file.width, file.height, file.size, file.frees)
             )

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 
 from lookalike.collection import Collection
 from lookalike.duplicates import Duplicates, Group
-from lookalike.duplicates.catalog import problem_with
+from lookalike.duplicates.candidates.catalog import problem_with
 from lookalike.errors import LookalikeError
 from lookalike.items import Item
 from lookalike.view import View

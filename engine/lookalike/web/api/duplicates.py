@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Query, Response, UploadFile
 from pydantic import Field
 
 from lookalike.duplicates import Group, Originals, is_prepared
-from lookalike.duplicates.catalog import require_images
+from lookalike.duplicates.candidates.catalog import require_images
 from lookalike.duplicates.report import describe
 from lookalike.text import printable
 from lookalike.view import View
@@ -36,7 +36,7 @@ class Selection(Body):
 @dataclass
 class File:
     image: Image
-    role: Annotated[str, Field(description="`best`, `identical`, `link`, `copy` or `shows more`.")]
+    role: Annotated[str, Field(description="`best`, `identical`, `link` or `copy`.")]
     frees: Annotated[int, Field(description="The bytes that deleting it would free.")]
 
 
@@ -125,7 +125,7 @@ async def restore(selection: Selection, service: Served) -> Response:
 
 @router.post("/originals/upload", response_model=Originals)
 async def originals(image: UploadFile, service: Served) -> Response:
-    """The indexed images of which an upload is a copy."""
+    """The indexed images of which an upload is a copy or a variant."""
     return await service.slow.run(
         lambda: Json(service.collection.originals(image.file.read(), extract=False, progress=False))
     )
@@ -163,7 +163,7 @@ def _findings(service: Service, view: View, after: int, limit: int) -> Findings:
 
 def _described(group: Group, images: list[Image]) -> DuplicateGroup:
     members = [
-        File(image, describe(member, place == 0)[0], member.frees)
-        for place, (member, image) in enumerate(zip(group.members, images, strict=True))
+        File(image, describe(group, member)[0], member.frees)
+        for member, image in zip(group.members, images, strict=True)
     ]
     return DuplicateGroup(group.kind, group.keys, group.frees, members)

@@ -86,7 +86,7 @@ function results(state, review, again) {
     review.unchecked_total > 0 && unchecked(review),
     total
       ? [list, more]
-      : notice("check", "No duplicates", h("p", {}, "No identical files or edited copies are left to review.")),
+      : notice("check", "No duplicates", h("p", {}, "No identical files or copies are left to review.")),
   ];
 }
 
@@ -129,7 +129,7 @@ function card(state, group, count) {
     h(
       "header",
       {},
-      h("h2", {}, group.kind === "identical" ? "Identical files" : "Edited copies"),
+      h("h2", {}, group.kind === "identical" ? "Identical files" : "Copies"),
       h("p", {}, counted(images.length, "image"), group.frees > 0 && ` · ${byteSize(group.frees)} spare`),
       button,
     ),

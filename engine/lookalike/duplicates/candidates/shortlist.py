@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.duplicates.codebook import MOST_FLIPS, Matches
+from lookalike.duplicates.candidates.codebook import MOST_FLIPS, Matches
 from lookalike.features.landmarks import (
     RELATIVE_POSE,
     THUMBNAIL,
@@ -23,6 +23,7 @@ from lookalike_indexes import Ids, Mask, Matrix
 LEAST_AGREEMENT = 0.6  # of two thumbnails' slopes, from -1 to 1
 _LEAST_INSIDE = 0.74
 _WIDEST_ZOOM = 3.0
+_MOST_OVERHANG = 0.3  # a crop may have a bar on one side
 _SIDE = THUMBNAIL // 2
 _STEPS = (np.arange(_SIDE) + 0.5) / _SIDE - 0.5
 _GRID = (_STEPS + 1j * _STEPS[:, None]).ravel()
@@ -117,7 +118,7 @@ def _place(queries: Sketches, images: Sketches, matches: Matches, rows: Ids, vot
     zoom = np.where(whole[best], 1, zoom)
     shift, extent = target - zoom * centre, posed(queries.extents(matches.query[best]), pose[best])
     overhang = _overhang(np.abs(zoom), shift, extent, images.extents(rows[best]))
-    kept = whole[best] | ((count >= votes) & (overhang < 0.02 + 0.08 / np.sqrt(count)))
+    kept = whole[best] | ((count >= votes) & (overhang < _MOST_OVERHANG))
     return _Placements(matches.query[best], rows[best], pose[best], zoom, shift, whole[best], weight).part(
         kept
     )

@@ -1,17 +1,37 @@
-"""A first guess at how one picture lies in another, from their landmarks."""
+"""How one picture may lie in another: guessed from their landmarks, and refined on their pixels."""
+
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.duplicates.alignment import Transform, homogeneous
+from lookalike.duplicates.evidence.alignment import Transform, homogeneous, refined
+from lookalike.duplicates.evidence.loaded import LoadedImage
 from lookalike.features.landmarks import POSES, RELATIVE_POSE, Points, Sketches, posed
 
 _MOST_FLIPS = 11  # of 48
+_INLIER_DISTANCE = 0.015  # in a picture scaled to an area of 1
+_WIDEST_ZOOM = 3.3
+_STEEPEST_TILT = 0.4  # as a tangent
 _ROW = np.zeros(1, np.int64)
 
 
-def by_landmarks(first: Sketches, second: Sketches) -> list[Transform]:
+def alignments(first: LoadedImage, second: LoadedImage) -> Iterator[Transform]:
+    """From the first picture's unit square to the second's, the likeliest first."""
+
+    def fitted(guess: Transform) -> Transform | None:
+        rough = refined(first.working, second.working, guess, slack=2)
+        return None if rough is None else refined(first.working, second.working, rough, slack=0)
+
+    for guess in _by_landmarks(first.landmarks, second.landmarks):
+        if (transform := fitted(guess)) is not None:
+            yield transform
+    if (frame := _frame_to_frame(first.landmarks, second.landmarks)) is not None:
+        yield frame if (transform := fitted(frame)) is None else transform
+
+
+def _by_landmarks(first: Sketches, second: Sketches) -> list[Transform]:
     """The likeliest first. There is a second one where a picture is nearly symmetric."""
     counts = [np.count_nonzero(sketch.weak_bits()) for sketch in (first, second)]
     if not all(counts):
@@ -27,15 +47,19 @@ def by_landmarks(first: Sketches, second: Sketches) -> list[Transform]:
             _pairs(posed(here.position[poses == pose], pose)),
             _pairs(there.position[poses == pose]),
         )
-        fit, inliers = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=0.015, maxIters=300)
-        if fit is not None and 0.3 < fit[0, 0] < 3.3 and abs(fit[1, 0]) < 0.4 * fit[0, 0]:
+        fit, inliers = cv2.estimateAffinePartial2D(
+            source, target, ransacReprojThreshold=_INLIER_DISTANCE, maxIters=300
+        )
+        if fit is None or not 1 / _WIDEST_ZOOM < fit[0, 0] < _WIDEST_ZOOM:
+            continue
+        if abs(fit[1, 0]) < _STEEPEST_TILT * fit[0, 0]:
             fits.append((int(inliers.sum()), homogeneous(fit) @ homogeneous(POSES[pose])))
     fits.sort(key=lambda fit: -fit[0])
     extents = first.extents(_ROW)[0], second.extents(_ROW)[0]
     return [_between(*extents, fit) for count, fit in fits[:2] if 2 * count > fits[0][0]]
 
 
-def frame_to_frame(first: Sketches, second: Sketches) -> Transform | None:
+def _frame_to_frame(first: Sketches, second: Sketches) -> Transform | None:
     """Corner on corner, if the pictures look alike as wholes. It needs no landmarks in common."""
     if not first.weak_bits().any() or not second.weak_bits().any():
         return None

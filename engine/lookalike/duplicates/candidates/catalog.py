@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from lookalike.duplicates.codebook import Codebook
+from lookalike.duplicates.candidates.codebook import Codebook
 from lookalike.duplicates.comparing import Content, absence_of
+from lookalike.duplicates.files import precedence
 from lookalike.duplicates.results import Unchecked
 from lookalike.errors import IndexLockedError, MethodError
 from lookalike.features.landmarks import Sketches
@@ -82,10 +83,10 @@ class Catalog:
         return self.view.snapshot.keep("codebook", lambda: Codebook(parts()))
 
     def items(self, digests: list[bytes]) -> dict[bytes, list[Item]]:
-        """The images with each content: files before pictures in memory, and links last."""
+        """The images with each content, the best one to keep first."""
         ids = np.concatenate([np.zeros(0, np.int64), *map(self.view.snapshot.ids_with_digest, digests)])
         found: dict[bytes, list[Item]] = {}
-        for item in sorted(self.view.items(ids), key=_precedence):
+        for item in sorted(self.view.items(ids), key=precedence):
             found.setdefault(item.digest or b"", []).append(item)
         return found
 
@@ -112,8 +113,3 @@ def _lacking(view: View) -> Iterator[Item]:
     )
     for start in range(0, len(ids), _CHUNK):
         yield from view.items(ids[start : start + _CHUNK])
-
-
-def _precedence(item: Item) -> tuple[bool, bool, float, str]:
-    is_file = item.folder is not None
-    return not is_file, is_file and os.path.islink(item.key), item.mtime or 0, item.key

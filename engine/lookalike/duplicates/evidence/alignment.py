@@ -1,7 +1,6 @@
 """Laying one picture over another, to a fraction of a pixel."""
 
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
@@ -15,22 +14,23 @@ Transform: TypeAlias = NDArray[np.floating[Any]]
 _TRACKED = 10  # points along each side
 _LEAST_SIDE = 16
 _WINDOW = 15
-_SNAP = 0.3  # pixels
+_LEAST_POINTS = 6
+_INLIER_PIXELS = 0.7
+_LEAST_INLIERS = 0.35  # as a share of the tracked points
+_MOST_CORRECTION = 0.25  # of the guess's scale and rotation
 
 
-@dataclass(frozen=True)
-class Overlay:
-    """What two pictures both show, on the pixel grid of the coarser one."""
+class Overlay(NamedTuple):
+    """What two pictures both show, on the pixel grid of one of them."""
 
     first: Pixels
     second: Pixels
     valid: Pixels  # 1 where both have pixels
-    resampled: bool  # False if the two grids coincide
 
 
 def refined(first: Picture, second: Picture, transform: Transform, slack: int) -> Transform | None:
     """Track a grid of points between the two. Each step of `slack` doubles how far off the guess may be."""
-    if not _is_coarser(first, second, transform):
+    if not _is_coarser(first.rgb, second.rgb, transform):
         inverse = refined(second, first, np.linalg.inv(transform), slack)
         return None if inverse is None else np.linalg.inv(inverse)
     laid = _lay(first.gray, second.gray, transform)
@@ -39,7 +39,7 @@ def refined(first: Picture, second: Picture, transform: Transform, slack: int) -
     overlay, to_unit = laid
     fixed, moving = _edges(overlay.first), _edges(overlay.second)
     points = _corners(fixed, overlay.valid)
-    if len(points) < 6:
+    if len(points) < _LEAST_POINTS:
         return None
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
         fixed,
@@ -51,39 +51,44 @@ def refined(first: Picture, second: Picture, transform: Transform, slack: int) -
         criteria=(3, 12, 0.02),
     )
     points, moved = points[found.ravel() > 0], moved[found.ravel() > 0]
-    if len(points) < 6:
+    if len(points) < _LEAST_POINTS:
         return None
-    fit, inliers = cv2.estimateAffine2D(points, moved, ransacReprojThreshold=0.7, maxIters=200)
-    if fit is None or inliers.mean() < 0.35 or np.abs(fit[:, :2] - np.eye(2)).max() > 0.25:
+    fit, inliers = cv2.estimateAffine2D(points, moved, ransacReprojThreshold=_INLIER_PIXELS, maxIters=200)
+    if fit is None or inliers.mean() < _LEAST_INLIERS:
+        return None
+    if np.abs(fit[:, :2] - np.eye(2)).max() > _MOST_CORRECTION:
         return None
     return transform @ to_unit @ homogeneous(fit) @ np.linalg.inv(to_unit)
 
 
-def overlaid(first: Picture, second: Picture, transform: Transform) -> Overlay | None:
-    if not _is_coarser(first, second, transform):
-        other = overlaid(second, first, np.linalg.inv(transform))
-        return other and Overlay(other.second, other.first, other.valid, other.resampled)
-    laid = _lay(first.rgb, second.rgb, transform)
-    return laid and laid[0]
+def overlaid(
+    first: Pixels, second: Pixels, transform: Transform, *, on_finer: bool = False
+) -> Overlay | None:
+    """On the coarser grid of the two, unless `on_finer`."""
+    if _is_coarser(first, second, transform) != on_finer:
+        laid = _lay(first, second, transform)
+        return laid and laid[0]
+    laid = _lay(second, first, np.linalg.inv(transform))
+    return laid and Overlay(laid[0].second, laid[0].first, laid[0].valid)
 
 
 def in_pixels(transform: Transform, source: Size, target: Size) -> Transform:
     return np.linalg.inv(_to_unit(target)) @ transform @ _to_unit(source)
 
 
-def corners_of(size: Size) -> NDArray[np.float64]:
+def _corners_of(size: Size) -> NDArray[np.float64]:
     """The centres of the corner pixels, as homogeneous columns."""
     return np.array([[0, size[0] - 1, size[0] - 1, 0], [0, 0, size[1] - 1, size[1] - 1], [1, 1, 1, 1]], float)
 
 
-def _is_coarser(first: Picture, second: Picture, transform: Transform) -> bool:
-    return bool(abs(np.linalg.det(in_pixels(transform, first.size, second.size))) > 0.98)
+def _is_coarser(first: Pixels, second: Pixels, transform: Transform) -> bool:
+    return bool(abs(np.linalg.det(transform)) * second.size / first.size > 0.98)
 
 
 def _lay(fixed: Pixels, moving: Pixels, transform: Transform) -> tuple[Overlay, Transform] | None:
     """The overlay on `fixed`'s grid, and the map from its pixels to `fixed`'s unit square."""
     size, moving_size = (fixed.shape[1], fixed.shape[0]), (moving.shape[1], moving.shape[0])
-    reached = (np.linalg.inv(in_pixels(transform, size, moving_size)) @ corners_of(moving_size))[:2]
+    reached = (np.linalg.inv(in_pixels(transform, size, moving_size)) @ _corners_of(moving_size))[:2]
     left, top = np.maximum(np.round(reached.min(axis=1)), 0).astype(int)
     right, bottom = np.minimum(np.round(reached.max(axis=1)) + 1, size).astype(int)
     window = int(right - left), int(bottom - top)
@@ -95,14 +100,12 @@ def _lay(fixed: Pixels, moving: Pixels, transform: Transform) -> tuple[Overlay, 
         width, height = np.maximum(1, np.round(moving_size / np.maximum(steps, 1))).astype(int)
         moving = np.asarray(cv2.resize(moving, (width, height), interpolation=cv2.INTER_AREA))
         warp = np.linalg.inv(_to_unit((width, height))) @ transform @ to_unit
-    coincide = bool(np.abs((warp - np.round(warp)) @ corners_of(window)).max() < _SNAP)
-    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if coincide else cv2.INTER_LINEAR)
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC  # bilinear sampling would make this one the softer
     moved = cv2.warpAffine(moving, warp[:2], window, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     valid = np.zeros(window[::-1], np.uint8)
-    outline = np.linalg.inv(warp) @ corners_of((moving.shape[1], moving.shape[0]))
+    outline = np.linalg.inv(warp) @ _corners_of((moving.shape[1], moving.shape[0]))
     cv2.fillConvexPoly(valid, np.round(outline[:2].T).astype(np.int32), 1)
-    resampled = not coincide or moving.shape[1::-1] != moving_size
-    return Overlay(fixed[top:bottom, left:right], np.asarray(moved), valid, resampled), to_unit
+    return Overlay(fixed[top:bottom, left:right], np.asarray(moved), valid), to_unit
 
 
 def _edges(gray: Pixels) -> Pixels:

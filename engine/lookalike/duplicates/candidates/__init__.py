@@ -1,0 +1,1 @@
+"""From a collection's landmarks to the few pairs of images that are worth decoding."""

@@ -1,0 +1,1 @@
+"""From related pairs to groups of files."""
