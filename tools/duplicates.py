@@ -1,6 +1,7 @@
 """How well and how fast copies are found, beside pHash and dHash.
 
-python tools/duplicates.py quality PHOTOS...     edited copies, absent photos and grouping, on each folder
+python tools/duplicates.py safety PHOTOS...      which files are listed as spare
+python tools/duplicates.py quality PHOTOS...     originals of edited photos, and matches for absent ones
 python tools/duplicates.py lookalikes PHOTOS     pairs that look alike and are no copies
 python tools/duplicates.py corpus PHOTOS... WORK write the images for `speed`
 python tools/duplicates.py speed WORK
@@ -8,6 +9,7 @@ python tools/duplicates.py speed WORK
 
 import argparse
 import io
+import os
 import shutil
 import tempfile
 from collections import defaultdict
@@ -20,10 +22,11 @@ import numpy as np
 from PIL import Image
 
 from corpus import photos_in
+from duplicate_edits import PLAIN, VARIANTS, saved
 from duplicate_scenes import EDITS, LOOKALIKES, encode, scaled
 from lookalike import Collection
-from lookalike.duplicates.specimen import Specimen
-from lookalike.duplicates.verify import verify
+from lookalike.duplicates.evidence.loaded import LoadedImage
+from lookalike.duplicates.relations import relate
 from lookalike.images.decode import decode
 from stopwatch import duration, header, median_over, row, seconds
 
@@ -50,13 +53,6 @@ class HashIndex:
         near = np.flatnonzero(distances <= HASH_RADIUS)
         return [self._paths[at] for at in near[np.argsort(distances[near], kind="stable")]]
 
-    def pairs(self):
-        return {
-            frozenset((self._paths[at], self._paths[other]))
-            for at, value in enumerate(self._hashes)
-            for other in np.flatnonzero(np.bitwise_count(self._hashes[:at] ^ value) <= HASH_RADIUS)
-        }
-
     def _hash(self, source):
         return int(str(self._function(opened(source))), 16)
 
@@ -65,14 +61,46 @@ def pairs_in(groups):
     return {frozenset(pair) for group in groups for pair in combinations(group, 2)}
 
 
-def grouped_pairs(collection, paths, workers):
-    groups = collection.duplicates(workers=workers).groups
-    found = {name: HashIndex(function, paths).pairs() for name, function in HASHES.items()}
-    return {"lookalike": pairs_in(group.keys for group in groups), **found}
+def safety(folder, work, options):
+    """Each photo gets one edit. Names are random, and times are equal."""
+    rng, edits = np.random.default_rng(options.seed), PLAIN | VARIANTS
+    photos = rng.permutation(photos_in(folder))[: options.count * len(edits)]
+    (images := work / "images").mkdir()
+    made = defaultdict(list)
+    for number, photo in enumerate(photos):
+        edit = list(edits)[number % len(edits)]
+        pair = [str(images / rng.bytes(6).hex()) for _ in range(2)]
+        for path, content in zip(
+            pair, (Path(photo).read_bytes(), saved(edits[edit](opened(photo), rng), rng)), strict=True
+        ):
+            Path(path).write_bytes(content)
+            os.utime(path, (1e9, 1e9))
+        made[edit].append((photo, *pair))
+    with Collection.create(work / "index", "histogram") as collection:
+        collection.add(images, workers=options.workers)
+        groups = collection.duplicates(variants=True, workers=options.workers).groups
+    keeper = {key: group.keys[0] for group in groups if group.kind != "variant" for key in group.keys[1:]}
+    grouped = pairs_in(group.keys for group in groups)
+    header(Path(folder).name, "pairs", "original spare", "edit spare", "grouped")
+    totals = {
+        name: [each for edit in some for each in made[edit]]
+        for name, some in (("plain", PLAIN), ("variants", VARIANTS))
+    }
+    for name, pairs in (made | totals).items():
+        row(
+            name,
+            len(pairs),
+            sum(keeper.get(original) == edit for _, original, edit in pairs),
+            sum(edit in keeper for *_, edit in pairs),
+            sum(frozenset(pair) in grouped for _, *pair in pairs),
+        )
+    for photo, original, _ in totals["plain"] + totals["variants"]:
+        if original in keeper:  # public sets hold real duplicates
+            print("listed as spare:", photo)
 
 
 def quality(folder, work, options):
-    """A fifth of the photos stay out of the index. Copies of some others are looked up, then grouped."""
+    """A fifth of the photos stay out of the index. Edits of some others are looked up."""
     rng = np.random.default_rng(options.seed)
     photos = rng.permutation(photos_in(folder)).tolist()
     absent, indexed = photos[: len(photos) // 5], photos[len(photos) // 5 :]
@@ -85,13 +113,12 @@ def quality(folder, work, options):
         **{name: HashIndex(function, indexed).originals for name, function in HASHES.items()},
     }
     header(f"{Path(folder).name}: {len(indexed):,} indexed", *SYSTEMS)
-    firsts, families = defaultdict(list), defaultdict(list)
+    firsts = defaultdict(list)
     for edit, apply in EDITS.items():
         chosen = rng.choice(indexed, options.count, replace=False).tolist()
         copies = [work / f"{edit} of {Path(p).parent.name} {Path(p).stem}.jpg" for p in chosen]
         for path, copy in zip(chosen, copies, strict=True):
             copy.write_bytes(apply(opened(path), rng))
-            families[path].append(str(copy))
         for name, find in finders.items():
             firsts[name].append([find(copy)[:1] == [path] for path, copy in zip(chosen, copies, strict=True)])
         row(edit, *(percent(firsts[name][-1]) for name in SYSTEMS))
@@ -99,22 +126,10 @@ def quality(folder, work, options):
     matched = {name: [find(path) for path in absent] for name, find in finders.items()}
     row(f"no match for {len(absent)} absent photos", *(percent([not m for m in matched[n]]) for n in SYSTEMS))
 
-    copies = [copy for family in families.values() for copy in family]
-    collection.add(copies, workers=options.workers)
-    true = pairs_in([path, *family] for path, family in families.items())
-    found = grouped_pairs(collection, indexed + copies, options.workers)
-    row(
-        f"precision, {len(true):,} true pairs",
-        *(f"{len(found[n] & true) / len(found[n]):.4f}" for n in SYSTEMS),
-    )
-    row("recall", *(f"{len(found[n] & true) / len(true):.4f}" for n in SYSTEMS))
-
-    # Public sets hold real duplicates, which the figures above count as errors.
-    original = {copy: path for path, family in families.items() for copy in family}
-    disputed = {frozenset(original.get(key, key) for key in pair) for pair in found["lookalike"] - true}
-    disputed |= {frozenset((path, m[0])) for path, m in zip(absent, matched["lookalike"], strict=True) if m}
-    for pair in sorted(map(sorted, disputed)):
-        print("counted as an error:", *pair)
+    # Public sets hold real duplicates, which the figure above counts as errors.
+    for path, matches in zip(absent, matched["lookalike"], strict=True):
+        if matches:
+            print("counted as an error:", path, matches[0])
 
 
 def lookalikes(folder, options):
@@ -130,7 +145,8 @@ def lookalikes(folder, options):
                 encode(first, setting),
                 encode(*(scaled(second, 0.6), 80) if number % 5 == 4 else (second, setting)),
             )
-            wrong["lookalike"] += verify(Specimen(first), Specimen(second)).is_copy
+            relation = relate(LoadedImage(first), LoadedImage(second))
+            wrong["lookalike"] += bool(relation and relation.has_copy)
             for name, function in HASHES.items():
                 wrong[name] += bool(HashIndex(function, [first]).originals(second))
         row(kind, *(wrong[name] for name in SYSTEMS))
@@ -186,13 +202,13 @@ def speed(work, options):
     row("`--of`, median", duration(lookup), f"{lookup / extraction:.1f} extractions")
 
     true = {frozenset((copy, copy.replace("-copy", ""))) for copy in copies}
-    found = pairs_in(group.keys for group in collection.duplicates().groups)
+    found = pairs_in(group.keys for group in collection.duplicates(variants=True).groups)
     print(f"\nprecision {len(found & true) / len(found):.4f}, recall {len(found & true) / len(true):.4f}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("part", choices=["quality", "lookalikes", "corpus", "speed"])
+    parser.add_argument("part", choices=["safety", "quality", "lookalikes", "corpus", "speed"])
     parser.add_argument("folders", nargs="+", type=lambda path: Path(path).absolute())
     parser.add_argument("--count", type=int, default=100, help="copies for each edit, pairs, or images")
     parser.add_argument("--workers", type=int)
@@ -207,7 +223,7 @@ def main():
     else:
         for folder in options.folders:
             with tempfile.TemporaryDirectory() as work:
-                quality(folder, Path(work), options)
+                {"safety": safety, "quality": quality}[options.part](folder, Path(work), options)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from lookalike import Collection
 from lookalike.duplicates import comparing, is_prepared, records
@@ -12,45 +12,110 @@ from lookalike_indexes.database import Database
 from probes import INLINE
 
 
-def names(collection):
-    return [[Path(key).name for key in group.keys] for group in collection.duplicates(**INLINE).groups]
+def names(collection, **options):
+    groups = collection.duplicates(**INLINE, **options).groups
+    return [[Path(key).name for key in group.keys] for group in groups]
+
+
+def halve(source, name):
+    Image.open(source).reduce(2).save(source.with_name(name), quality=85)
 
 
 @pytest.fixture
 def verified(monkeypatch):
-    calls, verify = [], comparing.verify
-    monkeypatch.setattr(comparing, "verify", lambda *pair: calls.append(pair) or verify(*pair))
+    calls, relate = [], comparing.relate
+    monkeypatch.setattr(comparing, "relate", lambda *pair: calls.append(pair) or relate(*pair))
     return calls
 
 
-def test_groups_are_identical_or_copies_with_the_most_pixels_first(folder, index, photo):
+def test_groups_are_identical_or_copies_with_their_source_first(folder, index, photo):
     shutil.copy(folder / "0.jpg", folder / "same.jpg")
-    photo(1, 420).save(folder / "large.jpg")
-    ImageOps.mirror(photo(1, 150)).save(folder / "small.png")
+    Image.open(folder / "1.jpg").resize((450, 298)).save(folder / "large.jpg")
+    ImageOps.mirror(Image.open(folder / "1.jpg").reduce(2)).save(folder / "small.png")
     groups = {group.kind: group for group in index().duplicates(**INLINE).groups}
     assert [Path(key).name for key in groups["identical"].keys] == ["0.jpg", "same.jpg"]
     assert [(m.width, Path(m.key).name) for m in groups["copy"].members] == [
-        (420, "large.jpg"),
         (300, "1.jpg"),
+        (450, "large.jpg"),
         (150, "small.png"),
     ]
-    assert groups["copy"].frees == (folder / "1.jpg").stat().st_size + (folder / "small.png").stat().st_size
+    assert (
+        groups["copy"].frees == (folder / "large.jpg").stat().st_size + (folder / "small.png").stat().st_size
+    )
 
 
-def test_among_equal_sizes_the_file_that_shows_most_is_best(folder, index, photo):
-    photo(1).convert("L").save(folder / "grey.png")
-    photo(1).save(folder / "crushed.jpg", quality=20)
-    photo(1).crop((0, 0, 210, 139)).resize(photo(1).size).save(folder / "zoomed.png")
-    for name in ("grey.png", "crushed.jpg", "zoomed.png"):
-        os.utime(folder / name, (1, 1))
-    (group,) = names(index())
-    assert (group[0], len(group)) == ("1.jpg", 4)
+def test_variants_are_listed_on_request_sharpest_first_and_free_nothing(folder, index):
+    original = Image.open(folder / "0.jpg")
+    original.filter(ImageFilter.GaussianBlur(1.5)).save(folder / "blurred.png")
+    original.filter(ImageFilter.GaussianBlur(0.7)).convert("L").save(folder / "a soft grey.png")
+    halve(folder / "0.jpg", "half.jpg")
+    assert names(index()) == [["0.jpg", "half.jpg"]]
+    _, variants = index().duplicates(variants=True, **INLINE).groups
+    assert [Path(key).name for key in variants.keys] == ["0.jpg", "a soft grey.png", "blurred.png"]
+    assert (variants.kind, variants.frees) == ("variant", 0)
+    assert variants.members[1].reason == "its tones or colours differ"
 
 
-def test_a_copy_that_shows_more_than_the_best_file_is_flagged(folder, index, photo):
-    photo(1, 400).convert("L").save(folder / "grey.jpg")
-    (group,) = index().duplicates(**INLINE).groups
-    assert [(Path(m.key).name, m.richer) for m in group.members] == [("grey.jpg", False), ("1.jpg", True)]
+def test_a_copy_of_a_variant_is_spare_in_favour_of_that_variant(folder, index):
+    ImageDraw.Draw(captioned := Image.open(folder / "0.jpg")).text((20, 250), "good morning", font_size=24)
+    captioned.save(folder / "captioned.jpg", quality=90)
+    halve(folder / "captioned.jpg", "half.jpg")
+    assert names(index()) == [["captioned.jpg", "half.jpg"]]
+
+
+@pytest.mark.parametrize("second", ["0 (1).jpg", "0 - Copy.jpg", "Copy of 0.jpg", "0 copy 2.jpg"])
+def test_a_name_breaks_a_tie_before_a_time(second, folder, index):
+    os.utime(shutil.copy(folder / "0.jpg", folder / second), (1, 1))
+    assert names(index()) == [["0.jpg", second]]
+
+
+@pytest.mark.parametrize("sidecar", ["same.xmp", "same.jpg.xmp", "SAME.MOV", "same.jpg.supplemental.json"])
+def test_of_two_identical_files_the_one_with_a_sidecar_is_kept(sidecar, folder, index):
+    shutil.copy(folder / "0.jpg", folder / "same.jpg")
+    (folder / sidecar).write_text("edits")
+    assert names(index()) == [["same.jpg", "0.jpg"]]
+    (folder / "0.xmp").write_text("other edits")
+    assert names(index()) == []
+    assert names(index(), variants=True) == [["0.jpg", "same.jpg"]]
+    (folder / "0.xmp").write_text("edits")
+    assert names(index()) == [["0.jpg", "same.jpg"]]
+
+
+def test_a_copy_with_a_sidecar_is_not_spare(folder, index):
+    halve(folder / "0.jpg", "half.jpg")
+    (folder / "half.aae").write_text("edits")
+    assert names(index()) == []
+
+
+def test_a_link_with_a_sidecar_is_not_kept_in_place_of_its_target(folder, index):
+    os.symlink(folder / "0.jpg", folder / "link.jpg")
+    (folder / "link.xmp").write_text("edits")
+    assert names(index()) == []
+
+
+@pytest.mark.parametrize(
+    "place", ["Photos Library.photoslibrary/originals", "#snapshot/monday", ".stversions"]
+)
+def test_files_of_other_programs_are_neither_spare_nor_kept_for_a_live_one(place, folder, index, tmp_path):
+    (library := tmp_path / place).mkdir(parents=True)
+    shutil.copy(folder / "0.jpg", library / "a.jpg")
+    shutil.move(folder / "1.jpg", library / "b.jpg")
+    Image.open(library / "b.jpg").reduce(2).save(folder / "half.jpg")
+    (collection := index()).add(library, **INLINE)
+    assert names(collection) == []
+    assert sorted(map(sorted, names(collection, variants=True))) == [
+        ["0.jpg", "a.jpg"],
+        ["b.jpg", "half.jpg"],
+    ]
+
+
+def test_identical_files_are_read_again_before_they_are_listed(folder, index):
+    shutil.copy(folder / "0.jpg", path := folder / "same.jpg")
+    assert len(names(collection := index())) == 1
+    status = path.stat()
+    path.write_bytes(path.read_bytes()[:-300] + bytes(300))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert names(collection) == []
 
 
 def test_groups_do_not_chain(folder, index, photo):
@@ -83,7 +148,7 @@ def test_blank_frames_group_only_by_their_bytes(folder, index, verified):
     assert (len(groups), verified) == (100, [])
 
 
-def test_many_copies_take_one_verdict_each(folder, index, photo, verified):
+def test_many_copies_take_one_comparison_each(folder, index, photo, verified):
     for step in range(40):
         photo(1, 150 + step).save(folder / f"copy{step}.jpg")
     assert [len(group) for group in names(index())] == [41]
@@ -126,9 +191,10 @@ def test_files_that_were_offline_at_first_use_are_named_and_caught_up(folder, in
     assert names(collection) == [["1.jpg", "a.jpg"]]
 
 
-def test_images_from_memory_are_grouped_but_free_nothing(index, photo):
-    (collection := index()).add({"big": photo(1, 600), "x": photo(4), "y": photo(4, 200)}, **INLINE)
-    assert sorted(names(collection)) == [["1.jpg", "big"], ["x", "y"]]
+def test_an_image_from_memory_is_never_kept_in_place_of_a_file(folder, index, photo):
+    (collection := index()).add({"big": photo(1, 600), "same": (folder / "0.jpg").read_bytes()}, **INLINE)
+    assert names(collection) == [["0.jpg", "same"]]
+    assert sorted(names(collection, variants=True)[1]) == ["1.jpg", "big"]
     assert collection.duplicates(**INLINE).frees == 0
 
 

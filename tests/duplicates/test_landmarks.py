@@ -30,8 +30,8 @@ def test_a_turned_corner_shortlists_its_photo_alone(turn, photo):
     assert listed(corner, [photo(number) for number in range(5)]) == [0]
 
 
-def test_crops_that_only_overlap_are_not_shortlisted(photo):
-    assert listed(photo(0).crop((0, 0, 220, 220)), [photo(0).crop((45, 0, 265, 220))]) == []
+def test_crops_that_overlap_by_less_than_half_are_not_shortlisted(photo):
+    assert listed(photo(0).crop((0, 0, 190, 220)), [photo(0).crop((110, 0, 300, 220))]) == []
 
 
 def test_a_blank_picture_has_no_landmarks():

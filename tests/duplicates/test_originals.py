@@ -40,16 +40,40 @@ def test_candidates_that_were_given_up_are_mentioned(folder, index, photo, monke
         ImageDraw.Draw(shot := window.copy()).text((300, 450), f"page {number:b}", "red", font_size=16)
         shot.save(folder / f"shot{number}.png")
     found = index().originals(window, **INLINE)
-    assert not found.matches
+    assert not found.is_known
     assert "4 look-alikes that were not compared" in found.unchecked[0].reason
 
 
-def test_a_screenshot_is_told_from_its_siblings(folder, index, photo):
+def test_a_screenshot_is_a_copy_of_itself_and_a_variant_of_its_siblings(folder, index, photo):
     window = screenshots(photo(0), photo(1), np.random.default_rng(11))[0].resize((640, 480))
-    for number in range(14):
+    for number in range(8):
         ImageDraw.Draw(shot := window.copy()).text((300, 450), f"page {number:b}", "red", font_size=16)
         shot.save(folder / f"shot{number}.png")
-    assert keys(index().originals(encode(shot, 80), **INLINE)) == [str(folder / "shot13.png")]
+    found = index().originals(encode(shot, 80), **INLINE)
+    assert keys(found)[0] == str(folder / "shot7.png")
+    assert [match.kind for match in found.matches] == ["copy"] + ["variant"] * 7
+
+
+@pytest.mark.parametrize("size", [(300, 300), (450, 200), (225, 400)])
+def test_a_crop_with_a_bar_on_one_side_is_found_also_if_it_was_stretched(size, folder, index):
+    box = np.multiply([0.38, 0.12, 1.12, 0.86], size * 2).round()
+    query = Image.open(folder / "0.jpg").resize(size).crop(tuple(box))
+    assert keys(index().originals(query, **INLINE)) == [str(folder / "0.jpg")]
+
+
+def test_a_file_is_known_only_if_the_index_has_one_at_least_as_good(folder, index, photo, tmp_path):
+    (card := tmp_path / "card").mkdir()
+    photo(0, 500).save(card / "larger.jpg", quality=95)
+    photo(1).convert("L").save(card / "grey.jpg")
+    shutil.copy(folder / "2.jpg", card / "live.jpg")
+    (card / "live.mov").write_text("the moment before")
+    found = index().compare_folder(card, **INLINE)
+    assert (found.known, found.new) == ({}, tuple(sorted(map(str, card.glob("*.jpg")))))
+    assert [each.matches[0].reason for each in found.variants.values()] == [
+        "its tones or colours differ",
+        "the indexed image is a copy of it",
+        "it has a sidecar or a video beside it",
+    ]
 
 
 def test_an_offline_candidate_is_named(folder, index, photo):

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 PATIENCE = 32  # candidates that may turn out to be no copies, before the rest are given up
 MOST_CANDIDATES = 256
 
+# Landmarks do not survive a crop together with a change of proportions, so these are tried in turn.
+_STRETCHES = (3 / 4, 4 / 3, 9 / 16, 16 / 9, 4 / 9, 9 / 4)
 _SAME_BYTES = Relation((None, None), 0, 0)
 
 
@@ -53,11 +56,14 @@ def find_originals(
         subject, digest, path = _load(view, image)
     prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
     with collection.reading() as view:
-        catalog = Catalog(view)
-        (lookup,) = lookups(catalog, Marks(view.folder), subject.landmarks, [digest])
-        found = lookup.conclude(
-            compare_with(subject, lookup.contents(catalog), PATIENCE), path, Surroundings()
-        )
+        catalog, marks, surroundings = Catalog(view), Marks(view.folder), Surroundings()
+        for shape in chain([subject], map(subject.stretched, _STRETCHES)):
+            (lookup,) = lookups(catalog, marks, shape.landmarks, [digest])
+            found = lookup.conclude(
+                compare_with(shape, lookup.contents(catalog), PATIENCE), path, surroundings
+            )
+            if found.matches or found.unchecked:
+                break
         return Originals(
             found.matches, tuple(dict.fromkeys((*found.unchecked, *catalog.without_landmarks())))
         )

@@ -24,7 +24,8 @@ LEAST_AGREEMENT = 0.72  # the share of the cells that agree, where both pictures
 ONE_SIDED_WEIGHT = 0.3  # of a cell in which only one has any: it may be painted over, or noise
 
 # Nothing that the source lacks. Amounts are in grey levels.
-MOST_DIFFERENCE = 14  # between the colours of small pictures: spares plain edits the work at full size
+MOST_DIFFERENCE = 14  # between small pictures, on average
+MOST_PEAK = 48  # and in any place. These two only spare obvious edits the work at full size
 MOST_SURPLUS = 1.3  # over the whole picture
 MOST_GRAIN = 0.5  # in its calmest parts, where neither compression nor scaling leaves much
 MOST_TINT = 0.35
@@ -92,6 +93,8 @@ def _objection(evidence: Evidence, side: int) -> str | None:
         return "the index has only a picture of one of them"
     if evidence.likeness.difference > MOST_DIFFERENCE:
         return "its tones or colours differ"
+    if evidence.likeness.peak > MOST_PEAK:
+        return "part of it differs"
     if extra := own.extras.missing_from(other.extras):
         return f"it holds {extra}"
     if evidence.remakes is None:

@@ -68,7 +68,9 @@ def extras_of(content: bytes | None, decoded: Decoded) -> Extras:
         return Extras(taken=decoded.taken)
     itself = digest_of(content)
     if decoded.format not in _PLAIN_FORMATS:
-        return Extras(frozenset([Extra(f"{decoded.format} source data".upper(), "", itself)]), decoded.taken)
+        return Extras(
+            frozenset([Extra(f"{str(decoded.format).upper()} source data", "", itself)]), decoded.taken
+        )
     try:
         entries = frozenset(_entries(content, decoded.format, itself))
     except Exception:  # on broken metadata, parsers raise every type there is

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.duplicates.evidence.alignment import Transform, overlaid
-from lookalike.images.picture import Picture, Pixels, resize, size_for_area
+from lookalike.images.picture import Picture, resize, size_for_area
 from lookalike_indexes import Matrix
 
 _PIXELS = 160 * 160  # what is compared: coarse enough for hard compression, blur and a little parallax
@@ -26,6 +26,7 @@ class Likeness:
     conflicting: int  # cells in which both have structure, and not the same
     one_sided: int  # cells in which only one has any
     difference: float  # between their colours, on average, from 0 to 255
+    peak: float  # the same, in the place where it is greatest
 
 
 def likeness_of(first: Picture, second: Picture, transform: Transform) -> Likeness | None:
@@ -39,12 +40,15 @@ def likeness_of(first: Picture, second: Picture, transform: Transform) -> Likene
     strengths = np.sqrt([_cell_means(a * a, _CELL), _cell_means(b * b, _CELL)])
     correlated = _cell_means(a * b, _CELL) > _CORRELATED * strengths.prod(axis=0)
     in_either, in_both = strengths.max(axis=0) > _FAINTEST, strengths.min(axis=0) > _FAINTEST
+    differences = own.astype(np.float32) - other
+    inner = cv2.erode(valid, np.ones((_CELL, _CELL), np.uint8), borderValue=0) > 0
     return Likeness(
         (_covered(np.linalg.inv(transform)), _covered(transform)),
         int(np.sum(in_either & correlated)),
         int(np.sum(in_both & ~correlated)),
         int(np.sum(in_either & ~in_both & ~correlated)),
-        float(np.mean(cv2.mean(cv2.absdiff(own, other), valid)[:3])),
+        float(np.mean(cv2.mean(np.abs(differences), valid)[:3])),
+        float(np.abs(cv2.blur(differences, (_CELL // 2, _CELL // 2)))[inner].max(initial=0)),
     )
 
 

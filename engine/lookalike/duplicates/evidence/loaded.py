@@ -1,5 +1,6 @@
 """An image that is being compared, at each size that the comparison needs."""
 
+from copy import copy
 from functools import cached_property
 
 from lookalike.duplicates.evidence.extras import Extras, extras_of
@@ -34,6 +35,13 @@ class LoadedImage:
     def landmarks(self) -> Sketches:
         """More than the index stores, so that a small crop still meets some of them."""
         return Sketches(DENSE.extract(self.working)[None])
+
+    def stretched(self, factor: float) -> "LoadedImage":
+        """The same image, with the landmarks that it would have if it were that much wider."""
+        (width, height), other = self.working.size, copy(self)
+        size = max(1, round(width * factor**0.5)), max(1, round(height / factor**0.5))
+        other.landmarks = Sketches(DENSE.extract(self.working.resized(size))[None])
+        return other
 
     @cached_property
     def samples(self) -> Samples:

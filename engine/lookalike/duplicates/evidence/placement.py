@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
 from math import ceil, floor
 from typing import NamedTuple
 
@@ -20,7 +19,8 @@ _MOST_SKEW = 2  # pixels, over the whole picture: more is a tilt
 _KERNEL_REACH = 3  # Lanczos's, in pixels of the coarser grid
 _TIE_BREAK = 0.002
 _PLAIN_ADVANTAGE = 3  # resampling fits noise a little better, also where there was none
-_PROBE = 48  # the side of the windows on which placements are tried
+_PROBED = ((0.15, 0.15), (0.5, 0.5), (0.85, 0.85))
+_PROBE = 56  # the side of the windows on which placements are tried
 
 
 class Kernel(NamedTuple):
@@ -154,10 +154,10 @@ def _roundings(axis: Axis, length: int, source_length: int) -> list[Axis]:
 
 
 def _probes(box: Box) -> Iterator[Box]:
-    """Small windows of whole blocks, towards the corners and in the middle."""
+    """Small windows of whole blocks, along the diagonal."""
     left, top, right, bottom = map(int, box)
     side = min(_PROBE, min(right - left, bottom - top) // (3 * BLOCK) * BLOCK)
-    for shares in [*product((0.15, 0.85), repeat=2), (0.5, 0.5)] if side > 0 else ():
+    for shares in _PROBED if side > 0 else ():
         x, y = (
             BLOCK * ceil((start + share * (stop - start - side - BLOCK)) / BLOCK)
             for start, stop, share in zip((left, top), (right, bottom), shares, strict=True)
