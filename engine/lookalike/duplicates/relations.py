@@ -41,10 +41,11 @@ ROUGHLY_EXACT = 0.25  # and what it may hide, where a codec's steps are only est
 CENTRED_BY_CHANCE = 0.66  # two tables' steps can fall together this often
 CENTRED_LEAD = 0.08  # by which one file must show more of the other's quantisation than the reverse
 SURPLUS_RATIO = 3  # by which a source's surplus must exceed its copy's
+ROUGH_SURPLUS_RATIO = 1.6  # the same, where estimated steps leave the copy a surplus in any case
 SURPLUS_SLACK = 0.1  # within which two surpluses do not contradict other evidence
 SCALED = 1.12  # a ratio of sizes that leaves room for detail which the smaller cannot hold
 LEAST_FINE = 0.2  # the share of a larger file's surplus that must be such detail
-SEAM = 1.7  # an outline this much stronger than the edges beside it is that of a picture laid on something
+SEAM = 2.0  # an outline this much stronger than the edges beside it is that of a picture laid on something
 
 _LEAST_DISTANCE = 1e-4  # 0 is kept for the same bytes
 _TURNED_LIKENESS = 0.98  # ranks a mirrored or turned match after an upright one
@@ -119,10 +120,13 @@ def _why_it_may_be_first(remade: Remake, reverse: Remake, is_stripped: bool, is_
     surplus, theirs, scale = _surplus(remade), _surplus(reverse), remade.placement.scale
     if reverse.seam > SEAM:
         return "the other has it in a frame"
+    has_lost = theirs > SURPLUS_RATIO * surplus + EXACT
+    if remade.encoding.is_estimated:
+        has_lost = theirs > ROUGH_SURPLUS_RATIO * surplus + ROUGHLY_EXACT
 
     # A file that was made from a JPEG keeps the traces of its quantisation.
     lead = max(reverse.centred, 0.5) - max(remade.centred, 0.5)
-    if lead < -CENTRED_LEAD and (surplus > EXACT or remade.centred > CENTRED_BY_CHANCE):
+    if lead < -CENTRED_LEAD and (remade.centred > CENTRED_BY_CHANCE or not has_lost):
         return "the other was made from it"
     if lead > CENTRED_LEAD:
         return DOUBT if theirs < NEARLY_EXACT and surplus > theirs + SURPLUS_SLACK else None
@@ -130,9 +134,7 @@ def _why_it_may_be_first(remade: Remake, reverse: Remake, is_stripped: bool, is_
     # A source has what its copy lost.
     if scale > SCALED**2 and reverse.fine < LEAST_FINE * min(1, theirs):
         return "the other may be an enlargement of it"
-    if theirs > (
-        2 * surplus + ROUGHLY_EXACT if remade.encoding.is_estimated else SURPLUS_RATIO * surplus + EXACT
-    ):
+    if has_lost:
         return None
     if reverse.encoding.is_estimated and not remade.encoding.is_estimated and surplus < NEARLY_EXACT:
         return None

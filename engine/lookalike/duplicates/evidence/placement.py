@@ -33,7 +33,7 @@ class Kernel(NamedTuple):
 _BICUBIC = Kernel(Image.Resampling.BICUBIC)
 _KERNELS = (
     *(Kernel(Image.Resampling[name]) for name in ("BICUBIC", "LANCZOS", "BILINEAR", "BOX", "NEAREST")),
-    *(Kernel(code, widens=False) for code in (cv2.INTER_LINEAR, cv2.INTER_CUBIC)),
+    *(Kernel(code, widens=False) for code in (cv2.INTER_LINEAR, cv2.INTER_CUBIC, cv2.INTER_LANCZOS4)),
 )
 
 
