@@ -232,4 +232,6 @@ def test_files_that_are_indexed_there_already_stay_while_they_exist(photos, libr
     library[1].unlink()
     report = photos.rescan(**INLINE)
     assert (report.added, report.removed, report.unchanged, library[0] in photos) == (0, 1, 9, True)
-    assert photos.add("P", exclude="originals", **INLINE).removed == 1
+    os.rename("P", "Q")
+    assert (photos.add("Q", **INLINE).moved, len(photos.info().folders)) == (9, 1)
+    assert photos.add("Q", exclude="originals", **INLINE).removed == 1

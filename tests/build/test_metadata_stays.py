@@ -6,6 +6,7 @@ import sys
 import time
 from datetime import datetime
 from pathlib import Path
+from random import Random
 
 import pytest
 from PIL import Image
@@ -34,6 +35,7 @@ def move_across_drives(old, new):
 
 
 def scan(photos, *folders):
+    report = None
     for folder in folders:
         report = photos.add(folder, **INLINE)
     return report
@@ -66,6 +68,26 @@ def test_a_move_between_folders_scanned_in_any_order(photos, order, move, name):
     move("A/x.jpg", name)
     scan(photos, *order)
     assert photos[name].metadata == STARS
+
+
+@posix
+@pytest.mark.parametrize("seed", range(12))
+def test_random_renames_of_twins_between_scans(photos, seed):
+    random, truth = Random(seed), {}
+    for folder in "CDE":  # the last is never scanned
+        put(f"{folder}/stays.png", 20)
+    for number in range(6):
+        put(path := f"{random.choice('CD')}/{number}.jpg", 10 + number // 3)
+        truth[path] = number
+    photos.add(["C", "D"], metadata=lambda key: {"n": truth.get(os.path.relpath(key))}, **INLINE)
+    for _ in range(16):
+        old, new = random.choice(sorted(truth)), f"{random.choice('CDE')}/{random.randrange(8)}.jpg"
+        os.replace(old, new)
+        truth[new] = truth.pop(old)
+        scan(photos, *random.choice(["", "C", "D"]))
+    photos.rescan(**INLINE)
+    expected = {path: {"n": number} for path, number in truth.items() if path[0] != "E"}
+    assert tagged(photos) == expected | {"A/x.jpg": STARS}
 
 
 def test_a_copy_takes_over_when_the_original_is_deleted(photos):

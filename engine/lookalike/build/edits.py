@@ -27,7 +27,7 @@ from lookalike.folders import (
     lineage,
     repointed,
 )
-from lookalike.images.scan import is_passed_over
+from lookalike.images.scan import has_size, is_passed_over
 from lookalike.items import DIRECTORY, find_id, read_items, required_id, spelling_of
 from lookalike.methods.method import Method
 from lookalike.methods.registry import label_of, to_record
@@ -108,7 +108,7 @@ def relocate(transaction: Transaction, old: str, new: str) -> int:
     # With a wrong folder, the next rescan would take every image for deleted.
     step = max(1, len(ids) // _SPOT_CHECKS)
     sizes = zip(keys[::step], transaction.values("size", ids[::step]), strict=True)
-    there = [os.path.isfile(key) and os.path.getsize(key) == size for key, size in sizes]
+    there = [has_size(key, size) for key, size in sizes]
     if not os.path.isdir(new) or 2 * sum(there) < len(there):
         raise InvalidInputError(f"{new} does not hold the files of {old}, so nothing was changed")
     if (inherited := _globs_from_above(known, old)) or not moved or is_nested(old, known):

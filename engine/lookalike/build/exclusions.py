@@ -24,7 +24,7 @@ from lookalike.folders import (
 )
 from lookalike.images.formats import has_image_suffix
 from lookalike.images.globs import exclusion_patterns, matcher, path_pattern
-from lookalike.images.scan import Walk, found, is_online
+from lookalike.images.scan import Walk, found, has_size, is_online
 from lookalike_indexes.tables import Tables
 
 _NAME = re.compile(r"(\*+/)?[^*?]+(/\*+)?")  # as in `private`, `./a/b` and `**/private/*`
@@ -143,7 +143,6 @@ def _indexed(tables: Tables, folder: str) -> list[Witness]:
 
 
 def _holds(folder: str, witnesses: list[Witness]) -> bool:
-    paths = [(os.path.join(folder, name), size) for name, size, *_ in witnesses]
-    return 2 * sum(os.path.isfile(path) and os.path.getsize(path) == size for path, size in paths) >= len(
-        paths
+    return 2 * sum(has_size(os.path.join(folder, name), size) for name, size, *_ in witnesses) >= len(
+        witnesses
     )

@@ -16,7 +16,7 @@ from lookalike.build.metadata import fill_in, own_fields
 from lookalike.build.pairing import is_same_file, pair_up
 from lookalike.build.stamps import stored_numbers
 from lookalike.build.vanished import Vanished
-from lookalike.images.scan import inode_at
+from lookalike.images.scan import has_size, inode_at
 from lookalike.items import BUILD, Item, read_items
 from lookalike_indexes import Ids
 from lookalike_indexes.tables import Tables
@@ -53,10 +53,18 @@ def inherited(
                 vanished.drop(transaction, old)
             elif isinstance(old, Vanished):
                 vanished.put(transaction, old._replace(has_heir=True))
-            is_undone_edit = current and current.metadata and old.key == keys[at]
-            if old.metadata and not is_undone_edit:
+            is_undone_edit = (
+                current
+                and current.metadata
+                and isinstance(old, Vanished)
+                and old.edited
+                and old.key == keys[at]
+            )
+            if (old.metadata or is_same_file(old, sources[at])) and not is_undone_edit:
                 found[at] = old.metadata
-    vanished.remember(transaction, replaced.values())  # the old content may have moved, and not been edited
+    overwritten = [replaced.pop(keys[at]).id for at in found if keys[at] in replaced]
+    bequeath(transaction, np.array(overwritten, np.int64))
+    vanished.remember(transaction, replaced.values(), edited=True)  # or so it seems: it may have moved
     return found
 
 
@@ -117,11 +125,12 @@ def _predecessors(
     if not any(old.metadata for old in (*olds, *twins)):
         return [None] * len(files)
     by_inode = {file.inode: file for file in files if file.inode}
-    for twin in twins:
+    keys = {file.key for file in files}
+    for twin in (twin for twin in twins if twin.key not in keys):
         if (inode := inode_at(twin.key)) in by_inode:
             proven_only.add(len(olds))
             olds.append(replace(twin, inode=inode, mtime=by_inode[inode].mtime))
-        elif inode is None or (twin.inode != inode and twin.inode in by_inode):
+        elif not has_size(twin.key, twin.size) or (twin.inode != inode and twin.inode in by_inode):
             olds.append(twin)
     pairs = pair_up(olds, files, proven_only)
     return [olds[pairs[position]] if position in pairs else None for position in range(len(files))]

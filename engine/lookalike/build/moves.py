@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
+from lookalike.build import vanished
 from lookalike.build.loading import Source, digest_on_disk
 from lookalike.build.pairing import pair_up
 from lookalike.folders import folder_of
@@ -50,7 +51,13 @@ class Origins:
         items = {item.id: item for item in read_items(self._tables, rows[self._free[rows]], metadata=False)}
         moves: dict[int, Source] = {}
         for digest, files in by_digest.items():
-            moves |= self._paired([items[id_] for id_ in twins[digest].tolist() if id_ in items], files)
+            free = [items[id_] for id_ in twins[digest].tolist() if id_ in items]
+            # A file that vanished earlier and is back must not take the row of a twin that has gone since.
+            back = {
+                (old.inode, old.mtime) for old in vanished.with_content(self._tables, digest) if old.inode
+            }
+            back -= {(row.inode, row.mtime) for row in free}
+            moves |= self._paired(free, [file for file in files if (file.inode, file.mtime) not in back])
         return moves
 
     def _paired(self, rows: list[Item], files: list[Source]) -> dict[int, Source]:

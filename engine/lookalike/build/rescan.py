@@ -9,6 +9,7 @@ from itertools import compress, filterfalse, islice
 import numpy as np
 
 from lookalike.build.exclusions import Sightings, exclusion_below
+from lookalike.build.foreign_files import indexed_in
 from lookalike.build.inheritance import before_moving, bequeath
 from lookalike.build.loading import Source
 from lookalike.build.moves import Origins, put_places
@@ -148,12 +149,17 @@ class Rescan:
             place for path in known for place in foreign_places(path) if os.path.isdir(place)
         }  # `.zfs`
         for root in roots:
-            walk = Walk(root, exclusion_below(root, known), covered, self._sightings.notice)
+            is_excluded = exclusion_below(root, known)
+            walk = Walk(root, is_excluded, covered, self._sightings.notice)
             yield from walk.files()
             self._foreign += walk.foreign
             foreign = FolderSet(walk.foreign + [place for place in unlisted if is_nested(place, [root])])
             roots += (named := FolderSet(path for path in known if path in foreign))
-            yield from self._indexed_in(foreign, named, walk.is_excluded)
+            yield from self._look_at_foreign(
+                path
+                for path in indexed_in(self._tables, foreign)
+                if path not in named and not is_excluded(path)
+            )
             self._mounts.update(walk.mounts)
             if not walk.empty:
                 self._mounts.update(islice(filter(os.path.ismount, list(lineage(root))[:-1]), 1))
@@ -162,22 +168,16 @@ class Rescan:
             for path, cause in walk.unreadable.items():
                 self._cannot_reach(path, cause)
 
-    def _indexed_in(
-        self, foreign: FolderSet, named: FolderSet, is_excluded: Callable[[str], bool] | None
-    ) -> Iterator[Found]:
-        """Files that the index has in other programs' places stay, though no new ones are looked for."""
-        if not any(foreign):
-            return
+    def _look_at_foreign(self, paths: Iterable[str]) -> Iterator[Found]:
+        """Their place is there, so one that is missing has been deleted."""
         apart, directory = set(self._scope.files), cache(directory_stamp)
-        rows = files_under(self._tables, foreign) & ~files_under(self._tables, named)
-        for key in self._tables.keys(np.flatnonzero(rows)):
+        for path in filterfalse(apart.__contains__, paths):
             try:
-                if key not in apart and not (is_excluded and is_excluded(key)):
-                    yield found(key, os.stat(key), directory(os.path.dirname(key)))
+                yield found(path, os.stat(path), directory(os.path.dirname(path)))
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
-                self._unreachable[os.path.dirname(key)] = error.strerror or str(error)
+                self._unreachable[os.path.dirname(path)] = error.strerror or str(error)
 
     def _look_at(self, paths: Iterable[str]) -> Iterator[Found]:
         online, directory = cache(is_online), cache(directory_stamp)

@@ -25,10 +25,13 @@ class Vanished(NamedTuple):
     taken: str | None
     since: float
     has_heir: bool  # a file with its content has the metadata now, so no further copy gets it
+    edited: bool  # other content took its path, and its metadata, at once
     metadata: dict[str, Any]
 
 
-def remember(transaction: Transaction, items: Iterable[Item], *, has_heir: bool = False) -> None:
+def remember(
+    transaction: Transaction, items: Iterable[Item], *, has_heir: bool = False, edited: bool = False
+) -> None:
     """A file without metadata counts too if it has a twin with some, or it could be taken for that twin."""
     files = [item for item in items if item.folder and item.digest]
     wanted = {item.digest for item in files if item.metadata}
@@ -39,7 +42,7 @@ def remember(transaction: Transaction, items: Iterable[Item], *, has_heir: bool 
             taken = item.taken.isoformat() if item.taken else None
             put(
                 transaction,
-                Vanished(name, item.key, item.inode, item.mtime, taken, now, has_heir, item.metadata),
+                Vanished(name, item.key, item.inode, item.mtime, taken, now, has_heir, edited, item.metadata),
             )
             if taken:
                 transaction.put_note(_BY_PATH + item.key, name)

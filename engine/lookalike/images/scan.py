@@ -54,6 +54,10 @@ def inode_at(path: str) -> int | None:
         return None
 
 
+def has_size(path: str, size: object) -> bool:
+    return os.path.isfile(path) and os.path.getsize(path) == size
+
+
 def directory_stamp(folder: str) -> int:
     """A number that tells a folder from another that takes its path, also on another drive. 0 if unknown."""
     try:

@@ -1,0 +1,33 @@
+"""Files that an index has in other programs' places. They stay in it, though no new ones are looked for."""
+
+import os
+from collections.abc import Iterator
+from itertools import filterfalse
+
+import numpy as np
+
+from lookalike.folders import FolderSet, files_under, folder_sizes, repointed
+from lookalike.images.foreign import foreign_places
+from lookalike.images.scan import inode_at
+from lookalike.items import read_items
+from lookalike_indexes.tables import Tables
+
+_SAMPLE = 8
+
+
+def indexed_in(tables: Tables, places: FolderSet) -> list[str]:
+    """Their paths in these places, also where a place or one of its parents has been renamed."""
+    if not any(places):
+        return []
+    keys = tables.keys(np.flatnonzero(files_under(tables, places)))
+    return list(dict.fromkeys([*keys, *_renamed_to(tables, places)]))
+
+
+def _renamed_to(tables: Tables, places: FolderSet) -> Iterator[str]:
+    indexed = FolderSet(place for folder in folder_sizes(tables) for place in foreign_places(folder))
+    for old in filterfalse(os.path.lexists, indexed):
+        items = read_items(tables, np.flatnonzero(files_under(tables, [old])), metadata=False)
+        sample = [item for item in items[:_SAMPLE] if item.inode]
+        for new in places:
+            if any(inode_at(repointed(item.key, old, new)) == item.inode for item in sample):
+                yield from (repointed(item.key, old, new) for item in items)
