@@ -5,15 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from lookalike.build.report import Report as Report
+    from lookalike.catalog.items import Item as Item
+    from lookalike.catalog.items import Key as Key
     from lookalike.collection import Collection as Collection
     from lookalike.errors import LookalikeError as LookalikeError
     from lookalike.features.feature import Feature as Feature
     from lookalike.features.feature import LearnedFeature as LearnedFeature
-    from lookalike.hits import Hit as Hit
-    from lookalike.hits import Hits as Hits
     from lookalike.images.picture import Picture as Picture
-    from lookalike.items import Item as Item
-    from lookalike.items import Key as Key
     from lookalike.methods.color_zones import ColorZones as ColorZones
     from lookalike.methods.fisher import Fisher as Fisher
     from lookalike.methods.histogram import Histogram as Histogram
@@ -23,6 +21,8 @@ if TYPE_CHECKING:
     from lookalike.methods.som_dwt import SomDwt as SomDwt
     from lookalike.methods.two_layer import TwoLayer as TwoLayer
     from lookalike.methods.vectors import Vectors as Vectors
+    from lookalike.search.hits import Hit as Hit
+    from lookalike.search.hits import Hits as Hits
     from lookalike_indexes import Metric as Metric
 
 # Imported on first use, so that a worker process, which needs only features, never loads FAISS.
@@ -32,10 +32,10 @@ _MODULES = {
     "Feature": "lookalike.features.feature",
     "Fisher": "lookalike.methods.fisher",
     "Histogram": "lookalike.methods.histogram",
-    "Hit": "lookalike.hits",
-    "Hits": "lookalike.hits",
-    "Item": "lookalike.items",
-    "Key": "lookalike.items",
+    "Hit": "lookalike.search.hits",
+    "Hits": "lookalike.search.hits",
+    "Item": "lookalike.catalog.items",
+    "Key": "lookalike.catalog.items",
     "LearnedFeature": "lookalike.features.feature",
     "LookalikeError": "lookalike.errors",
     "Method": "lookalike.methods.method",

@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lookalike.catalog.folders import path_key
+from lookalike.catalog.items import Item, find_id, spelling_of
+from lookalike.catalog.settings import new_settings
+from lookalike.catalog.view import PathLike, View
 from lookalike.errors import InvalidInputError, LookalikeError
 from lookalike.features.feature import Feature
-from lookalike.folders import path_key
-from lookalike.hits import Hits
 from lookalike.images.decode import ImageSource, Region
-from lookalike.items import Item, find_id, spelling_of
 from lookalike.methods.method import Method
 from lookalike.methods.registry import DEFAULT_METHOD
-from lookalike.queries import Example
-from lookalike.search import Search, SearchOptions, text_method
-from lookalike.settings import new_settings
-from lookalike.view import PathLike, View
+from lookalike.search.hits import Hits
+from lookalike.search.queries import Example
+from lookalike.search.searching import Search, SearchOptions, text_method
 from lookalike_indexes import Matrix
 from lookalike_indexes.database import CheckReport, Database
 
@@ -31,9 +31,9 @@ if TYPE_CHECKING:
     from lookalike.build.metadata import Metadata
     from lookalike.build.report import Report
     from lookalike.build.session import BuildOptions
+    from lookalike.catalog.info import Info
     from lookalike.duplicates.results import Duplicates, FolderComparison, Originals
     from lookalike.evaluation import Evaluation, LabelSource
-    from lookalike.info import Info
 
 
 class Collection:
@@ -317,7 +317,7 @@ class Collection:
             return view.export(view.method(method).features[feature])
 
     def info(self) -> Info:
-        from lookalike.info import describe_index
+        from lookalike.catalog.info import describe_index
 
         with self.reading() as view:
             return describe_index(view, self._database.disk_bytes())

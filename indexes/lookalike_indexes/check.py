@@ -6,13 +6,13 @@ from pathlib import Path
 import lmdb
 import numpy as np
 
-from lookalike_indexes import fields, layout
 from lookalike_indexes.errors import IndexDamagedError
-from lookalike_indexes.manifest import Manifest, SegmentInfo
-from lookalike_indexes.pages import page_problems
-from lookalike_indexes.segment_file import is_intact
-from lookalike_indexes.store import Store, newest_store
-from lookalike_indexes.tables import Tables
+from lookalike_indexes.segments.file import is_intact
+from lookalike_indexes.store import fields, layout
+from lookalike_indexes.store.environment import Store, newest_store
+from lookalike_indexes.store.manifest import Manifest, SegmentInfo
+from lookalike_indexes.store.pages import page_problems
+from lookalike_indexes.store.tables import Tables
 from lookalike_indexes.writer import Writer
 
 

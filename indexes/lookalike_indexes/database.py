@@ -10,7 +10,7 @@ from typing import Any
 
 import lmdb
 
-from lookalike_indexes import LOCK_FILE, check, layout
+from lookalike_indexes import LOCK_FILE, check
 from lookalike_indexes.errors import (
     REPAIR,
     RESTORE,
@@ -19,16 +19,17 @@ from lookalike_indexes.errors import (
     IndexLockedError,
     StorageError,
 )
-from lookalike_indexes.manifest import Manifest
-from lookalike_indexes.segment import Segment
-from lookalike_indexes.snapshot import Snapshot, State
-from lookalike_indexes.store import (
+from lookalike_indexes.query.snapshot import Snapshot, State
+from lookalike_indexes.segments.segment import Segment
+from lookalike_indexes.store import layout
+from lookalike_indexes.store.environment import (
     Store,
     explained_write_errors,
     newest_store,
     next_store_file,
     store_files,
 )
+from lookalike_indexes.store.manifest import Manifest
 from lookalike_indexes.writer import Writer
 
 

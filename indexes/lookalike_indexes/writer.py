@@ -7,13 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from lookalike_indexes import layout
 from lookalike_indexes.arrays import Ids
 from lookalike_indexes.errors import IndexDamagedError
-from lookalike_indexes.manifest import Manifest, SegmentInfo
-from lookalike_indexes.sealing import write_segment
-from lookalike_indexes.segment_file import verified_ids
-from lookalike_indexes.store import (
+from lookalike_indexes.segments.file import verified_ids
+from lookalike_indexes.segments.sealing import write_segment
+from lookalike_indexes.store import layout
+from lookalike_indexes.store.environment import (
     Store,
     discard,
     explained_write_errors,
@@ -21,8 +20,9 @@ from lookalike_indexes.store import (
     next_store_file,
     store_files,
 )
-from lookalike_indexes.tables import Tables
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.store.manifest import Manifest, SegmentInfo
+from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.store.transaction import Transaction
 
 _SEAL_WHILE_BUSY = 32_768  # rows; every reader holds the unsealed ones in memory
 _SEAL_AT_REST = 1024

@@ -9,7 +9,7 @@ import pytest
 
 from lookalike import Collection
 from lookalike.errors import InvalidInputError
-from lookalike.images import scan
+from lookalike.sources.local import scan
 from photos import jpeg, write_photo
 from probes import INLINE
 

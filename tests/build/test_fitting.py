@@ -5,10 +5,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lookalike import Collection, LookalikeError, settings
+from lookalike import Collection, LookalikeError
 from lookalike.build import reader, session
+from lookalike.catalog import settings
 from lookalike.errors import OfflineError
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.store.transaction import Transaction
 from photos import crop, jpeg, write_photo, write_photos
 from probes import INLINE, Learned
 

@@ -8,7 +8,7 @@ import pytest
 
 from lookalike import Collection, LookalikeError
 from lookalike.build import moves, notes, rescan
-from lookalike.images import scan
+from lookalike.sources.local import scan
 from photos import jpeg, write_photo
 from probes import INLINE
 

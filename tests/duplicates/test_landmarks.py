@@ -4,23 +4,23 @@ from PIL import Image
 
 from lookalike.duplicates.candidates.codebook import MOST_FLIPS, Codebook
 from lookalike.duplicates.candidates.shortlist import shortlist
-from lookalike.features.landmarks import HALF_CODE, Landmarks, Sketches
+from lookalike.features.landmarks.codes import HALF_CODE, LandmarkRows, Landmarks
 from lookalike.images.decode import decode
 
 
-def sketches(*images):
-    return Sketches(Landmarks().extract_batch([decode(image).picture for image in images]))
+def landmarks(*images):
+    return LandmarkRows(Landmarks().extract_batch([decode(image).picture for image in images]))
 
 
 def listed(query, images):
-    indexed = sketches(*images)
-    matches = Codebook([(np.arange(len(images)), indexed)]).matches(queries := sketches(query))
-    return shortlist(queries, matches, lambda ids: Sketches(indexed.rows[ids]), 2).id.tolist()
+    indexed = landmarks(*images)
+    matches = Codebook([(np.arange(len(images)), indexed)]).matches(queries := landmarks(query))
+    return shortlist(queries, matches, lambda ids: LandmarkRows(indexed.rows[ids]), 2).id.tolist()
 
 
 @pytest.mark.parametrize("turn", Image.Transpose)
 def test_codes_survive_mirroring_and_turning(turn, photo):
-    upright, turned = sketches(photo(2), photo(2).transpose(turn)).codes()
+    upright, turned = landmarks(photo(2), photo(2).transpose(turn)).codes()
     assert np.mean(np.bitwise_count(upright[:, None] ^ turned).min(axis=1) <= 2) > 0.8
 
 
@@ -36,13 +36,13 @@ def test_crops_that_overlap_by_less_than_half_are_not_shortlisted(photo):
 
 def test_a_blank_picture_has_no_landmarks():
     noise = np.random.default_rng(0).normal(128, 3, (200, 300)).astype(np.uint8)
-    assert not sketches(noise, np.zeros((50, 50), np.uint8)).weak_bits().any()
+    assert not landmarks(noise, np.zeros((50, 50), np.uint8)).weak_bits().any()
 
 
 def test_the_codebook_finds_what_brute_force_finds(photo):
     # Twelve near-equal images crowd the first, narrow look at each code's neighbours.
-    indexed = sketches(*(photo(1, 300 + step) for step in range(12)), photo(2))
-    queries, ids = sketches(photo(1, 280), photo(2, 200)), np.arange(13) * 1000
+    indexed = landmarks(*(photo(1, 300 + step) for step in range(12)), photo(2))
+    queries, ids = landmarks(photo(1, 280), photo(2, 200)), np.arange(13) * 1000
     differing = queries.codes()[:, :, None, None] ^ indexed.codes()
     weak, tail = queries.weak_bits()[:, :, None, None], differing & (1 << HALF_CODE) - 1
     near = (differing >> HALF_CODE & ~weak == 0) & (np.bitwise_count(tail) <= MOST_FLIPS)

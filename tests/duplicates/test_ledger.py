@@ -1,4 +1,4 @@
-from lookalike_indexes.ledger import Ledger
+from lookalike_indexes.store.ledger import Ledger
 
 
 def test_reading_creates_nothing(tmp_path):

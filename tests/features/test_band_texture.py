@@ -4,7 +4,7 @@ import pywt
 from skimage import data
 from skimage.feature import local_binary_pattern
 
-from lookalike.features.band_texture import BandTexture, binary_patterns
+from lookalike.features.two_layer.band_texture import BandTexture, binary_patterns
 from lookalike.images.picture import Picture
 
 

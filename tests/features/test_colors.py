@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import entropy
 from skimage import color, data
 
-from lookalike.features.color_histogram import ColorHistogram
-from lookalike.features.color_statistics import ColorStatistics
-from lookalike.features.zone_colors import ZoneColors
+from lookalike.features.color.histogram import ColorHistogram
+from lookalike.features.color.zones import ZoneColors
+from lookalike.features.two_layer.color_statistics import ColorStatistics
 from lookalike.images.picture import Picture
 
 SMALL = data.astronaut()[::6, ::6].copy()

@@ -3,8 +3,8 @@ import pytest
 from minisom import MiniSom
 from skimage import color, data
 
-from lookalike.features.color_cluster import ColorCluster
-from lookalike.features.dominant_hues import DominantHues, quantize
+from lookalike.features.som_dwt.color_cluster import ColorCluster
+from lookalike.features.som_dwt.dominant_hues import DominantHues, quantize
 from lookalike.images.picture import Picture
 
 

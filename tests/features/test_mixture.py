@@ -4,7 +4,7 @@ from scipy.special import logsumexp
 from scipy.stats import norm
 from sklearn.mixture import GaussianMixture
 
-from lookalike.features.mixture import EVENNESS, Mixture
+from lookalike.features.fisher.mixture import EVENNESS, Mixture
 
 
 @pytest.fixture(scope="module")

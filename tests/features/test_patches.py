@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lookalike.features.patches import color_patches, shape_patches, texture_patches
+from lookalike.features.fisher.patches import color_patches, shape_patches, texture_patches
 from lookalike.images.picture import Picture
 from photos import crop
 

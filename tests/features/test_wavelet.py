@@ -3,7 +3,7 @@ import pytest
 import pywt
 from skimage import data
 
-from lookalike.features.block_texture import BlockTexture
+from lookalike.features.som_dwt.block_texture import BlockTexture
 from lookalike.features.wavelet import haar_approximation, haar_bands
 from lookalike.images.picture import Picture
 

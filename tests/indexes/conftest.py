@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from lookalike_indexes import Metric, sealing, writer
-from lookalike_indexes.candidates import Pool
+from lookalike_indexes import Metric, writer
 from lookalike_indexes.database import Database
+from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.segments import sealing
 
 SCIPY_METRICS = {Metric.L2: "euclidean", Metric.L1: "cityblock", Metric.COSINE: "cosine"}
 

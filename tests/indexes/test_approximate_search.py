@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from lookalike_indexes import Metric, sealing
-from lookalike_indexes.candidates import Pool
-from lookalike_indexes.fields import Condition
+from lookalike_indexes import Metric
+from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.segments import sealing
+from lookalike_indexes.store.fields import Condition
 
 ROWS, QUERIES = 30_000, 200
 

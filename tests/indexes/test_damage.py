@@ -5,9 +5,11 @@ from datetime import date
 import numpy as np
 import pytest
 
-from lookalike_indexes import Metric, layout, store
+from lookalike_indexes import Metric
 from lookalike_indexes.database import Database
 from lookalike_indexes.errors import IndexDamagedError, IndexExistsError, IndexNotFoundError, StorageError
+from lookalike_indexes.store import environment as store
+from lookalike_indexes.store import layout
 
 DIGEST = b"a digest of 16 b"
 

@@ -5,10 +5,11 @@ import faiss
 import numpy as np
 import pytest
 
-from lookalike_indexes import Metric, sealing, segment, writer
-from lookalike_indexes.candidates import Candidates, Pool
+from lookalike_indexes import Metric, writer
 from lookalike_indexes.errors import InvalidInputError
-from lookalike_indexes.fields import Condition
+from lookalike_indexes.query.candidates import Candidates, Pool
+from lookalike_indexes.segments import sealing, segment
+from lookalike_indexes.store.fields import Condition
 
 METRICS = [Metric.L2, Metric.L1, Metric.COSINE]
 

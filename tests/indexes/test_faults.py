@@ -13,9 +13,12 @@ import lmdb
 import numpy as np
 import pytest
 
-from lookalike_indexes import manifest, segment_file, store, writer
+from lookalike_indexes import writer
 from lookalike_indexes.database import Database
 from lookalike_indexes.errors import IndexLockedError, InvalidInputError, StorageError
+from lookalike_indexes.segments import file as segment_file
+from lookalike_indexes.store import environment as store
+from lookalike_indexes.store import manifest
 
 STEPS = [
     (os, "fsync"),

@@ -8,9 +8,9 @@ import shutil
 import numpy as np
 import pytest
 
-from lookalike_indexes import manifest, packs
 from lookalike_indexes.database import Database
 from lookalike_indexes.errors import IndexDamagedError
+from lookalike_indexes.store import manifest, packs
 
 CONTENTS = [np.random.default_rng(number).bytes(300) for number in range(12)]
 

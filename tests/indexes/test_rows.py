@@ -5,9 +5,9 @@ from datetime import datetime
 import numpy as np
 import pytest
 
-from lookalike_indexes.candidates import Pool
 from lookalike_indexes.errors import InvalidInputError
-from lookalike_indexes.fields import Condition
+from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.store.fields import Condition
 
 
 @contextmanager

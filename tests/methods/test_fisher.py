@@ -6,11 +6,11 @@ from PIL import Image, ImageOps
 
 from lookalike import Collection, Key
 from lookalike.errors import InvalidInputError
-from lookalike.features.fisher_vector import FisherVector
+from lookalike.features.fisher.fisher_vector import FisherVector
 from lookalike.images.picture import Picture
 from lookalike.methods.fisher import Fisher, diffuse
-from lookalike_indexes.candidates import Pool
 from lookalike_indexes.database import Database
+from lookalike_indexes.query.candidates import Pool
 from photos import SUBJECTS, crop, write_photos
 
 

@@ -1,4 +1,4 @@
-"""What holds with or without the extra. The models themselves are tested in tests/networks."""
+"""What holds with or without the extra. The models themselves are tested in tests/features/neural."""
 
 import sys
 

@@ -11,7 +11,7 @@ from skimage import data
 
 from lookalike import Collection
 from lookalike.errors import InvalidInputError, MissingExtraError
-from lookalike.features.surf import surf
+from lookalike.features.two_layer.surf import surf
 from lookalike.methods.color_zones import ColorZones
 from lookalike.methods.histogram import Histogram
 from lookalike.methods.som_dwt import SomDwt

@@ -14,8 +14,7 @@ from lookalike.build.exclusions import carried
 from lookalike.build.kept import release_unwanted_pictures
 from lookalike.build.metadata import check_constant, fill_in
 from lookalike.build.notes import notes_under
-from lookalike.errors import InvalidInputError
-from lookalike.folders import (
+from lookalike.catalog.folders import (
     Folder,
     FolderSet,
     count_files,
@@ -27,15 +26,16 @@ from lookalike.folders import (
     lineage,
     repointed,
 )
-from lookalike.images.scan import has_size, is_passed_over
-from lookalike.items import DIRECTORY, find_id, read_items, required_id, spelling_of
+from lookalike.catalog.items import DIRECTORY, find_id, read_items, required_id, spelling_of
+from lookalike.catalog.settings import RETRAIN_DUE, features_of, is_retrain_due, methods_of, staged_space
+from lookalike.errors import InvalidInputError
 from lookalike.methods.method import Method
 from lookalike.methods.registry import label_of, to_record
-from lookalike.settings import RETRAIN_DUE, features_of, is_retrain_due, methods_of, staged_space
-from lookalike.text import counted
+from lookalike.render.text import counted
+from lookalike.sources.local.scan import has_size, is_passed_over
 from lookalike_indexes import Ids
 from lookalike_indexes.database import Database
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.store.transaction import Transaction
 
 _SPOT_CHECKS = 200
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from lookalike.build.loading import Source
-from lookalike.folders import (
+from lookalike.catalog.folders import (
     Folder,
     Place,
     Witness,
@@ -24,8 +24,8 @@ from lookalike.folders import (
 )
 from lookalike.images.formats import has_image_suffix
 from lookalike.images.globs import exclusion_patterns, matcher, path_pattern
-from lookalike.images.scan import Walk, found, has_size, is_online
-from lookalike_indexes.tables import Tables
+from lookalike.sources.local.scan import Walk, found, has_size, is_online
+from lookalike_indexes.store.tables import Tables
 
 _NAME = re.compile(r"(\*+/)?[^*?]+(/\*+)?")  # as in `private`, `./a/b` and `**/private/*`
 _WITNESSES = 6

@@ -18,15 +18,15 @@ from lookalike.build.reader import CollectionSample, NoPicturesError
 from lookalike.build.report import Failure
 from lookalike.build.session import Session
 from lookalike.build.spool import Spool
+from lookalike.catalog.folders import FolderSet, known_folders
+from lookalike.catalog.settings import SAMPLE_SIZE, Fit, fit_of, staged_space, with_stored_model
 from lookalike.errors import IndexDamagedError, MethodError, OfflineError
 from lookalike.features.feature import Feature, LearnedFeature, Model
-from lookalike.folders import FolderSet, known_folders
-from lookalike.images.scan import is_online
-from lookalike.progress import progress_bar
-from lookalike.settings import SAMPLE_SIZE, Fit, fit_of, staged_space, with_stored_model
-from lookalike.text import counted
+from lookalike.render.text import counted
+from lookalike.runtime.progress import progress_bar
+from lookalike.sources.local.scan import is_online
 from lookalike_indexes import Ids, Mask
-from lookalike_indexes.tables import Tables
+from lookalike_indexes.store.tables import Tables
 
 _CHUNK = 256  # rows at a time, with their kept pictures
 

@@ -6,11 +6,11 @@ from itertools import filterfalse
 
 import numpy as np
 
-from lookalike.folders import FolderSet, files_under, folder_sizes, repointed
-from lookalike.images.foreign import foreign_places
-from lookalike.images.scan import inode_at
-from lookalike.items import read_items
-from lookalike_indexes.tables import Tables
+from lookalike.catalog.folders import FolderSet, files_under, folder_sizes, repointed
+from lookalike.catalog.items import read_items
+from lookalike.sources.local.foreign import foreign_places
+from lookalike.sources.local.scan import inode_at
+from lookalike_indexes.store.tables import Tables
 
 _SAMPLE = 8
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import TypeAlias
 
+from lookalike.catalog.folders import Folder, as_folder, path_key
 from lookalike.errors import InvalidInputError
-from lookalike.folders import Folder, as_folder, path_key
 from lookalike.images.formats import has_image_suffix
 from lookalike.images.globs import MAX_ALTERNATIVES, alternatives, exclusion_patterns, matcher
-from lookalike.images.scan import Walk
+from lookalike.sources.local.scan import Walk
 
 Exclude: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 

@@ -15,11 +15,11 @@ from lookalike.build.notes import Note, note_on
 from lookalike.build.report import Report
 from lookalike.build.session import Extracted, Session
 from lookalike.build.spool import Spool
+from lookalike.catalog.items import BUILD, read_items
+from lookalike.catalog.settings import with_stored_model
 from lookalike.errors import MethodError
-from lookalike.items import BUILD, read_items
-from lookalike.settings import with_stored_model
 from lookalike_indexes import Ids
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.store.transaction import Transaction
 
 
 def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) -> None:

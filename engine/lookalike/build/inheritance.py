@@ -16,11 +16,11 @@ from lookalike.build.metadata import fill_in, own_fields
 from lookalike.build.pairing import is_same_file, pair_up
 from lookalike.build.stamps import stored_numbers
 from lookalike.build.vanished import Vanished
-from lookalike.images.scan import has_size, inode_at
-from lookalike.items import BUILD, Item, read_items
+from lookalike.catalog.items import BUILD, Item, read_items
+from lookalike.sources.local.scan import has_size, inode_at
 from lookalike_indexes import Ids
-from lookalike_indexes.tables import Tables
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.store.transaction import Transaction
 
 
 def inherited(

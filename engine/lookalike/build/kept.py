@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lookalike import settings
 from lookalike.build.loading import Source
+from lookalike.catalog import settings
 from lookalike_indexes import Ids
-from lookalike_indexes.manifest import Manifest
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.store.manifest import Manifest
+from lookalike_indexes.store.transaction import Transaction
 
 _FLAG = "keeps pictures of files"  # spares a frozen index the search for them
 

@@ -12,7 +12,7 @@ from lookalike.errors import ImageError, MissingExtraError
 from lookalike.features.feature import Feature
 from lookalike.images.decode import decode, read_image_file
 from lookalike.images.picture import WORKING_PIXELS, Picture
-from lookalike.items import digest_of
+from lookalike.sources.content import digest_of
 from lookalike_indexes import Matrix
 
 # Decoding a file this large costs more than passing its working picture around.

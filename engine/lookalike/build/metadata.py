@@ -5,12 +5,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from lookalike.catalog.items import reserved_fields
 from lookalike.errors import InvalidInputError
-from lookalike.items import reserved_fields
-from lookalike_indexes import Ids, Mask, fields
-from lookalike_indexes.manifest import Manifest
-from lookalike_indexes.tables import Tables
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes import Ids, Mask
+from lookalike_indexes.store import fields
+from lookalike_indexes.store.manifest import Manifest
+from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.store.transaction import Transaction
 from lookalike_indexes.writer import Writer
 
 MAX_FIELDS = 256

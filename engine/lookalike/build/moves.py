@@ -8,12 +8,12 @@ import numpy as np
 from lookalike.build import vanished
 from lookalike.build.loading import Source, digest_on_disk
 from lookalike.build.pairing import pair_up
-from lookalike.folders import folder_of
-from lookalike.images.scan import inode_at
-from lookalike.items import CTIME, DIRECTORY, Item, read_items
+from lookalike.catalog.folders import folder_of
+from lookalike.catalog.items import CTIME, DIRECTORY, Item, read_items
+from lookalike.sources.local.scan import inode_at
 from lookalike_indexes import Ids, Mask
-from lookalike_indexes.tables import Tables
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.store.transaction import Transaction
 
 
 class Origins:

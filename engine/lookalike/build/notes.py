@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from lookalike.build.loading import Source
-from lookalike.folders import as_folder
-from lookalike_indexes.tables import Tables
+from lookalike.catalog.folders import as_folder
+from lookalike_indexes.store.tables import Tables
 
 _EXTRA_MODULES = {"heic": "pillow_heif", "raw": "rawpy"}
 

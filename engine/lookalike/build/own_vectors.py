@@ -11,10 +11,10 @@ from lookalike.build.columns import aligned, as_column, as_keys, by_name
 from lookalike.build.ingest import add_rows
 from lookalike.build.metadata import check_metadata
 from lookalike.build.report import Report
+from lookalike.catalog.items import check_key, holds_own_vectors
+from lookalike.catalog.settings import methods_of
 from lookalike.errors import InvalidInputError, MethodError
 from lookalike.features.feature import Feature
-from lookalike.items import check_key, holds_own_vectors
-from lookalike.settings import methods_of
 from lookalike_indexes.database import Database
 from lookalike_indexes.distances import checked_vectors
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from lookalike.build.loading import Loaded, Outcome, Skipped, Source, Task, each, read
 from lookalike.build.spool import Spool
-from lookalike.build.workers import Lost, Workers
 from lookalike.features.feature import Feature
 from lookalike.images.picture import Picture
+from lookalike.runtime.workers import Lost, Workers
 
 Result = TypeVar("Result")
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lookalike.errors import install_hint
-from lookalike.text import counted
+from lookalike.render.text import counted
 
 
 class Failure(NamedTuple):

@@ -18,8 +18,7 @@ from lookalike.build.scope import Scope
 from lookalike.build.session import Session
 from lookalike.build.spool import Spool
 from lookalike.build.stamps import Stamps, stored_numbers
-from lookalike.errors import NotAnImageError
-from lookalike.folders import (
+from lookalike.catalog.folders import (
     FolderSet,
     count_files,
     files_under,
@@ -28,14 +27,15 @@ from lookalike.folders import (
     known_mounts,
     lineage,
 )
-from lookalike.images.foreign import foreign_places
+from lookalike.errors import NotAnImageError
 from lookalike.images.formats import HEAD_BYTES, format_of, has_image_suffix
-from lookalike.images.scan import Found, Walk, directory_stamp, found, is_online
-from lookalike.progress import progress_bar
-from lookalike.text import counted
+from lookalike.render.text import counted
+from lookalike.runtime.progress import progress_bar
+from lookalike.sources.local.foreign import foreign_places
+from lookalike.sources.local.scan import Found, Walk, directory_stamp, found, is_online
 from lookalike_indexes import Ids, Mask
-from lookalike_indexes.tables import Tables
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.store.transaction import Transaction
 
 _CHUNK = 4096
 _LISTED = 3

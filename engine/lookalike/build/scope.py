@@ -10,8 +10,7 @@ import numpy as np
 from lookalike.build.exclusions import carried, exclusion_below, find_renamed
 from lookalike.build.globs import Exclude, globs_for
 from lookalike.build.loading import Source
-from lookalike.errors import InvalidInputError
-from lookalike.folders import (
+from lookalike.catalog.folders import (
     Folder,
     FolderSet,
     Spellings,
@@ -21,11 +20,12 @@ from lookalike.folders import (
     known_folders,
     lineage,
 )
-from lookalike.images.foreign import foreign_places, is_foreign
+from lookalike.errors import InvalidInputError
 from lookalike.images.globs import exclusion_patterns, matcher
-from lookalike.images.scan import is_clutter, is_passed_over
-from lookalike.text import counted
-from lookalike_indexes.tables import Tables
+from lookalike.render.text import counted
+from lookalike.sources.local.foreign import foreign_places, is_foreign
+from lookalike.sources.local.scan import is_clutter, is_passed_over
+from lookalike_indexes.store.tables import Tables
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from lookalike.build.loading import Extraction, Outcome, Skipped, Source
 from lookalike.build.reader import Reader
 from lookalike.build.report import Report
 from lookalike.build.spool import Spool
-from lookalike.build.workers import Workers
+from lookalike.catalog.settings import features_of, methods_of, with_methods
 from lookalike.errors import MethodError
 from lookalike.features.feature import Feature
 from lookalike.methods.method import Method
 from lookalike.methods.registry import to_record
-from lookalike.progress import progress_bar
-from lookalike.settings import features_of, methods_of, with_methods
+from lookalike.runtime.progress import progress_bar
+from lookalike.runtime.workers import Workers
 from lookalike_indexes import Matrix
 from lookalike_indexes.writer import Writer
 

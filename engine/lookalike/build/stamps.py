@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.build.loading import Source, digest_on_disk
-from lookalike.folders import FolderSet, files_under
-from lookalike.images.scan import Found
-from lookalike.items import CTIME, DIRECTORY, read_items
+from lookalike.catalog.folders import FolderSet, files_under
+from lookalike.catalog.items import CTIME, DIRECTORY, read_items
+from lookalike.sources.local.scan import Found
 from lookalike_indexes import Ids, Mask
-from lookalike_indexes.tables import Tables
-from lookalike_indexes.transaction import Transaction
+from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.store.transaction import Transaction
 
 # A new mount or a `chown` changes the stamps of every file. Past this many bytes, only some are read.
 READ_BUDGET = 256 << 20

@@ -21,16 +21,17 @@ from lookalike.build.report import Report
 from lookalike.build.rescan import Rescan
 from lookalike.build.scope import Scope
 from lookalike.build.session import BuildOptions, Session
+from lookalike.catalog.folders import files_under, known_folders, repointed
+from lookalike.catalog.items import check_key, holds_own_vectors
+from lookalike.catalog.settings import RETRAIN_DUE, is_retrain_due
 from lookalike.errors import ImageError, InvalidInputError, MethodError
-from lookalike.folders import files_under, known_folders, repointed
-from lookalike.images.scan import is_online
-from lookalike.items import check_key, digest_of, holds_own_vectors
 from lookalike.methods.method import Method
 from lookalike.methods.vectors import NO_IMAGES
-from lookalike.settings import RETRAIN_DUE, is_retrain_due
-from lookalike.text import counted, printable
+from lookalike.render.text import counted, printable
+from lookalike.sources.content import digest_of
+from lookalike.sources.local.scan import is_online
 from lookalike_indexes.database import Database
-from lookalike_indexes.tables import Tables
+from lookalike_indexes.store.tables import Tables
 
 log = logging.getLogger(__name__)
 

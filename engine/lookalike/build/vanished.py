@@ -6,9 +6,9 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from lookalike.build.notes import from_json, to_json
-from lookalike.items import Item
-from lookalike_indexes.tables import Tables
-from lookalike_indexes.transaction import Transaction
+from lookalike.catalog.items import Item
+from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.store.transaction import Transaction
 
 KEPT_DAYS = 90
 _DAY = 86_400

@@ -13,7 +13,7 @@ import click
 from lookalike.cli.options import index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import check_picture_path, save_picture, say, show, show_json, show_table
 from lookalike.errors import InvalidInputError
-from lookalike.text import counted
+from lookalike.render.text import counted
 
 if TYPE_CHECKING:
     from lookalike.duplicates import Duplicates, FolderComparison, Originals, Unchecked

@@ -12,7 +12,7 @@ import click
 from lookalike.cli.options import index_folder, index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import say, show, show_json
 from lookalike.errors import IndexNotFoundError, InvalidInputError
-from lookalike.text import counted
+from lookalike.render.text import counted
 
 if TYPE_CHECKING:
     from lookalike.build.report import Report
@@ -62,8 +62,8 @@ def index(
       lookalike index --method two-layer:words=200
     """
     from lookalike.build.globs import globs_for
+    from lookalike.catalog.folders import path_key
     from lookalike.collection import Collection
-    from lookalike.folders import path_key
     from lookalike.methods.registry import parse_method
 
     if exclude and not paths:
@@ -114,7 +114,7 @@ def retrain(workers: int | None, scheduler: str | None, folder: Path | None, as_
 
 @contextmanager
 def _build_options(workers: int | None, scheduler: str | None) -> Iterator["BuildOptions"]:
-    from lookalike.build.cluster import dask_executor
+    from lookalike.runtime.cluster import dask_executor
 
     try:
         with dask_executor(scheduler) if scheduler else nullcontext((None, None)) as (executor, threads):

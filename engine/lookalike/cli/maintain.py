@@ -9,10 +9,10 @@ import click
 from lookalike.cli.options import index_option, json_option, open_collection
 from lookalike.cli.output import say, show, show_json, show_table
 from lookalike.errors import InvalidInputError
-from lookalike.text import byte_size, counted
+from lookalike.render.text import byte_size, counted
 
 if TYPE_CHECKING:
-    from lookalike.info import FolderInfo, MethodInfo
+    from lookalike.catalog.info import FolderInfo, MethodInfo
 
 
 @click.command()

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lookalike.errors import InvalidInputError
-from lookalike.text import printable
+from lookalike.render.text import printable
 
 if TYPE_CHECKING:
     from PIL import Image

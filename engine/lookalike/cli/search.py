@@ -10,8 +10,8 @@ from lookalike.cli.output import check_picture_path, save_picture, say, show_jso
 from lookalike.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from lookalike.hits import Hits
-    from lookalike.search import SearchOptions
+    from lookalike.search.hits import Hits
+    from lookalike.search.searching import SearchOptions
 
 
 def _one_folder(_context: click.Context, _option: click.Parameter, folders: tuple[str, ...]) -> str | None:

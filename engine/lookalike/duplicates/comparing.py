@@ -8,18 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from lookalike.duplicates.evidence.loaded import LoadedImage
 from lookalike.duplicates.relations import Relation, relate
 from lookalike.errors import ImageError, MissingExtraError
-from lookalike.images.decode import read_image_file
-from lookalike.items import digest_of
+from lookalike.sources.content import Content, UnreachableError, digest_of
 
 if TYPE_CHECKING:
-    from lookalike.build.workers import Workers
+    from lookalike.runtime.workers import Workers
 
 _PAIRS_PER_BATCH = 16
-
-
-class Content(NamedTuple):
-    source: str | bytes  # a path, or the stored picture of an image without a file
-    digest: bytes | None  # what the file must still hold
 
 
 class Comparison(NamedTuple):
@@ -34,8 +28,11 @@ Findings: TypeAlias = list[Finding] | str  # one for each that was tried, or why
 
 def absence_of(content: Content) -> str | None:
     """Why the content is not where the index has it."""
-    found = _read(content)
-    return found if isinstance(found, str) else None
+    try:
+        content.read()
+    except UnreachableError as error:
+        return error.cause
+    return None
 
 
 def loaded(content: bytes, digest: bytes | None) -> LoadedImage:
@@ -56,7 +53,7 @@ def compare_with(subject: LoadedImage, others: Iterable[Content], patience: int)
 
 def compare_all(comparisons: Iterable[Comparison], pairs: int, workers: Workers) -> Iterator[Findings]:
     """In order. `pairs` is how many there are in all: a few are done before a worker could start."""
-    from lookalike.build.workers import Lost
+    from lookalike.runtime.workers import Lost
 
     if pairs <= _PAIRS_PER_BATCH:
         yield from _compare(list(comparisons))
@@ -92,22 +89,9 @@ def _related(subject: LoadedImage, other: LoadedImage) -> Finding:
 
 
 def _load(content: Content) -> LoadedImage | str:
-    found = _read(content)
     try:
-        return found if isinstance(found, str) else loaded(found, content.digest)
+        return loaded(content.read(), content.digest)
+    except UnreachableError as error:
+        return error.cause
     except (ImageError, MissingExtraError) as error:
         return f"cannot be decoded: {error}"
-
-
-def _read(content: Content) -> bytes | str:
-    if isinstance(content.source, bytes):
-        return content.source
-    try:
-        found = read_image_file(content.source)
-    except FileNotFoundError:
-        return "is offline or missing"
-    except OSError as error:
-        return f"cannot be read: {error.strerror or error}"
-    except ImageError:
-        found = b""
-    return found if digest_of(found) == content.digest else "has changed. Run: lookalike index"

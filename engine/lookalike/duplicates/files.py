@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from hashlib import file_digest
 from itertools import takewhile
 
-from lookalike.images.foreign import is_foreign
+from lookalike.catalog.items import Item
 from lookalike.images.formats import has_image_suffix
-from lookalike.items import Item
+from lookalike.sources.local.foreign import is_foreign
 
 # As file managers, browsers and sync programs name a second file.
 _NAMED_AS_A_COPY = re.compile(

@@ -12,23 +12,24 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lookalike.build.loading import Extraction, Skipped, Source
+from lookalike.catalog.folders import path_key
 from lookalike.duplicates.candidates.catalog import Catalog, prepare
-from lookalike.duplicates.comparing import Comparison, Content, compare_all
+from lookalike.duplicates.comparing import Comparison, compare_all
 from lookalike.duplicates.evidence.loaded import DENSE
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.originals import PATIENCE, Lookup, lookups
 from lookalike.duplicates.results import FolderComparison, Originals, Unchecked
 from lookalike.errors import InvalidInputError
-from lookalike.features.landmarks import Sketches
-from lookalike.folders import path_key
-from lookalike.images.scan import Walk
-from lookalike.progress import progress_bar
+from lookalike.features.landmarks.codes import LandmarkRows
+from lookalike.runtime.progress import progress_bar
+from lookalike.sources.content import Content
+from lookalike.sources.local.scan import Walk
 
 if TYPE_CHECKING:
-    from lookalike.build.workers import Workers
+    from lookalike.catalog.view import PathLike
     from lookalike.collection import Collection
-    from lookalike.view import PathLike
+    from lookalike.runtime.workers import Workers
 
 
 def compare_folder(
@@ -44,7 +45,7 @@ def compare_folder(
 
     extract: False never takes the writer's lock, and raises MethodError unless `is_prepared`.
     """
-    from lookalike.build.workers import Workers
+    from lookalike.runtime.workers import Workers
 
     if not os.path.isdir(root := path_key(folder)):
         raise InvalidInputError(f"there is no folder {root}")
@@ -52,6 +53,7 @@ def compare_folder(
     prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
     sources = [Source(*found) for found in walk.files()]
     unchecked = [Unchecked(path, f"cannot be read: {cause}") for path, cause in walk.unreadable.items()]
+    unchecked += [Unchecked(path, "is a program's library, a snapshot or a bin") for path in walk.foreign]
     known, new, variants = {}, [], {}
     with collection.reading() as view:
         catalog = Catalog(view)
@@ -120,5 +122,5 @@ def _shortlisted(
                     paths.append(source.key)
                     digests.append(facts["digest"])
             if paths:
-                opened = lookups(catalog, marks, Sketches(outcome.result[DENSE.key]), digests)
+                opened = lookups(catalog, marks, LandmarkRows(outcome.result[DENSE.key]), digests)
                 yield from zip(paths, digests, opened, strict=True)

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from lookalike.duplicates.candidates.catalog import require_images
 from lookalike.errors import InvalidInputError
-from lookalike.items import digest_of
-from lookalike_indexes.ledger import Ledger
+from lookalike.sources.content import digest_of
+from lookalike_indexes.store.ledger import Ledger
 
 if TYPE_CHECKING:
+    from lookalike.catalog.view import PathLike
     from lookalike.collection import Collection
-    from lookalike.view import PathLike
 
 _MARK = b"m"  # then an image's digest and the mark's name; the value says whether the mark names it twice
 

@@ -7,28 +7,29 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lookalike.catalog.folders import path_key
+from lookalike.catalog.items import Item, find_id
 from lookalike.duplicates.candidates.catalog import Catalog, prepare, problem_with
 from lookalike.duplicates.candidates.shortlist import shortlist
-from lookalike.duplicates.comparing import Content, Finding, compare_with, loaded
+from lookalike.duplicates.comparing import Finding, compare_with, loaded
 from lookalike.duplicates.evidence.loaded import LoadedImage
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.relations import Relation
 from lookalike.duplicates.results import Kind, Original, Originals, Unchecked
 from lookalike.errors import ImageError
-from lookalike.features.landmarks import Sketches
-from lookalike.folders import path_key
+from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.images.decode import ImageSource, read_image_file
-from lookalike.items import Item, digest_of, find_id
-from lookalike.text import counted
+from lookalike.render.text import counted
+from lookalike.sources.content import Content, digest_of
 
 if TYPE_CHECKING:
+    from lookalike.catalog.view import View
     from lookalike.collection import Collection
-    from lookalike.view import View
 
 PATIENCE = 32  # candidates that may turn out to be no copies, before the rest are given up
 MOST_CANDIDATES = 256
@@ -78,7 +79,7 @@ class Lookup:
     unchecked: list[Unchecked] = field(default_factory=list)
 
     def contents(self, catalog: Catalog) -> Iterator[Content]:
-        return (catalog.content(items[0]) for items in self.candidates)
+        return (catalog.view.content(items[0]) for items in self.candidates)
 
     def readable(self, items: list[Item]) -> list[Item]:
         problems = [problem_with(item) for item in items]
@@ -117,8 +118,8 @@ def _match(relation: Relation, item: Item, path: str | None, surroundings: Surro
     )
 
 
-def lookups(catalog: Catalog, marks: Marks, queries: Sketches, digests: list[bytes]) -> list[Lookup]:
-    listed = shortlist(queries, catalog.codebook().matches(queries), catalog.sketches, 1)
+def lookups(catalog: Catalog, marks: Marks, queries: LandmarkRows, digests: list[bytes]) -> list[Lookup]:
+    listed = shortlist(queries, catalog.codebook().matches(queries), catalog.landmarks, 1)
     top = listed.place < MOST_CANDIDATES
     askers, candidates = listed.query[top].tolist(), catalog.digests[listed.id[top]].tolist()
     items = catalog.items(sorted({*candidates, *filter(None, digests)}))
@@ -138,7 +139,7 @@ def _load(view: View, image: ImageSource) -> tuple[LoadedImage, bytes, str | Non
         return LoadedImage(image), digest_of(image) if isinstance(image, bytes) else b"", None
     id_ = find_id(view.snapshot, image)
     if id_ is not None and (item := view.items(np.array([id_]))[0]).folder is None:
-        return loaded(cast(bytes, view.source(item)), item.digest), item.digest or b"", None
+        return loaded(view.content(item).read(), item.digest), item.digest or b"", None
     path = path_key(image)
     try:
         content = read_image_file(path)

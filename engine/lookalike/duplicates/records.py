@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from lookalike.duplicates.relations import RELATION_VERSION, Relation
 from lookalike.methods.landmarks import LANDMARKS
-from lookalike_indexes.ledger import Ledger
+from lookalike_indexes.store.ledger import Ledger
 
 Pair: TypeAlias = tuple[bytes, bytes]  # two digests, the lesser first
 

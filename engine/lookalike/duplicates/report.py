@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from PIL import Image
 
+from lookalike.catalog.items import find_id
 from lookalike.duplicates.results import (
     Duplicates,
     FolderComparison,
@@ -26,9 +27,9 @@ from lookalike.duplicates.results import (
 from lookalike.errors import LookalikeError
 from lookalike.images.decode import decode
 from lookalike.images.picture import Picture
-from lookalike.items import find_id
-from lookalike.sheet import MAX_TILES, Tile, contact_sheet
-from lookalike.text import byte_size, counted, printable
+from lookalike.render.sheet import MAX_TILES, Tile, contact_sheet
+from lookalike.render.text import byte_size, counted, printable
+from lookalike.sources.content import Content
 
 if TYPE_CHECKING:
     from lookalike.collection import Collection
@@ -111,7 +112,7 @@ class Report:
         keys = islice((key for _, images in self.rows for key, _ in images), most)
         with collection.reading() as view:
             sources = [
-                key if find_id(view.snapshot, key) is None else view.source(view.item(key)) for key in keys
+                key if find_id(view.snapshot, key) is None else view.content(view.item(key)) for key in keys
             ]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             return iter(list(pool.map(_thumbnail, sources)))
@@ -148,9 +149,9 @@ def _row(image: str, found: Originals) -> tuple[str, list[tuple[str, str]]]:
     return os.path.basename(image), [(image, "query"), *matches]
 
 
-def _thumbnail(source: str | bytes) -> Picture | None:
+def _thumbnail(source: str | Content) -> Picture | None:
     try:
-        return decode(source, pixels=_THUMBNAIL_PIXELS).picture
+        return decode(source if isinstance(source, str) else source.read(), pixels=_THUMBNAIL_PIXELS).picture
     except (LookalikeError, OSError):
         return None
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from lookalike.evaluation.results import Evaluation
-from lookalike.text import printable
+from lookalike.render.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

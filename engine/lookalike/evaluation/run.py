@@ -14,8 +14,8 @@ from lookalike.evaluation.results import Evaluation, Protocol
 from lookalike.evaluation.trial import Trial
 from lookalike.evaluation.truth import Truth
 from lookalike.methods.method import Method
-from lookalike.progress import progress_bar
-from lookalike.text import counted
+from lookalike.render.text import counted
+from lookalike.runtime.progress import progress_bar
 
 if TYPE_CHECKING:
     from lookalike.collection import Collection

@@ -14,8 +14,8 @@ from lookalike.methods.method import Method, Query
 from lookalike_indexes.arrays import Ids, Mask
 
 if TYPE_CHECKING:
-    from lookalike.view import View
-    from lookalike_indexes.candidates import Candidates
+    from lookalike.catalog.view import View
+    from lookalike_indexes.query.candidates import Candidates
 
 _BATCH = 256  # queries whose vectors are in memory at once
 

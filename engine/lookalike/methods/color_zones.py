@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from lookalike.features.color.zones import ZoneColors
 from lookalike.features.feature import Feature
-from lookalike.features.zone_colors import ZoneColors
 from lookalike.methods.method import Method
 
 

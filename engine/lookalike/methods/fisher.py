@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lookalike.features.feature import Feature
-from lookalike.features.fisher_vector import FisherVector
+from lookalike.features.fisher.fisher_vector import FisherVector
 from lookalike.features.projection import unit
 from lookalike.methods.limits import MAX_SEED, require_range
 from lookalike.methods.method import Method, Query
 from lookalike_indexes import Matrix, Vector
 
 if TYPE_CHECKING:
-    from lookalike_indexes.candidates import Candidates
+    from lookalike_indexes.query.candidates import Candidates
 
 LINKS = 12  # from each image to its nearest
 PERSISTENCE = 0.9  # the share of a score that each step passes on

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-from lookalike.features.color_histogram import ColorHistogram, HistogramSpace
+from lookalike.features.color.histogram import ColorHistogram, HistogramSpace
 from lookalike.features.feature import Feature
 from lookalike.methods.limits import require_choice, require_range
 from lookalike.methods.method import Method

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lookalike.features.feature import Feature
-from lookalike.features.landmarks import Landmarks
+from lookalike.features.landmarks.codes import Landmarks
 from lookalike.methods.method import Method
 
 LANDMARKS = Landmarks()

@@ -12,7 +12,7 @@ from lookalike.features.feature import Feature
 from lookalike_indexes import Vector
 
 if TYPE_CHECKING:
-    from lookalike_indexes.candidates import Candidates
+    from lookalike_indexes.query.candidates import Candidates
 
 Query: TypeAlias = Mapping[str, Vector]  # the query's vectors, by `Feature.key`
 

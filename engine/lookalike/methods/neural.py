@@ -3,10 +3,10 @@
 from dataclasses import asdict, dataclass, field, replace
 from typing import ClassVar, Self
 
-from lookalike.features.embedding import Embedding
+from lookalike.features.neural.cache import exported
+from lookalike.features.neural.embedding import Embedding
+from lookalike.features.neural.network import Network, Precision, Side
 from lookalike.methods.method import Method
-from lookalike.networks.cache import exported
-from lookalike.networks.network import Network, Precision, Side
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from lookalike import methods
 from lookalike.errors import InvalidInputError, MethodError
 from lookalike.features.feature import Feature
 from lookalike.methods.method import DEFINED, Method
-from lookalike.text import FLAGS
+from lookalike.render.text import FLAGS
 
 DEFAULT_METHOD = "fisher"
 ENTRY_POINTS = "lookalike.methods"

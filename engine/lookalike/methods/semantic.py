@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from lookalike.features.neural.network import Side
 from lookalike.methods.method import Query
 from lookalike.methods.neural import Neural
-from lookalike.networks.network import Side
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from lookalike.features.block_texture import BlockTexture
-from lookalike.features.color_cluster import ColorCluster
-from lookalike.features.dominant_hues import DominantHues
 from lookalike.features.feature import Feature
+from lookalike.features.som_dwt.block_texture import BlockTexture
+from lookalike.features.som_dwt.color_cluster import ColorCluster
+from lookalike.features.som_dwt.dominant_hues import DominantHues
 from lookalike.methods.limits import MAX_SEED, require_choice, require_range
 from lookalike.methods.method import Method, Query
 
 if TYPE_CHECKING:
-    from lookalike_indexes.candidates import Candidates
+    from lookalike_indexes.query.candidates import Candidates
 
 Neighbors: TypeAlias = Literal[0, 1, 2, 3, 4, 8]
 Block: TypeAlias = Literal[2, 4, 8, 16]

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, cast
 
-from lookalike.features.band_texture import BandTexture
-from lookalike.features.color_statistics import ColorSpace, ColorStatistics
 from lookalike.features.feature import Feature
-from lookalike.features.fused import Fused
-from lookalike.features.surf import import_surf
-from lookalike.features.visual_words import Descriptor, VisualWords
+from lookalike.features.two_layer.band_texture import BandTexture
+from lookalike.features.two_layer.color_statistics import ColorSpace, ColorStatistics
+from lookalike.features.two_layer.fused import Fused
+from lookalike.features.two_layer.surf import import_surf
+from lookalike.features.two_layer.visual_words import Descriptor, VisualWords
 from lookalike.features.wavelet import Band
 from lookalike.methods.limits import MAX_SEED, require_choice, require_choices, require_range
 from lookalike.methods.method import Method, Query
 
 if TYPE_CHECKING:
-    from lookalike_indexes.candidates import Candidates
+    from lookalike_indexes.query.candidates import Candidates
 
 Part: TypeAlias = Literal["all", "words", "fused", "texture", "color"]
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from lookalike.duplicates import Group
 from lookalike.duplicates.report import describe
-from lookalike.text import printable
+from lookalike.render.text import printable
 
 _COLUMNS = ("group", "kind", "role", "key", "width", "height", "bytes", "frees")
 _STARTS_A_FORMULA = tuple("=+-@")

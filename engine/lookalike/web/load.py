@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lookalike.text import byte_size
+from lookalike.render.text import byte_size
 from lookalike.web.responses import overloaded, refusal
 
 Result = TypeVar("Result")

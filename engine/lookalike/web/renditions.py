@@ -1,15 +1,13 @@
 """An indexed image as a JPEG for the browser: always the content that was indexed, or an error."""
 
-import os
 from dataclasses import dataclass
 
 import cv2
 import xxhash
 
-from lookalike.errors import ImageError, OfflineError
-from lookalike.images.decode import DECODER_VERSION, decode, read_image_file
+from lookalike.images.decode import DECODER_VERSION, decode
 from lookalike.images.picture import Picture
-from lookalike.items import Item, digest_of
+from lookalike.sources.content import Content
 
 THUMBNAIL_PIXELS = 150_000
 LARGE_PIXELS = 3_000_000
@@ -20,39 +18,16 @@ _REVISION = 2  # raise it when some files would look different, and their vector
 
 @dataclass(frozen=True)
 class Rendition:
-    item: Item
-    source: str | bytes  # as `View.source` gives it
+    content: Content
     pixels: int
 
     def name(self) -> str:
         """Changes whenever the result could. It names the cache's file, and is the ETag."""
-        state: object = None
-        if isinstance(self.source, str):
-            try:
-                status = os.stat(self.source)
-            except OSError as error:
-                raise self._unreadable(error) from error
-            state = status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        recipe = self.item.digest, state, self.pixels, _QUALITY, DECODER_VERSION, _REVISION
+        recipe = self.content.digest, self.content.version(), self.pixels, _QUALITY, DECODER_VERSION
         return xxhash.xxh3_128_hexdigest(repr(recipe).encode())
 
     def jpeg(self) -> bytes:
-        content = self._file_content(self.source) if isinstance(self.source, str) else self.source
-        return to_jpeg(decode(content, pixels=self.pixels).picture)
-
-    def _file_content(self, path: str) -> bytes:
-        try:
-            content = read_image_file(path)
-        except OSError as error:
-            raise self._unreadable(error) from error
-        except ImageError:
-            content = b""
-        if digest_of(content) != self.item.digest:
-            raise OfflineError(f"{path} has changed since it was indexed. Run: lookalike index")
-        return content
-
-    def _unreadable(self, error: OSError) -> OfflineError:
-        return OfflineError(f"{self.item.key} cannot be read: {error.strerror}")
+        return to_jpeg(decode(self.content.read(), pixels=self.pixels).picture)
 
 
 def to_jpeg(picture: Picture) -> bytes:

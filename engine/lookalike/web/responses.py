@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from lookalike import errors
-from lookalike.text import printable
+from lookalike.render.text import printable
 
 _STATUSES = {
     errors.NotAnImageError: 415,

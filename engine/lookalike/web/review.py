@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from lookalike.catalog.items import Item
+from lookalike.catalog.view import View
 from lookalike.collection import Collection
 from lookalike.duplicates import Duplicates, Group
 from lookalike.duplicates.candidates.catalog import problem_with
 from lookalike.errors import LookalikeError
-from lookalike.items import Item
-from lookalike.view import View
 from lookalike.web.grouping import Grouping
 
 State: TypeAlias = Literal["unprepared", "idle", "running", "done", "failed"]

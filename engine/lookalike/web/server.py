@@ -13,7 +13,7 @@ import uvicorn
 
 from lookalike.collection import Collection
 from lookalike.errors import LookalikeError
-from lookalike.text import counted
+from lookalike.render.text import counted
 from lookalike.web.access import Access, is_loopback
 from lookalike.web.app import create_app
 from lookalike.web.cache import DEFAULT_BYTES, ThumbnailCache

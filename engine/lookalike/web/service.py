@@ -7,8 +7,8 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Response
 
+from lookalike.catalog.view import View
 from lookalike.collection import Collection
-from lookalike.view import View
 from lookalike.web.access import Access
 from lookalike.web.cache import ThumbnailCache
 from lookalike.web.load import Lane

@@ -9,20 +9,21 @@ from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
+from lookalike.catalog.items import Item, holds_own_vectors
 from lookalike.duplicates.candidates.codebook import Codebook
-from lookalike.duplicates.comparing import Content, absence_of
+from lookalike.duplicates.comparing import absence_of
 from lookalike.duplicates.files import precedence
 from lookalike.duplicates.results import Unchecked
 from lookalike.errors import IndexLockedError, MethodError
-from lookalike.features.landmarks import Sketches
-from lookalike.items import Item, holds_own_vectors
+from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.methods.landmarks import LANDMARKS, LandmarkMethod
+from lookalike.sources.content import Content
 from lookalike_indexes import Ids
 
 if TYPE_CHECKING:
     from lookalike.build.session import BuildOptions
+    from lookalike.catalog.view import View
     from lookalike.collection import Collection
-    from lookalike.view import View
 
 _CHUNK = 8192
 
@@ -72,13 +73,13 @@ class Catalog:
         self.view = view
         self.digests, self.distinct, self.repeated = view.snapshot.keep("contents", self._contents)
 
-    def sketches(self, ids: Ids) -> Sketches:
-        return Sketches(self.view.snapshot.vectors(LANDMARKS.key, ids)[0])
+    def landmarks(self, ids: Ids) -> LandmarkRows:
+        return LandmarkRows(self.view.snapshot.vectors(LANDMARKS.key, ids)[0])
 
     def codebook(self) -> Codebook:
-        def parts() -> Iterator[tuple[Ids, Sketches]]:
+        def parts() -> Iterator[tuple[Ids, LandmarkRows]]:
             for start in range(0, len(self.distinct), _CHUNK):
-                yield (ids := self.distinct[start : start + _CHUNK]), self.sketches(ids)
+                yield (ids := self.distinct[start : start + _CHUNK]), self.landmarks(ids)
 
         return self.view.snapshot.keep("codebook", lambda: Codebook(parts()))
 
@@ -89,9 +90,6 @@ class Catalog:
         for item in sorted(self.view.items(ids), key=precedence):
             found.setdefault(item.digest or b"", []).append(item)
         return found
-
-    def content(self, item: Item) -> Content:
-        return Content(self.view.source(item), item.digest)
 
     def without_landmarks(self) -> list[Unchecked]:
         cause = "has no landmarks yet. Run: lookalike index"

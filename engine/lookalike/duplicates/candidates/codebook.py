@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lookalike.features.landmarks import HALF_CODE, WEAK_BITS, Sketches
+from lookalike.features.landmarks.codes import HALF_CODE, WEAK_BITS, LandmarkRows
 from lookalike_indexes import Ids, Mask
 
 MOST_FLIPS = 5  # in the tail of a code; its head may differ only in the query's weak bits
@@ -33,13 +33,13 @@ class Matches:
 
 
 class Codebook:
-    def __init__(self, parts: Iterable[tuple[Ids, Sketches]]) -> None:
+    def __init__(self, parts: Iterable[tuple[Ids, LandmarkRows]]) -> None:
         """Each part is some ids, and their landmarks."""
         codes, names = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
-        for ids, sketches in parts:
-            filled = sketches.weak_bits() > 0
-            codes.append(sketches.codes()[filled])
-            names.append((ids[:, None] << _SLOT_BITS | np.arange(sketches.count))[filled])
+        for ids, rows in parts:
+            filled = rows.weak_bits() > 0
+            codes.append(rows.codes()[filled])
+            names.append((ids[:, None] << _SLOT_BITS | np.arange(rows.count))[filled])
         all_codes = np.concatenate(codes)
         # Sorting values is several times faster than argsort, so each carries its position.
         order = all_codes >> _UNSORTED_BITS << _NAME_BITS | np.arange(len(all_codes))
@@ -48,7 +48,7 @@ class Codebook:
         self._names = np.concatenate(names)[order]
         self._codes = np.pad(all_codes[order], _WHOLE_REACH, constant_values=(-1, 1 << 62))
 
-    def matches(self, queries: Sketches, reach: int = 256) -> Matches:
+    def matches(self, queries: LandmarkRows, reach: int = 256) -> Matches:
         """Where more than `reach` codes share a head, only those that sort next to the query's are seen.
 
         That keeps the work linear when thousands of images show the same logo or toolbar.
@@ -70,7 +70,7 @@ class Codebook:
         return Matches(*np.divmod(asker, queries.count), *np.divmod(name, 1 << _SLOT_BITS), flips.astype(int))
 
 
-def _probes(queries: Sketches) -> tuple[Ids, Ids]:
+def _probes(queries: LandmarkRows) -> tuple[Ids, Ids]:
     """Each code with every setting of its weak bits, and its landmark. Sorted, to spare the cache."""
     askers = np.flatnonzero(queries.weak_bits())
     probes, weak = queries.codes().ravel()[askers][None], queries.weak_bits().ravel()[askers]

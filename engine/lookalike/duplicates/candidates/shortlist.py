@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.duplicates.candidates.codebook import MOST_FLIPS, Matches
-from lookalike.features.landmarks import (
+from lookalike.features.landmarks.codes import (
     RELATIVE_POSE,
     THUMBNAIL,
+    LandmarkRows,
     Points,
-    Sketches,
     Spots,
     posed,
     posed_squares,
@@ -55,7 +55,9 @@ class _Placements:
         return _Placements(*(column[kept] for column in vars(self).values()))
 
 
-def shortlist(queries: Sketches, matches: Matches, read: Callable[[Ids], Sketches], votes: int) -> Shortlist:
+def shortlist(
+    queries: LandmarkRows, matches: Matches, read: Callable[[Ids], LandmarkRows], votes: int
+) -> Shortlist:
     """The images with that many landmarks in the query's arrangement, and a thumbnail that agrees with it."""
     whole = (matches.query_slot == 0) & (matches.slot == 0)
     kept = whole | ((matches.query_slot > 0) & (matches.slot > 0))
@@ -83,7 +85,7 @@ def _places(ascending: Ids) -> Ids:
     return np.arange(len(ascending)) - np.searchsorted(ascending, ascending)
 
 
-def _promise(queries: Sketches, images: Sketches, placed: _Placements) -> NDArray[np.float64]:
+def _promise(queries: LandmarkRows, images: LandmarkRows, placed: _Placements) -> NDArray[np.float64]:
     """Higher is likelier, and 0 is ruled out."""
     thumbnails = queries.thumbnails(placed.query), images.thumbnails(placed.row)
     extents = queries.extents(placed.query)[:, None], images.extents(placed.row)[:, None]
@@ -94,7 +96,9 @@ def _promise(queries: Sketches, images: Sketches, placed: _Placements) -> NDArra
     return np.where(agreement >= LEAST_AGREEMENT, promise, 0)
 
 
-def _place(queries: Sketches, images: Sketches, matches: Matches, rows: Ids, votes: int) -> _Placements:
+def _place(
+    queries: LandmarkRows, images: LandmarkRows, matches: Matches, rows: Ids, votes: int
+) -> _Placements:
     """One placement for each pair and pose: the best match, refined by those that agree with it."""
     here, there = queries.spots(matches.query, matches.query_slot), images.spots(rows, matches.slot)
     pose, whole = RELATIVE_POSE[here.pose, there.pose], matches.slot == 0

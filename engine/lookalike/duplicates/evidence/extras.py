@@ -15,7 +15,7 @@ from PIL.JpegImagePlugin import JpegImageFile
 from lookalike.images.decode import Decoded
 from lookalike.images.readers import pillow_plugin
 from lookalike.images.srgb import differs_from_srgb
-from lookalike.items import digest_of
+from lookalike.sources.content import digest_of
 
 # Any other format can hold what the decoder does not show: sensor data, layers, depth maps, more sizes.
 _PLAIN_FORMATS = ("jpeg", "png", "webp", "gif", "bmp", "tiff", "avif", "qoi")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from lookalike.duplicates.evidence.extras import Extras, extras_of
 from lookalike.duplicates.evidence.samples import Samples, samples_of
-from lookalike.features.landmarks import Landmarks, Sketches
+from lookalike.features.landmarks.codes import LandmarkRows, Landmarks
 from lookalike.images.decode import ImageSource, decode, read_stored
 from lookalike.images.picture import WORKING_PIXELS, Picture, size_for_area
 from lookalike.images.quiet import quietly
@@ -32,15 +32,15 @@ class LoadedImage:
         return self.detailed.resized(size_for_area((width, height), WORKING_PIXELS))
 
     @cached_property
-    def landmarks(self) -> Sketches:
+    def landmarks(self) -> LandmarkRows:
         """More than the index stores, so that a small crop still meets some of them."""
-        return Sketches(DENSE.extract(self.working)[None])
+        return LandmarkRows(DENSE.extract(self.working)[None])
 
     def stretched(self, factor: float) -> "LoadedImage":
         """The same image, with the landmarks that it would have if it were that much wider."""
         (width, height), other = self.working.size, copy(self)
         size = max(1, round(width * factor**0.5)), max(1, round(height / factor**0.5))
-        other.landmarks = Sketches(DENSE.extract(self.working.resized(size))[None])
+        other.landmarks = LandmarkRows(DENSE.extract(self.working.resized(size))[None])
         return other
 
     @cached_property

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lookalike.duplicates.evidence.alignment import Transform, homogeneous, refined
 from lookalike.duplicates.evidence.loaded import LoadedImage
-from lookalike.features.landmarks import POSES, RELATIVE_POSE, Points, Sketches, posed
+from lookalike.features.landmarks.codes import POSES, RELATIVE_POSE, LandmarkRows, Points, posed
 
 _MOST_FLIPS = 11  # of 48
 _INLIER_DISTANCE = 0.015  # in a picture scaled to an area of 1
@@ -31,9 +31,9 @@ def alignments(first: LoadedImage, second: LoadedImage) -> Iterator[Transform]:
         yield frame if (transform := fitted(frame)) is None else transform
 
 
-def _by_landmarks(first: Sketches, second: Sketches) -> list[Transform]:
+def _by_landmarks(first: LandmarkRows, second: LandmarkRows) -> list[Transform]:
     """The likeliest first. There is a second one where a picture is nearly symmetric."""
-    counts = [np.count_nonzero(sketch.weak_bits()) for sketch in (first, second)]
+    counts = [np.count_nonzero(rows.weak_bits()) for rows in (first, second)]
     if not all(counts):
         return []
     flips = np.bitwise_count(first.codes()[0, 1 : counts[0], None] ^ second.codes()[0, 1 : counts[1]])
@@ -59,7 +59,7 @@ def _by_landmarks(first: Sketches, second: Sketches) -> list[Transform]:
     return [_between(*extents, fit) for count, fit in fits[:2] if 2 * count > fits[0][0]]
 
 
-def _frame_to_frame(first: Sketches, second: Sketches) -> Transform | None:
+def _frame_to_frame(first: LandmarkRows, second: LandmarkRows) -> Transform | None:
     """Corner on corner, if the pictures look alike as wholes. It needs no landmarks in common."""
     if not first.weak_bits().any() or not second.weak_bits().any():
         return None

@@ -14,7 +14,7 @@ from lookalike.duplicates.groups.grouping import Grouping
 from lookalike.duplicates.groups.members import copy_group
 from lookalike.duplicates.records import Pair, Records, pair_of
 from lookalike.duplicates.results import Duplicates
-from lookalike.progress import progress_bar
+from lookalike.runtime.progress import progress_bar
 from lookalike_indexes import Ids
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def find_groups(
     variants: also group the images that show the same shot and are not spare.
     extract: False never takes the writer's lock, and raises MethodError unless `is_prepared`.
     """
-    from lookalike.build.workers import Workers
+    from lookalike.runtime.workers import Workers
 
     pool = Workers(workers, executor)
     prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
@@ -68,9 +68,9 @@ def _shortlist_new(catalog: Catalog, records: Records, threads: int, progress: b
     codebook = catalog.codebook()
 
     def candidates(chunk: Ids) -> Iterator[Pair]:
-        queries = catalog.sketches(chunk)
+        queries = catalog.landmarks(chunk)
         matches = codebook.matches(queries, _REACH)
-        listed = shortlist(queries, matches.where(chunk[matches.query] != matches.id), catalog.sketches, 2)
+        listed = shortlist(queries, matches.where(chunk[matches.query] != matches.id), catalog.landmarks, 2)
         top = listed.place < CANDIDATES
         return map(
             pair_of, *(catalog.digests[side[top]].tolist() for side in (chunk[listed.query], listed.id))

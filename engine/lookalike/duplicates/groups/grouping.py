@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
+from lookalike.catalog.items import Item
 from lookalike.duplicates.candidates.catalog import Catalog, problem_with
 from lookalike.duplicates.comparing import Comparison, absence_of, compare_all
 from lookalike.duplicates.files import Surroundings, precedence
@@ -16,10 +17,9 @@ from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.records import Records
 from lookalike.duplicates.relations import Relation
 from lookalike.duplicates.results import Group, Unchecked
-from lookalike.items import Item
 
 if TYPE_CHECKING:
-    from lookalike.build.workers import Workers
+    from lookalike.runtime.workers import Workers
 
 _OTHERS = 16  # in one comparison, so that a large group spreads over the workers
 _RELATIONS_PER_COMMIT = 200
@@ -127,7 +127,9 @@ class Grouping:
 
     def _compare(self, wanted: list[tuple[bytes, list[bytes]]]) -> None:
         def comparison(leader: bytes, others: list[bytes]) -> Comparison:
-            first, *rest = (self._catalog.content(self._items[digest][0]) for digest in (leader, *others))
+            first, *rest = (
+                self._catalog.view.content(self._items[digest][0]) for digest in (leader, *others)
+            )
             return Comparison(first, rest, len(rest))
 
         relations: dict[tuple[bytes, bytes], Relation | None] = {}
@@ -156,7 +158,7 @@ class Grouping:
         files = [item for item in items if item.folder is not None and item.id not in self._confirmed]
         self._confirmed.update(item.id for item in files)
         with ThreadPoolExecutor(self._workers.count) as threads:
-            problems = list(threads.map(absence_of, map(self._catalog.content, files)))
+            problems = list(threads.map(absence_of, map(self._catalog.view.content, files)))
         for item, problem in zip(files, problems, strict=True):
             if problem:
                 self._leave_out(item, problem)

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from lookalike.catalog.items import Item
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.records import Records
 from lookalike.duplicates.relations import DOUBT
 from lookalike.duplicates.results import Group, Member
-from lookalike.items import Item
 
 
 def split_by_keeper(images: Sequence[Item], surroundings: Surroundings) -> Iterator[list[Item]]:

@@ -9,15 +9,15 @@ import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from lookalike.catalog.folders import folder_sizes
+from lookalike.catalog.view import View
 from lookalike.errors import InvalidInputError, MethodError
-from lookalike.folders import folder_sizes
 from lookalike.methods.som_dwt import SomDwt
-from lookalike.text import printable
-from lookalike.view import View
+from lookalike.render.text import printable
 from lookalike.web.api.records import Filters, Image, existing, images
 from lookalike.web.service import Served
 from lookalike_indexes import Ids
-from lookalike_indexes.candidates import Candidates
+from lookalike_indexes.query.candidates import Candidates
 
 MAX_PAGE = 1_000
 MAX_FOLDERS = 100

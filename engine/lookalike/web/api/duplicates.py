@@ -8,11 +8,11 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response, UploadFile
 from pydantic import Field
 
+from lookalike.catalog.view import View
 from lookalike.duplicates import Group, Originals, is_prepared
 from lookalike.duplicates.candidates.catalog import require_images
 from lookalike.duplicates.report import describe
-from lookalike.text import printable
-from lookalike.view import View
+from lookalike.render.text import printable
 from lookalike.web.api.records import Body, Image, indexed_key
 from lookalike.web.export import as_csv
 from lookalike.web.responses import Json

@@ -54,7 +54,7 @@ async def _picture(
             (item,) = view.items(existing(view, id_))
             if item.digest is None:
                 raise HTTPException(404, f"'{item.key}' is a vector, and has no picture")
-            rendition = Rendition(item, view.source(item), pixels)
+            rendition = Rendition(view.content(item), pixels)
         name = rendition.name()
         return rendition, name, cache.get(name) if cache and name not in known else None
 

@@ -10,10 +10,10 @@ import numpy as np
 from fastapi import HTTPException
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from lookalike.filters import MAX_FILTERS
-from lookalike.items import Item
-from lookalike.text import printable
-from lookalike.view import View
+from lookalike.catalog.items import Item
+from lookalike.catalog.view import View
+from lookalike.render.text import printable
+from lookalike.search.filters import MAX_FILTERS
 from lookalike_indexes import Ids
 
 

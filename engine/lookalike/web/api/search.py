@@ -11,14 +11,14 @@ from fastapi import APIRouter, Form, Request, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
+from lookalike.catalog.items import Key
+from lookalike.catalog.view import View
 from lookalike.errors import InvalidInputError, MethodError
-from lookalike.exclusions import Exclusion, nothing_to_exclude
 from lookalike.images.decode import Region
-from lookalike.items import Key
 from lookalike.methods.method import Method
-from lookalike.queries import Example
-from lookalike.search import Search, text_method
-from lookalike.view import View
+from lookalike.search.exclusions import Exclusion, nothing_to_exclude
+from lookalike.search.queries import Example
+from lookalike.search.searching import Search, text_method
 from lookalike.web.api.records import Body, Filters, Image, images, indexed_key
 from lookalike.web.load import JSON_BYTES
 from lookalike.web.service import Served

@@ -5,8 +5,8 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from lookalike.info import Info
-from lookalike.items import holds_own_vectors
+from lookalike.catalog.info import Info
+from lookalike.catalog.items import holds_own_vectors
 from lookalike.web import load
 from lookalike.web.api.browse import map_method
 from lookalike.web.api.search import methods_by_label

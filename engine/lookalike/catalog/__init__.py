@@ -1,0 +1,1 @@
+"""What an index knows: its items, fields, folders and models."""

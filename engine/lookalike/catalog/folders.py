@@ -1,0 +1,163 @@
+"""Paths as keys, and the folders that an index follows."""
+
+from __future__ import annotations
+
+import os
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Container, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
+
+import numpy as np
+
+from lookalike_indexes import Mask
+
+if TYPE_CHECKING:
+    from lookalike_indexes.store.manifest import Manifest
+    from lookalike_indexes.store.tables import Tables
+
+
+Witness: TypeAlias = list[Any]  # a file's path inside a place ("" for the place itself), size, mtime, inode
+
+
+class Place(TypedDict):
+    """A folder or a file that an exclusion is about, and what to know it by once it is renamed."""
+
+    witnesses: list[Witness]
+    followed: bool  # it has been renamed, and no glob matches it now
+
+
+class Folder(TypedDict):
+    exclude: list[str]
+    real: str  # with links resolved, so that other spellings of its paths can be recognised
+    places: NotRequired[dict[str, Place]]
+
+
+class FolderSet:
+    """Some folders, with all that is below them. It keeps only the outermost, in order."""
+
+    def __init__(self, folders: Iterable[str]) -> None:
+        self._prefixes: list[str] = []
+        for prefix in sorted(map(as_folder, folders)):
+            if not (self._prefixes and prefix.startswith(self._prefixes[-1])):
+                self._prefixes.append(prefix)
+
+    def __iter__(self) -> Iterator[str]:
+        return map(os.path.dirname, self._prefixes)
+
+    def __contains__(self, path: str) -> bool:
+        return self.enclosing(path) is not None
+
+    def enclosing(self, path: str) -> str | None:
+        path += os.sep
+        at = bisect_right(self._prefixes, path) - 1
+        return (
+            os.path.dirname(self._prefixes[at]) if at >= 0 and path.startswith(self._prefixes[at]) else None
+        )
+
+
+def known_folders(manifest: Manifest) -> dict[str, Folder]:
+    """One lies inside another only if it has exclusions of its own, or a walk would pass it over."""
+    folders: dict[str, Folder] = manifest.settings["folders"]
+    return folders
+
+
+def followed(folder: Folder) -> list[str]:
+    """What is excluded because of the name that it had before."""
+    return [path for path, place in folder.get("places", {}).items() if place["followed"]]
+
+
+def known_mounts(manifest: Manifest) -> list[str]:
+    """The mount points that scans have come across."""
+    mounts: list[str] = manifest.settings["mounts"]
+    return mounts
+
+
+def path_key(path: str | os.PathLike[str]) -> str:
+    """A file's key. Links are not resolved, so that keys are the paths that the user knows."""
+    return os.path.abspath(os.path.expanduser(path))
+
+
+def as_folder(path: str) -> str:
+    """With the trailing separator, which keeps `/a/b` from being a prefix of `/a/bc`."""
+    return os.path.join(path, "")
+
+
+def folder_of(key: str) -> str:
+    return key[: key.rfind(os.sep) + 1]
+
+
+def lineage(path: str) -> Iterator[str]:
+    """The path, and then each of its parents."""
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def is_nested(path: str, folders: Container[str]) -> bool:
+    """Whether one of the folders lies above the path."""
+    return any(parent != path and parent in folders for parent in lineage(path))
+
+
+def repointed(path: str, old: str, new: str) -> str:
+    return os.path.normpath(os.path.join(new, as_folder(path).removeprefix(as_folder(old))))
+
+
+class Spellings:
+    """A known folder may be reached through links. Its files keep the one spelling that the index has."""
+
+    def __init__(self, known: dict[str, Folder]) -> None:
+        self._known = known
+        self._by_real_path = {folder["real"]: path for path, folder in known.items()}
+
+    def of(self, given: str | os.PathLike[str]) -> str:
+        path = path_key(given)
+        if not self._known or "\0" in path or any(parent in self._known for parent in lineage(path)):
+            return path
+        # A link to a file is an image of its own.
+        real = os.path.realpath(path) if os.path.isdir(path) else _with_real_folder(path)
+        for parent in lineage(real):
+            if parent in self._by_real_path:
+                return repointed(real, parent, self._by_real_path[parent])
+        return path
+
+    def add(self, path: str, exclude: list[str]) -> None:
+        self._known[path] = {"exclude": exclude, "real": os.path.realpath(path)}
+        self._by_real_path[self._known[path]["real"]] = path
+
+
+def files_under(tables: Tables, folders: Iterable[str]) -> Mask:
+    """By id: the files at any depth below these folders."""
+    wanted = FolderSet(folders)
+    codes = [code for code, folder in _folder_codes(tables) if folder in wanted] if any(wanted) else []
+    if not codes:
+        return np.zeros(tables.manifest.next_id, bool)
+    stored, found = tables.whole_field("folder")
+    return found & np.isin(stored, np.array(codes, np.uint64))
+
+
+def count_files(tables: Tables, folders: Iterable[str]) -> dict[str, int]:
+    """How many files are at any depth below each of these folders."""
+    wanted = list(folders)
+    sizes = folder_sizes(tables) if wanted else Counter()
+    return {folder: sizes[folder] for folder in wanted}
+
+
+def folder_sizes(tables: Tables) -> Counter[str]:
+    """Every folder with files at some depth below it, and how many."""
+    stored, found = tables.whole_field("folder")
+    codes, counts = np.unique(stored[found], return_counts=True)
+    own, sizes = dict(zip(codes.tolist(), counts.tolist(), strict=True)), Counter[str]()
+    for code, folder in _folder_codes(tables):
+        if code in own:
+            sizes.update(dict.fromkeys(lineage(os.path.dirname(folder)), own[code]))
+    return sizes
+
+
+def _folder_codes(tables: Tables) -> Iterable[tuple[int, str]]:
+    return tables.texts("folder") if "folder" in tables.manifest.fields else ()
+
+
+def _with_real_folder(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.realpath(folder), name)

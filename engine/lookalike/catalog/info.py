@@ -1,0 +1,79 @@
+"""What an index holds, and whether it needs attention."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from lookalike.catalog.folders import count_files, followed, known_folders
+from lookalike.catalog.settings import fit_of, is_retrain_due
+from lookalike.catalog.view import View
+from lookalike.methods.method import Method
+from lookalike.methods.registry import options_of
+from lookalike.search.filters import field_kinds
+from lookalike.sources.local.scan import is_online
+
+
+@dataclass(frozen=True)
+class MethodInfo:
+    label: str
+    options: dict[str, Any]
+    lacking: int  # images whose features are still to be extracted
+    fitted_on: int | None  # the collection's size when the models were fitted
+    retrain_due: bool
+    estimated_recall: float | None  # at 10; None where search is exact
+
+
+@dataclass(frozen=True)
+class FolderInfo:
+    path: str
+    images: int
+    exclude: list[str]
+    online: bool
+
+
+@dataclass(frozen=True)
+class Info:
+    path: str
+    images: int
+    methods: list[str]
+    method_details: list[MethodInfo]
+    folders: list[FolderInfo]
+    fields: dict[str, str]  # that filters can name, with their kinds
+    format: int
+    disk_bytes: int
+
+
+def describe_index(view: View, disk_bytes: int) -> Info:
+    manifest = view.snapshot.manifest
+    methods = [_describe_method(view, method) for method in view.methods]
+    known = known_folders(manifest)
+    counts = view.snapshot.keep("folder sizes", lambda: count_files(view.snapshot, known))
+    folders = [
+        FolderInfo(path, counts[path], folder["exclude"] + followed(folder), is_online(path))
+        for path, folder in known.items()
+    ]
+    labels = [view.label(method) for method in view.all_methods if not method.auxiliary]
+    return Info(
+        str(view.folder),
+        len(view),
+        labels,
+        methods,
+        folders,
+        field_kinds(manifest),
+        manifest.format,
+        disk_bytes,
+    )
+
+
+def _describe_method(view: View, method: Method) -> MethodInfo:
+    manifest = view.snapshot.manifest
+    spaces = [feature.key for feature in method.features if feature.key in manifest.spaces]
+    fits = [fit for space in spaces if (fit := fit_of(manifest, space))]
+    recalls = [recall for space in spaces if (recall := view.snapshot.estimated_recall(space)) is not None]
+    return MethodInfo(
+        view.label(method),
+        options_of(method),
+        lacking=view.count_lacking(method),
+        fitted_on=min((fit.images for fit in fits), default=None),
+        retrain_due=is_retrain_due(view.snapshot, spaces),
+        estimated_recall=min(recalls, default=None),
+    )

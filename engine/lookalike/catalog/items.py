@@ -1,0 +1,94 @@
+"""What an index knows about an image besides its vectors."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from lookalike.catalog.folders import Spellings, known_folders
+from lookalike.errors import InvalidInputError
+from lookalike_indexes import Ids
+
+if TYPE_CHECKING:
+    from lookalike_indexes.store.manifest import Manifest
+    from lookalike_indexes.store.tables import Tables
+
+MAX_KEY_LENGTH = 32_768
+FILTERABLE = {"size": "number", "width": "number", "height": "number", "format": "text", "taken": "time"}
+# What only rescans read. No field of a user's, in any index, has "!" in its name.
+CTIME, DIRECTORY = "!ctime", "!directory"
+BUILD = "!build"  # one more than the first id of the build that added the file
+_STAMPS = (CTIME, DIRECTORY, BUILD)
+INTERNAL = ("digest", "mtime", "inode", "folder", *_STAMPS)
+
+
+class Key(str):
+    """A query that names an indexed image. Unlike a plain string, it is never taken for a file to read."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """Users' own vectors have only a key and metadata."""
+
+    id: int
+    key: str
+    digest: bytes | None = None  # of the content
+    mtime: float | None = None
+    inode: int | None = None
+    folder: str | None = None  # None unless the image is a file
+    size: int | None = None  # in bytes
+    width: int | None = None
+    height: int | None = None
+    format: str | None = None
+    taken: datetime | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+def read_items(tables: Tables, ids: Ids, *, metadata: bool = True) -> list[Item]:
+    items, reserved = [], reserved_fields(tables.manifest)
+    names = [
+        name for name in tables.manifest.fields if name not in _STAMPS and (metadata or name in reserved)
+    ]
+    columns: dict[str, list[Any]] = {name: tables.values(name, ids) for name in names}
+    for row, (id_, key) in enumerate(zip(ids.tolist(), tables.keys(ids), strict=True)):
+        values = {name: column[row] for name, column in columns.items() if column[row] is not None}
+        built_in = {name: values.pop(name) for name in reserved if name in values}
+        items.append(Item(id_, key, **built_in, metadata=values))
+    return items
+
+
+def find_id(tables: Tables, key: str | os.PathLike[str]) -> int | None:
+    """By key, or by any spelling of a file's path."""
+    if not isinstance(key, str | os.PathLike):
+        raise InvalidInputError(f"a key is a string or a path, not {type(key).__name__}")
+    found = tables.id_of(os.fspath(key))
+    return tables.id_of(spelling_of(tables, key)) if found is None else found
+
+
+def required_id(tables: Tables, key: str | os.PathLike[str]) -> int:
+    if (id_ := find_id(tables, key)) is None:
+        raise InvalidInputError(f"'{os.fspath(key)}' is not in the index")
+    return id_
+
+
+def spelling_of(tables: Tables, path: str | os.PathLike[str]) -> str:
+    return Spellings(known_folders(tables.manifest)).of(path)
+
+
+def reserved_fields(manifest: Manifest) -> tuple[str, ...]:
+    """Those that lookalike fills in. Beside users' own vectors, `width` and the like are theirs too."""
+    return INTERNAL if holds_own_vectors(manifest) else (*INTERNAL, *FILTERABLE)
+
+
+def holds_own_vectors(manifest: Manifest) -> bool:
+    return bool(manifest.settings["methods"][0]["name"] == "vectors")
+
+
+def check_key(key: object) -> str:
+    if not isinstance(key, str) or not 0 < len(key) <= MAX_KEY_LENGTH:
+        raise InvalidInputError(
+            f"a key must be a string of 1 to {MAX_KEY_LENGTH:,} characters, not {key!r:.60}"
+        )
+    return key

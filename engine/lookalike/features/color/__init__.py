@@ -1,0 +1,1 @@
+"""Colour histograms, whole and by zone."""

@@ -1,0 +1,1 @@
+"""Short codes for spots of a picture, by which copies are found."""

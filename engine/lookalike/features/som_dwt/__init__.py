@@ -1,0 +1,1 @@
+"""The features of Huneiti and Daoud, 2015."""

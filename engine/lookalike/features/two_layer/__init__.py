@@ -1,0 +1,1 @@
+"""The features of Salih and Abdulla, 2021."""

@@ -1,0 +1,1 @@
+"""Showing things to people: sheets, thumbnails, reports and text."""

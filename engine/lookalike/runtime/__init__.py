@@ -1,0 +1,1 @@
+"""Processes and threads: workers, child processes, BLAS and progress."""

@@ -1,0 +1,1 @@
+"""The way of a query, from a request to its hits."""

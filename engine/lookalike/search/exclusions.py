@@ -1,0 +1,55 @@
+"""The images that a search is told to leave out."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lookalike.catalog.folders import files_under, folder_sizes, path_key
+from lookalike.catalog.items import Key, find_id, spelling_of
+from lookalike.errors import InvalidInputError
+from lookalike_indexes import Ids
+from lookalike_indexes.query.snapshot import Snapshot
+
+Exclusion: TypeAlias = str | os.PathLike[str] | int  # a key, a folder or an id
+
+
+def excluded_ids(snapshot: Snapshot, exclusions: Exclusion | Iterable[Exclusion] | None) -> Ids:
+    """The index says what each name stands for, so a folder need not be online."""
+    ids, folders = [], []
+    for name in _listed(exclusions):
+        if isinstance(name, int | np.integer) and not isinstance(name, bool):
+            ids.append(_issued(snapshot, int(name)))
+        elif (id_ := find_id(snapshot, name)) is not None:
+            ids.append(id_)
+        elif isinstance(name, Key) or not os.path.isfile(path_key(name)):  # a query need not be indexed
+            folders.append(_indexed_folder(snapshot, name))
+    named = np.array(ids, np.int64)
+    return np.append(named, np.flatnonzero(files_under(snapshot, folders))) if folders else named
+
+
+def nothing_to_exclude(name: str) -> InvalidInputError:
+    hint = "Patterns are not expanded" if set(name) & set("*?[") else "Give a key, or the path of a folder"
+    return InvalidInputError(f"cannot exclude '{name}': it is no image or folder of the index. {hint}")
+
+
+def _listed(given: Any) -> Iterable[Any]:
+    if given is None:
+        return ()
+    return given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
+
+
+def _issued(snapshot: Snapshot, id_: int) -> int:
+    """The image may have been removed since it was a hit. Its id is never given to another."""
+    if not 0 <= id_ < snapshot.manifest.next_id:
+        raise InvalidInputError(f"cannot exclude {id_}: no image has had that id")
+    return id_
+
+
+def _indexed_folder(snapshot: Snapshot, name: str | os.PathLike[str]) -> str:
+    folder = spelling_of(snapshot, name)
+    # An empty name would pass for the current folder.
+    if not name or folder not in snapshot.keep("every folder", lambda: folder_sizes(snapshot)):
+        raise nothing_to_exclude(os.fspath(name))
+    return folder

@@ -1,0 +1,136 @@
+"""From what a user searches with (a file, bytes, pixels, a key or a vector) to the query's vectors."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from lookalike.catalog.folders import path_key
+from lookalike.catalog.items import Key, find_id
+from lookalike.catalog.view import View
+from lookalike.errors import ImageError, InvalidInputError, MethodError
+from lookalike.images.decode import ImageSource, Region, decode, read_image_file
+from lookalike.images.picture import Picture
+from lookalike.methods.method import Method, Query
+from lookalike.methods.vectors import NO_IMAGES, Vectors
+from lookalike.sources.content import digest_of
+
+Example: TypeAlias = ImageSource | Key | Sequence[float]
+
+_FILES_AT_ONCE = 64
+
+
+class _Row(int):
+    """The id of an indexed image whose file is not to be read."""
+
+
+def describe(view: View, method: Method, example: Example, region: Region | None = None) -> Query:
+    return _look_up(view, method, example, region)()
+
+
+def describe_many(view: View, method: Method, examples: Sequence[Example]) -> list[Query]:
+    if all(map(_is_vector, examples)):
+        return [_vector_query(method, example, None) for example in examples]
+    if len(examples) == 1 or all(isinstance(example, Key) for example in examples):
+        return [describe(view, method, example) for example in examples]
+    queries: list[Query] = []
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        for start in range(0, len(examples), _FILES_AT_ONCE):
+            some = examples[start : start + _FILES_AT_ONCE]
+            pending = [threads.submit(_look_up(view, method, example, None)) for example in some]
+            queries += [query.result() for query in pending]
+    return queries
+
+
+def picture_of(view: View, example: Example, region: Region | None = None) -> Picture:
+    """The query as a person would see it."""
+    with _naming(example):
+        return _decoder(view, _source(view, example), region)()
+
+
+def _look_up(view: View, method: Method, example: Any, region: Region | None) -> Callable[[], Query]:
+    """Does all that needs the snapshot, which serves one thread. Any thread can call what it returns."""
+    if _is_vector(example):
+        return lambda: _vector_query(method, example, region)
+    if isinstance(method, Vectors):
+        if not isinstance(example, str):
+            shape = f"a query is one vector, not an array of shape {np.shape(example)}"
+            raise InvalidInputError(shape) if isinstance(example, np.ndarray) else MethodError(NO_IMAGES)
+        example = Key(example)
+    with _naming(example):
+        source = _source(view, example)
+        if region is None and (stored := _stored_query(view, method, source)):
+            return lambda: stored
+        decoded = _decoder(view, source, region)
+    # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
+    features = [view.fitted(feature) for feature in method.features] if view.is_ready(method) else []
+
+    def extract() -> Query:
+        with _naming(example):
+            picture = decoded()
+        return {feature.key: feature.extract(picture) for feature in features}
+
+    return extract
+
+
+def _source(view: View, example: Any) -> Any:
+    """A `_Row`, or something to decode."""
+    if not isinstance(example, str | os.PathLike):
+        return bytes(example) if isinstance(example, bytearray | memoryview) else example
+    id_ = find_id(view.snapshot, example)
+    if isinstance(example, Key):
+        return _Row(view.item(example).id if id_ is None else id_)
+    if id_ is not None and view.snapshot.values("folder", np.array([id_])) == [None]:
+        return _Row(id_)
+    try:
+        return read_image_file(path_key(example))
+    except (OSError, ValueError) as error:  # a NUL in the path is the latter
+        if id_ is None:
+            raise ImageError(getattr(error, "strerror", error)) from error
+        return _Row(id_)
+
+
+def _stored_query(view: View, method: Method, source: Any) -> Query | None:
+    """Content that is in the index has its vectors there already."""
+    id_: int | None = source if isinstance(source, _Row) else None
+    if isinstance(source, bytes):
+        id_ = view.snapshot.first_with_digest(digest_of(source))
+    if id_ is None or not view.is_ready(method):
+        return None
+    (stored,) = view.stored_queries(method, np.array([id_]))
+    return stored if all(feature.key in stored for feature in method.features) else None
+
+
+def _decoder(view: View, source: Any, region: Region | None) -> Callable[[], Picture]:
+    if isinstance(source, _Row):
+        picture = view.picture(view.items(np.array([source]))[0], region=region)
+        return lambda: picture
+    return lambda: decode(source, region=region).picture
+
+
+def _is_vector(example: object) -> bool:
+    return example.ndim == 1 if isinstance(example, np.ndarray) else isinstance(example, list | tuple)
+
+
+def _vector_query(method: Method, example: Any, region: Region | None) -> Query:
+    if len(method.features) > 1 or region is not None:
+        cause = "a vector has no region" if region else f"'{method.name}' has several features"
+        raise InvalidInputError(f"cannot search by a vector: {cause}")
+    with suppress(ValueError):  # from rows of unequal length
+        if (vector := np.asarray(example)).dtype.kind in "fiub":
+            return {method.features[0].key: vector}
+    raise InvalidInputError(
+        "a list must be a vector of numbers. To search with several images, use search_many"
+    )
+
+
+@contextmanager
+def _naming(example: object) -> Iterator[None]:
+    try:
+        yield
+    except ImageError as error:
+        name = os.fspath(example) if isinstance(example, str | os.PathLike) else "that image"
+        raise type(error)(f"cannot search with {name}: {error}") from error

@@ -1,0 +1,1 @@
+"""Files in folders. Inodes, mounts, links and letter case are known here alone."""

@@ -1,0 +1,1 @@
+"""Searching one commit: snapshots, candidates and predicates."""

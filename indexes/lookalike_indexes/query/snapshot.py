@@ -1,0 +1,127 @@
+"""One committed state of a database, as a query sees it."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
+
+import lmdb
+import numpy as np
+
+from lookalike_indexes.arrays import Ids, Mask, Matrix
+from lookalike_indexes.errors import REPAIR, IndexDamagedError, InvalidInputError
+from lookalike_indexes.segments.segment import Segment
+from lookalike_indexes.store import fields
+from lookalike_indexes.store.environment import Store
+from lookalike_indexes.store.fields import COMPARISONS, Condition
+from lookalike_indexes.store.manifest import Manifest
+from lookalike_indexes.store.tables import Tables
+
+Derived = TypeVar("Derived")
+_RECENT_LIMIT = 24
+
+
+class State:
+    """What has been read or worked out for one commit. All snapshots of that commit share it."""
+
+    def __init__(self, commit: Hashable, manifest: Manifest, segments: dict[str, Segment]) -> None:
+        self.commit = commit
+        self.manifest = manifest
+        self.segments = segments  # by file name
+        self.kept: dict[Hashable, Any] = {}
+        self.recent: OrderedDict[Hashable, Any] = OrderedDict()
+        self.lock = threading.Lock()
+
+
+class Snapshot(Tables):
+    """Use it in a `with` block, and briefly: while it is open, LMDB cannot reuse the pages that it sees."""
+
+    def __init__(self, txn: lmdb.Transaction, state: State, store: Store) -> None:
+        super().__init__(txn, state.manifest, store.path.parent)
+        self._state = state
+        self._store = store  # keeps the handle open
+
+    def __enter__(self) -> "Snapshot":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        commit = self.txn.id()
+        self.txn.abort()
+        del self.txn  # it holds one of LMDB's reader slots until it is freed, and results may outlive it
+        self._store.check_unchanged(commit)
+
+    def keep(self, name: Hashable, derive: Callable[[], Derived]) -> Derived:
+        """Work something out once per commit. It must not refer to this snapshot, which will close."""
+        kept = self._state.kept
+        result: Derived = kept[name] if name in kept else kept.setdefault(name, derive())
+        return result
+
+    def keep_recent(self, name: Hashable, derive: Callable[[], Derived]) -> Derived:
+        """Like `keep`, for things such as filters, of which there is no end."""
+        recent = self._state.recent
+        result: Derived | None = recent.get(name)
+        if result is None:
+            result = derive()
+        with self._state.lock:
+            recent[name] = result
+            recent.move_to_end(name)
+            if len(recent) > _RECENT_LIMIT:
+                recent.popitem(last=False)
+        return result
+
+    @property
+    def live(self) -> Mask:
+        """By id: the rows that exist."""
+        return self.keep("live", lambda: self.live_bits().mask(self.manifest.next_id))
+
+    def segments(self, name: str) -> list[Segment]:
+        """The sealed segments of a space, and one in memory for the rows that are in none."""
+        return self.keep(("segments", name), lambda: self._segments(name))
+
+    def estimated_recall(self, name: str) -> float | None:
+        """The recall@10 to expect of a search that is not exact. None if every search of this space is."""
+        segments = self.manifest.spaces[name].segments
+        return min((info.effort.recall for info in segments if info.effort), default=None)
+
+    def vectors(self, name: str, ids: Ids) -> tuple[Matrix, Mask]:
+        """The vectors of these ids, and which of them have one."""
+        vectors = np.zeros((len(ids), self.manifest.spaces[name].width or 0), np.float32)
+        found = np.zeros(len(ids), bool)
+        for segment in self.segments(name):
+            rows, here = segment.locate(ids)
+            vectors[here] = segment.rows[rows[here]]
+            found |= here
+        if not np.isfinite(vectors).all():
+            raise IndexDamagedError(f"a segment has changed since it was written. {REPAIR}")
+        return vectors, found
+
+    def matching(self, conditions: Sequence[Condition]) -> Mask:
+        mask = self.live
+        for condition in conditions:
+            mask = mask & self._meets(condition)
+        return mask
+
+    def _segments(self, name: str) -> list[Segment]:
+        space = self.manifest.spaces[name]
+        segments = [self._state.segments[info.file] for info in space.segments]
+        if len(ids := self.unsealed_bits(space).ids()):
+            segments.append(Segment.in_memory(space.metric, ids, self.stored_vectors(name, ids)[0]))
+        return segments
+
+    def _meets(self, condition: Condition) -> Mask:
+        name, value, compare = condition.field, condition.value, COMPARISONS[condition.comparison]
+        if name not in self.manifest.fields:
+            return np.zeros(self.manifest.next_id, bool)
+        kind = self.manifest.fields[name].kind
+        stored, found = self.keep(("field", name), lambda: self.whole_field(name))
+        meets: Mask
+        if kind == "text" and condition.comparison not in ("=", "!="):
+            if not isinstance(value, str):
+                raise InvalidInputError(f"'{name}' holds text values, and {value!r} is not one")
+            codes = [code for code, text in self.texts(name) if compare(text, value)]
+            meets = np.isin(stored, np.array(codes, np.uint64))
+        elif isinstance(value, tuple):
+            meets = compare(stored, [fields.encode(name, kind, end) for end in value])
+        else:
+            meets = compare(stored, np.array(fields.encode(name, kind, value), stored.dtype))
+        return meets & found

@@ -1,0 +1,1 @@
+"""Immutable search files, made from the store: flat, large and inverted."""

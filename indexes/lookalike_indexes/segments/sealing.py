@@ -1,0 +1,27 @@
+"""Turning rows of the store into a segment file, of the kind that their number calls for."""
+
+import dataclasses
+from pathlib import Path
+
+from lookalike_indexes.arrays import Ids
+from lookalike_indexes.metric import Metric
+from lookalike_indexes.segments.calibration import calibrate
+from lookalike_indexes.segments.cells import Reader
+from lookalike_indexes.segments.file import write_sections
+from lookalike_indexes.segments.segment import Segment, segment_sections
+from lookalike_indexes.store.manifest import SegmentInfo
+
+CELLS_FROM = 16_384  # rows; below this a flat scan is as quick
+APPROXIMATE_FROM = 100_000  # rows; below this an exact search is quick enough
+
+
+def write_segment(folder: Path, metric: Metric, width: int, ids: Ids, read: Reader) -> SegmentInfo:
+    # Cells speed up exact L2 search too, but not exact L1. A single value is a label, and is not searched.
+    searched = width > 1 and metric is not Metric.NONE
+    with_cells = searched and len(ids) >= (APPROXIMATE_FROM if metric is Metric.L1 else CELLS_FROM)
+    sections = segment_sections(folder, metric, width, ids, read, with_cells=with_cells)
+    info = write_sections(folder, len(ids), sections)
+    segment = Segment.open(folder, info, metric, width)
+    if segment.cell_search is None or len(ids) < APPROXIMATE_FROM:
+        return info
+    return dataclasses.replace(info, effort=calibrate(segment, segment.cell_search))

@@ -1,0 +1,1 @@
+"""What LMDB holds, which is the truth: tables, columns and transactions."""

@@ -1,0 +1,90 @@
+"""The manifest: one JSON value in LMDB that says what an index consists of."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from lookalike_indexes.errors import IndexDamagedError, StorageError
+from lookalike_indexes.metric import Metric
+from lookalike_indexes.store import layout
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much of a large segment an approximate search looks at."""
+
+    reach: float  # which cells
+    stretch: float | None  # which of their rows; for L1 only, since L2 has a bound
+    recall: float  # at k = 10, as measured on the segment's own rows
+
+
+@dataclass
+class SegmentInfo:
+    file: str
+    rows: int
+    size: int
+    checksum: str
+    sections: dict[str, tuple[int, int]]  # offset and length, in bytes
+    effort: Effort | None = None  # None: always exact
+
+
+@dataclass
+class SpaceInfo:
+    """The vectors of one feature."""
+
+    number: int  # names its pages in LMDB, so that renaming a space moves no data
+    metric: Metric
+    width: int | None = None  # the first vector decides
+    details: dict[str, Any] = field(default_factory=dict)  # the caller's own
+    segments: list[SegmentInfo] = field(default_factory=list)
+
+
+@dataclass
+class FieldInfo:
+    number: int
+    kind: str
+
+
+@dataclass
+class Manifest:
+    format: int = FORMAT_VERSION
+    count: int = 0
+    next_id: int = 0
+    next_number: int = 0
+    spaces: dict[str, SpaceInfo] = field(default_factory=dict)
+    fields: dict[str, FieldInfo] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)  # the caller's own
+    retired: bool = False  # a compacted copy has taken this store's place
+
+    def take_number(self) -> int:
+        self.next_number += 1
+        return self.next_number
+
+    def encode(self) -> bytes:
+        return layout.with_checksum(json.dumps(asdict(self)).encode())
+
+    @classmethod
+    def decode(cls, raw: bytes | None, folder: Path) -> "Manifest":
+        try:
+            content = json.loads(layout.verified(raw or b"", f"the manifest of {folder}"))
+            if content["format"] > FORMAT_VERSION:
+                raise StorageError(
+                    f"{folder} has format {content['format']}, and this version of lookalike reads up to "
+                    f"format {FORMAT_VERSION}. Upgrade lookalike"
+                )
+            spaces = {name: _space(**space) for name, space in content.pop("spaces").items()}
+            fields = {name: FieldInfo(**info) for name, info in content.pop("fields").items()}
+            return cls(**content, spaces=spaces, fields=fields)
+        except (ValueError, KeyError, TypeError) as error:
+            raise IndexDamagedError(f"the manifest of {folder} is damaged. Restore it from a copy") from error
+
+
+def _space(metric: str, segments: list[dict[str, Any]], **rest: Any) -> SpaceInfo:
+    return SpaceInfo(metric=Metric(metric), segments=[_segment(**info) for info in segments], **rest)
+
+
+def _segment(effort: dict[str, Any] | None, **rest: Any) -> SegmentInfo:
+    return SegmentInfo(effort=Effort(**effort) if effort else None, **rest)
