@@ -70,7 +70,7 @@ def test_a_removed_image_is_gone_for_every_cache(served):
 def test_a_file_that_was_swapped_or_deleted_is_not_shown(served, tmp_path):
     client, _, path = served
     path.unlink()
-    assert "cannot be read" in client.get(THUMBNAIL).json()["detail"]
+    assert "is offline or missing" in client.get(THUMBNAIL).json()["detail"]
     path.symlink_to(write_photo(tmp_path / "private.jpg", 2))
     for url in (THUMBNAIL, "/api/images/0/large"):
         response = client.get(url)
