@@ -37,7 +37,7 @@ def cli(tmp_path):
 @pytest.fixture
 def decoded(monkeypatch):
     """The contents that a build with the `INLINE` executor decodes."""
-    from lookalike.build import loading
+    from lookalike.build.extract import loading
 
     contents, decode = [], loading.decode
     monkeypatch.setattr(

@@ -27,9 +27,9 @@ from lookalike_indexes.database import CheckReport, Database
 
 # Building, evaluating and finding duplicates are imported where they are used: a search starts sooner.
 if TYPE_CHECKING:
-    from lookalike.build.globs import Exclude
-    from lookalike.build.metadata import Metadata
+    from lookalike.build.ingest.metadata import Metadata
     from lookalike.build.report import Report
+    from lookalike.build.scan.globs import Exclude
     from lookalike.build.session import BuildOptions
     from lookalike.catalog.info import Info
     from lookalike.duplicates.results import Duplicates, FolderComparison, Originals
@@ -232,7 +232,7 @@ class Collection:
 
         `vectors` may be a memory map larger than RAM. `metadata` has a column of values for each field.
         """
-        from lookalike.build.own_vectors import add_vectors
+        from lookalike.build.ingest.own_vectors import add_vectors
 
         return add_vectors(self._database, keys, vectors, {} if metadata is None else metadata)
 

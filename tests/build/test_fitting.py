@@ -6,7 +6,8 @@ import pytest
 from PIL import Image
 
 from lookalike import Collection, LookalikeError
-from lookalike.build import reader, session
+from lookalike.build import session
+from lookalike.build.extract import reader
 from lookalike.catalog import settings
 from lookalike.errors import OfflineError
 from lookalike_indexes.store.transaction import Transaction

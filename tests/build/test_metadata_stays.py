@@ -12,7 +12,8 @@ import pytest
 from PIL import Image
 
 from lookalike import Collection
-from lookalike.build import stamps, vanished
+from lookalike.build.history import vanished
+from lookalike.build.scan import stamps
 from photos import crop, jpeg
 from probes import INLINE
 
@@ -275,7 +276,7 @@ def test_a_file_replaced_under_the_same_size_and_time_is_noticed(photos, replace
 
 @posix
 def test_new_inodes_for_all_cost_a_few_reads_once_and_hide_no_swap(photos, monkeypatch, decoded):
-    from lookalike.build import loading
+    from lookalike.build.extract import loading
 
     bitmaps(60)
     scan(photos, "C")

@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from lookalike import Collection, LookalikeError
-from lookalike.build import moves, notes, rescan
+from lookalike.build.history import notes
+from lookalike.build.scan import moves, rescan
 from lookalike.sources.local import scan
 from photos import jpeg, write_photo
 from probes import INLINE
@@ -205,7 +206,7 @@ def test_what_a_shell_expands_is_scanned_as_its_folder_would_be(root, tmp_path):
 
 
 def test_files_that_need_an_extra_are_counted_and_wait_for_it(photos, root, monkeypatch, caplog):
-    from lookalike.build import loading
+    from lookalike.build.extract import loading
     from lookalike.errors import MissingExtraError
 
     def lacking(content):

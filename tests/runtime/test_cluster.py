@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from lookalike import Collection, LookalikeError
-from lookalike.build import loading
+from lookalike.build.extract import loading
 from photos import crop, write_photos
 from probes import Inline
 

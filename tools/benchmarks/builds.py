@@ -18,7 +18,7 @@ from PIL import Image
 
 from corpus import link_into, make_corpus, photos_in
 from lookalike import Collection
-from lookalike.build.loading import Outcome
+from lookalike.build.extract.loading import Outcome
 from lookalike.images.decode import decode
 from stopwatch import duration, header, lookalike, median_over, peak_megabytes, row, run, seconds
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.build import vanished
-from lookalike.build.exclusions import carried
-from lookalike.build.kept import release_unwanted_pictures
-from lookalike.build.metadata import check_constant, fill_in
-from lookalike.build.notes import notes_under
+from lookalike.build.fit.kept import release_unwanted_pictures
+from lookalike.build.history import vanished
+from lookalike.build.history.notes import notes_under
+from lookalike.build.ingest.metadata import check_constant, fill_in
+from lookalike.build.scan.exclusions import carried
 from lookalike.catalog.folders import (
     Folder,
     FolderSet,

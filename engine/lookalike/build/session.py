@@ -10,8 +10,8 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from lookalike.build.loading import Extraction, Outcome, Skipped, Source
-from lookalike.build.reader import Reader
+from lookalike.build.extract.loading import Entry, Extraction, Outcome, Skipped
+from lookalike.build.extract.reader import Reader
 from lookalike.build.report import Report
 from lookalike.build.spool import Spool
 from lookalike.catalog.settings import features_of, methods_of, with_methods
@@ -39,20 +39,20 @@ class BuildOptions(TypedDict, total=False):
 class Extracted:
     """One commit's worth of images."""
 
-    sources: list[Source] = field(default_factory=list)
+    entries: list[Entry] = field(default_factory=list)
     facts: list[dict[str, Any]] = field(default_factory=list)
-    skipped: list[tuple[Source, Skipped]] = field(default_factory=list)
+    skipped: list[tuple[Entry, Skipped]] = field(default_factory=list)
     kept: dict[str, bytes] = field(default_factory=dict)
     _parts: list[dict[str, Matrix]] = field(default_factory=list)
 
-    def extend(self, sources: list[Source], outcome: Outcome) -> None:
-        for source, facts in zip(sources, outcome.facts, strict=True):
-            if source.content is not None or source.kept is not None:
-                source = source._replace(content=None, kept=None)
+    def extend(self, entries: list[Entry], outcome: Outcome) -> None:
+        for entry, facts in zip(entries, outcome.facts, strict=True):
+            if entry.content is not None or entry.kept is not None:
+                entry = entry._replace(content=None, kept=None)
             if isinstance(facts, Skipped):
-                self.skipped.append((source, facts))
+                self.skipped.append((entry, facts))
             else:
-                self.sources.append(source)
+                self.entries.append(entry)
                 self.facts.append(facts)
         self.kept |= outcome.kept
         self._parts += [outcome.result] if outcome.result else []
@@ -80,7 +80,7 @@ class Session:
         self.fitted: set[str] = set()  # the features that got a new model
         self.refit_postponed = False
         self.unfitted: dict[str, str] = {}  # why a feature has no model
-        self._spools: list[Spool[Source]] = []
+        self._spools: list[Spool[Entry]] = []
 
     @cached_property
     def features(self) -> dict[str, Feature]:
@@ -105,27 +105,27 @@ class Session:
             with self.writer.transaction() as transaction:
                 transaction.manifest.settings["methods"] = [to_record(method) for method in wanted]
 
-    def spool(self) -> Spool[Source]:
+    def spool(self) -> Spool[Entry]:
         self._spools.append(Spool(self._folder))
         return self._spools[-1]
 
     def extract(
-        self, label: str, sources: Iterable[Source], count: int, features: Mapping[str, Feature]
+        self, label: str, entries: Iterable[Entry], count: int, features: Mapping[str, Feature]
     ) -> Iterator[Extracted]:
-        """Run features, by space, over the sources. The caller commits each result as it comes."""
+        """Run features, by space, over the entries. The caller commits each result as it comes."""
         size = min((feature.batch_size for feature in features.values()), default=Feature.batch_size)
         pending, since = Extracted(), time.monotonic()
         with progress_bar(label, count, self.progress) as advance:
             for batch, outcome in self.reader.read(
-                sources, count, Extraction(features), batch_size=size, keep_files=self.keep_files
+                entries, count, Extraction(features), batch_size=size, keep_files=self.keep_files
             ):
                 pending.extend(batch, outcome)
                 advance(len(batch))
-                if len(pending.sources) >= COMMIT_ROWS or time.monotonic() - since > COMMIT_SECONDS:
+                if len(pending.entries) >= COMMIT_ROWS or time.monotonic() - since > COMMIT_SECONDS:
                     yield pending
                     self.writer.seal_if_crowded()
                     pending, since = Extracted(), time.monotonic()
-        if pending.sources or pending.skipped:
+        if pending.entries or pending.skipped:
             yield pending
 
     def close(self) -> None:

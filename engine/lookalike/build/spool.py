@@ -7,11 +7,11 @@ from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Generic, TypeVar
 
-Entry = TypeVar("Entry")
+Value = TypeVar("Value")
 _IN_MEMORY = 8 << 20
 
 
-class Spool(Generic[Entry]):
+class Spool(Generic[Value]):
     """The file has no name, so it goes with the process and nothing else can write to it."""
 
     def __init__(self, folder: Path) -> None:
@@ -21,21 +21,21 @@ class Spool(Generic[Entry]):
     def __len__(self) -> int:
         return len(self._ends) - 1
 
-    def __getitem__(self, position: int) -> Entry:
+    def __getitem__(self, position: int) -> Value:
         self._file.seek(self._ends[position])
-        entry: Entry = pickle.loads(self._file.read(self._ends[position + 1] - self._ends[position]))
-        return entry
+        value: Value = pickle.loads(self._file.read(self._ends[position + 1] - self._ends[position]))
+        return value
 
-    def __iter__(self) -> Iterator[Entry]:
+    def __iter__(self) -> Iterator[Value]:
         return map(self.__getitem__, range(len(self)))
 
     @property
     def size(self) -> int:
         return self._ends[-1]
 
-    def append(self, entry: Entry) -> None:
+    def append(self, value: Value) -> None:
         self._file.seek(self.size)
-        self._ends.append(self.size + self._file.write(pickle.dumps(entry, pickle.HIGHEST_PROTOCOL)))
+        self._ends.append(self.size + self._file.write(pickle.dumps(value, pickle.HIGHEST_PROTOCOL)))
 
     def close(self) -> None:
         self._file.close()

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from lookalike.build import vanished
-from lookalike.build.fitting import Refresh, discount_unread
-from lookalike.build.globs import Exclude
-from lookalike.build.ingest import ingest
-from lookalike.build.kept import has_unwanted_pictures, release_unwanted_pictures
-from lookalike.build.loading import Source, describe
-from lookalike.build.metadata import Metadata, annotate, check_constant
+from lookalike.build.extract.loading import Entry, describe
+from lookalike.build.fit.fitting import Refresh, discount_unread
+from lookalike.build.fit.kept import has_unwanted_pictures, release_unwanted_pictures
+from lookalike.build.history import vanished
+from lookalike.build.ingest.batches import ingest
+from lookalike.build.ingest.metadata import Metadata, annotate, check_constant
 from lookalike.build.report import Report
-from lookalike.build.rescan import Rescan
-from lookalike.build.scope import Scope
+from lookalike.build.scan.globs import Exclude
+from lookalike.build.scan.rescan import Rescan
+from lookalike.build.scan.scope import Scope
 from lookalike.build.session import BuildOptions, Session
 from lookalike.catalog.folders import files_under, known_folders, repointed
 from lookalike.catalog.items import check_key, holds_own_vectors
@@ -183,7 +183,7 @@ def _digest(image: Any) -> bytes:
     )
 
 
-def _in_memory(key: str, image: Any, digest: bytes) -> Source:
+def _in_memory(key: str, image: Any, digest: bytes) -> Entry:
     if isinstance(image, Image.Image | np.ndarray):  # shrunk here, so that only a working picture travels
-        return Source(key, content=describe(image, digest, None))
-    return Source(key, len(image), content=bytes(image))
+        return Entry(key, content=describe(image, digest, None))
+    return Entry(key, len(image), content=bytes(image))

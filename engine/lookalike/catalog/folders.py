@@ -103,7 +103,7 @@ def repointed(path: str, old: str, new: str) -> str:
     return os.path.normpath(os.path.join(new, as_folder(path).removeprefix(as_folder(old))))
 
 
-class Spellings:
+class Aliases:
     """A known folder may be reached through links. Its files keep the one spelling that the index has."""
 
     def __init__(self, known: dict[str, Folder]) -> None:

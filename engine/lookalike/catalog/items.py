@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from lookalike.catalog.folders import Spellings, known_folders
+from lookalike.catalog.folders import Aliases, known_folders
 from lookalike.errors import InvalidInputError
 from lookalike_indexes import Ids
 
@@ -74,7 +74,7 @@ def required_id(tables: Tables, key: str | os.PathLike[str]) -> int:
 
 
 def spelling_of(tables: Tables, path: str | os.PathLike[str]) -> str:
-    return Spellings(known_folders(tables.manifest)).of(path)
+    return Aliases(known_folders(tables.manifest)).of(path)
 
 
 def reserved_fields(manifest: Manifest) -> tuple[str, ...]:

@@ -61,7 +61,7 @@ def index(
       lookalike index
       lookalike index --method two-layer:words=200
     """
-    from lookalike.build.globs import globs_for
+    from lookalike.build.scan.globs import globs_for
     from lookalike.catalog.folders import path_key
     from lookalike.collection import Collection
     from lookalike.methods.registry import parse_method

@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from lookalike.build.loading import Extraction, Skipped, Source
+from lookalike.build.extract.loading import Entry, Extraction, Skipped
 from lookalike.catalog.folders import path_key
 from lookalike.duplicates.candidates.catalog import Catalog, prepare
 from lookalike.duplicates.comparing import Comparison, compare_all
@@ -51,13 +51,13 @@ def compare_folder(
         raise InvalidInputError(f"there is no folder {root}")
     pool, walk = Workers(workers, executor), Walk(root)
     prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
-    sources = [Source(*found) for found in walk.files()]
+    entries = [Entry(*found) for found in walk.files()]
     unchecked = [Unchecked(path, f"cannot be read: {cause}") for path, cause in walk.unreadable.items()]
     unchecked += [Unchecked(path, "is a program's library, a snapshot or a bin") for path in walk.foreign]
     known, new, variants = {}, [], {}
     with collection.reading() as view:
         catalog = Catalog(view)
-        for path, found in _examine(catalog, sources, pool, progress):
+        for path, found in _examine(catalog, entries, pool, progress):
             if isinstance(found, str):
                 unchecked.append(Unchecked(path, found))
             elif found.is_known:
@@ -76,13 +76,13 @@ def compare_folder(
 
 
 def _examine(
-    catalog: Catalog, sources: list[Source], workers: Workers, progress: bool
+    catalog: Catalog, entries: list[Entry], workers: Workers, progress: bool
 ) -> Iterator[tuple[str, Originals | str]]:
     """Each file's originals, or why it cannot be read."""
     doubtful: list[tuple[str, bytes, Lookup]] = []
     surroundings = Surroundings()
-    with progress_bar("Shortlisting", len(sources), progress) as advance:
-        for path, digest, lookup in _shortlisted(catalog, sources, workers):
+    with progress_bar("Shortlisting", len(entries), progress) as advance:
+        for path, digest, lookup in _shortlisted(catalog, entries, workers):
             advance(1)
             if isinstance(lookup, str):
                 yield path, lookup
@@ -107,19 +107,19 @@ def _examine(
 
 
 def _shortlisted(
-    catalog: Catalog, sources: list[Source], workers: Workers
+    catalog: Catalog, entries: list[Entry], workers: Workers
 ) -> Iterator[tuple[str, bytes, Lookup | str]]:
-    from lookalike.build.reader import Reader
+    from lookalike.build.extract.reader import Reader
 
     marks = Marks(catalog.view.folder)
     with closing(Reader(workers, Path(tempfile.gettempdir()))) as reader:
-        for batch, outcome in reader.read(sources, len(sources), Extraction({DENSE.key: DENSE})):
+        for batch, outcome in reader.read(entries, len(entries), Extraction({DENSE.key: DENSE})):
             paths, digests = [], []
-            for source, facts in zip(batch, outcome.facts, strict=True):
+            for entry, facts in zip(batch, outcome.facts, strict=True):
                 if isinstance(facts, Skipped):
-                    yield source.key, b"", facts.reason
+                    yield entry.key, b"", facts.reason
                 else:
-                    paths.append(source.key)
+                    paths.append(entry.key)
                     digests.append(facts["digest"])
             if paths:
                 opened = lookups(catalog, marks, LandmarkRows(outcome.result[DENSE.key]), digests)

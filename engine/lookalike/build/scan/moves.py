@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from lookalike.build import vanished
-from lookalike.build.loading import Source, digest_on_disk
-from lookalike.build.pairing import pair_up
+from lookalike.build.extract.loading import Entry, digest_on_disk
+from lookalike.build.history import vanished
+from lookalike.build.history.pairing import pair_up
 from lookalike.catalog.folders import folder_of
 from lookalike.catalog.items import CTIME, DIRECTORY, Item, read_items
 from lookalike.sources.local.scan import inode_at
@@ -38,18 +38,18 @@ class Origins:
     def __bool__(self) -> bool:
         return bool(self._sizes)
 
-    def moves(self, sources: Iterable[Source], advance: Callable[[int], object]) -> dict[int, Source]:
+    def moves(self, entries: Iterable[Entry], advance: Callable[[int], object]) -> dict[int, Entry]:
         """By row, the file that it now is. Only a file of the same size as such a row is read."""
-        by_digest: dict[bytes, list[Source]] = {}
-        for source in sources:
-            digest = digest_on_disk(source.key) if source.size in self._sizes else None
+        by_digest: dict[bytes, list[Entry]] = {}
+        for entry in entries:
+            digest = digest_on_disk(entry.key) if entry.size in self._sizes else None
             if digest and self._tables.first_with_digest(digest) is not None:
-                by_digest.setdefault(digest, []).append(source)
+                by_digest.setdefault(digest, []).append(entry)
             advance(1)
         twins = {digest: self._tables.ids_with_digest(digest) for digest in by_digest}
         rows = np.concatenate([np.zeros(0, np.int64), *twins.values()])
         items = {item.id: item for item in read_items(self._tables, rows[self._free[rows]], metadata=False)}
-        moves: dict[int, Source] = {}
+        moves: dict[int, Entry] = {}
         for digest, files in by_digest.items():
             free = [items[id_] for id_ in twins[digest].tolist() if id_ in items]
             # A file that vanished earlier and is back must not take the row of a twin that has gone since.
@@ -60,7 +60,7 @@ class Origins:
             moves |= self._paired(free, [file for file in files if (file.inode, file.mtime) not in back])
         return moves
 
-    def _paired(self, rows: list[Item], files: list[Source]) -> dict[int, Source]:
+    def _paired(self, rows: list[Item], files: list[Entry]) -> dict[int, Entry]:
         by_key = {file.key: file for file in files}
         # A file that was only touched, or edited in place, keeps its row from any copy of what it was.
         staying = {
@@ -80,10 +80,10 @@ def _is_editors_backup(path: str, of: str) -> bool:
     return path != of and path.startswith(of) and os.sep not in path.removeprefix(of)
 
 
-def put_places(transaction: Transaction, ids: Ids, sources: Sequence[Source]) -> None:
+def put_places(transaction: Transaction, ids: Ids, entries: Sequence[Entry]) -> None:
     """The fields that say where, and as of when, these rows are files."""
-    transaction.put_values("folder", ids, [folder_of(one.key) if one.is_file else None for one in sources])
-    transaction.put_values("mtime", ids, [one.mtime for one in sources])
-    transaction.put_values("inode", ids, [one.inode or None for one in sources])
-    transaction.put_values(CTIME, ids, [one.ctime or None for one in sources])
-    transaction.put_values(DIRECTORY, ids, [one.directory or None for one in sources])
+    transaction.put_values("folder", ids, [folder_of(one.key) if one.is_file else None for one in entries])
+    transaction.put_values("mtime", ids, [one.mtime for one in entries])
+    transaction.put_values("inode", ids, [one.inode or None for one in entries])
+    transaction.put_values(CTIME, ids, [one.ctime or None for one in entries])
+    transaction.put_values(DIRECTORY, ids, [one.directory or None for one in entries])

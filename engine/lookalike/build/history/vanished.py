@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from lookalike.build.notes import from_json, to_json
+from lookalike.build.history.notes import from_json, to_json
 from lookalike.catalog.items import Item
 from lookalike_indexes.store.tables import Tables
 from lookalike_indexes.store.transaction import Transaction

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.build import vanished
-from lookalike.build.inheritance import inherited
-from lookalike.build.kept import keep_pictures
-from lookalike.build.loading import Source
-from lookalike.build.metadata import Metadata, metadata_columns, own_fields, put_metadata
-from lookalike.build.moves import put_places
-from lookalike.build.notes import Note, note_on
+from lookalike.build.extract.loading import Entry
+from lookalike.build.fit.kept import keep_pictures
+from lookalike.build.history import vanished
+from lookalike.build.history.inheritance import inherited
+from lookalike.build.history.notes import Note, note_on
+from lookalike.build.ingest.metadata import Metadata, metadata_columns, own_fields, put_metadata
 from lookalike.build.report import Report
+from lookalike.build.scan.moves import put_places
 from lookalike.build.session import Extracted, Session
 from lookalike.build.spool import Spool
 from lookalike.catalog.items import BUILD, read_items
@@ -22,7 +22,7 @@ from lookalike_indexes import Ids
 from lookalike_indexes.store.transaction import Transaction
 
 
-def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) -> None:
+def ingest(session: Session, queue: Spool[Entry], metadata: Metadata | None) -> None:
     if not len(queue):
         return
     with session.writer.reading() as tables:
@@ -34,9 +34,9 @@ def ingest(session: Session, queue: Spool[Source], metadata: Metadata | None) ->
             if key not in unfitted
         }
     for batch in session.extract("Indexing", queue, len(queue), features):
-        if unfitted and batch.sources:
+        if unfitted and batch.entries:
             raise MethodError(f"cannot index anything: {session.unfitted[min(unfitted)]}")
-        given = metadata_columns([source.key for source in batch.sources], metadata)
+        given = metadata_columns([entry.key for entry in batch.entries], metadata)
         with session.writer.transaction() as transaction:
             _add(transaction, batch, given, first_id, session.report)
             _skip(transaction, batch, session.report)
@@ -66,34 +66,34 @@ def _add(
     first_id: int,
     report: Report,
 ) -> None:
-    brought = inherited(transaction, batch.sources, batch.facts, first_id)
-    ids = add_rows(transaction, [source.key for source in batch.sources], report)
+    brought = inherited(transaction, batch.entries, batch.facts, first_id)
+    ids = add_rows(transaction, [entry.key for entry in batch.entries], report)
     for space, vectors in batch.vectors.items():
         transaction.put_vectors(space, ids, vectors)
     for name in batch.facts[0] if batch.facts else ():
         transaction.put_values(name, ids, [facts[name] for facts in batch.facts])
-    put_places(transaction, ids, batch.sources)
-    transaction.put_values(BUILD, ids, [first_id + 1 if source.is_file else None for source in batch.sources])
-    for position, source in enumerate(batch.sources):
-        if source.is_file and (note := note_on(transaction, source.key)):
-            transaction.put_note(source.key, None)
+    put_places(transaction, ids, batch.entries)
+    transaction.put_values(BUILD, ids, [first_id + 1 if entry.is_file else None for entry in batch.entries])
+    for position, entry in enumerate(batch.entries):
+        if entry.is_file and (note := note_on(transaction, entry.key)):
+            transaction.put_note(entry.key, None)
             if note.metadata:
                 brought.setdefault(position, note.metadata)
     for name in own_fields(transaction.manifest) if brought else ():
         transaction.put_values(name, ids[list(brought)], [values.get(name) for values in brought.values()])
-    keep_pictures(transaction, ids, batch.sources, batch.kept)
+    keep_pictures(transaction, ids, batch.entries, batch.kept)
     put_metadata(transaction, ids, given)
 
 
 def _skip(transaction: Transaction, batch: Extracted, report: Report) -> None:
-    for source, skipped in batch.skipped:
-        report.skip(source.key, skipped.reason, skipped.extra if source.is_file else None)
-        if skipped.lasting and source.is_file:
-            stale = transaction.ids_of([source.key])  # it describes content that is gone
+    for entry, skipped in batch.skipped:
+        report.skip(entry.key, skipped.reason, skipped.extra if entry.is_file else None)
+        if skipped.lasting and entry.is_file:
+            stale = transaction.ids_of([entry.key])  # it describes content that is gone
             vanished.remember(transaction, items := read_items(transaction, stale))
-            earlier = items[0] if items else note_on(transaction, source.key)
+            earlier = items[0] if items else note_on(transaction, entry.key)
             metadata = earlier.metadata if earlier else {}
-            note = Note(source.size, source.mtime, skipped.reason, skipped.extra, metadata, source.ctime)
-            transaction.put_note(source.key, note.as_json())
+            note = Note(entry.size, entry.mtime, skipped.reason, skipped.extra, metadata, entry.ctime)
+            transaction.put_note(entry.key, note.as_json())
             transaction.remove(stale)
             report.removed += len(stale)

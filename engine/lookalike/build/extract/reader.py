@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from lookalike.build.loading import Loaded, Outcome, Skipped, Source, Task, each, read
+from lookalike.build.extract.loading import Entry, Loaded, Outcome, Skipped, Task, each, read
 from lookalike.build.spool import Spool
 from lookalike.features.feature import Feature
 from lookalike.images.picture import Picture
@@ -38,19 +38,19 @@ class Reader:
 
     def read(
         self,
-        sources: Iterable[Source],
+        entries: Iterable[Entry],
         count: int,
         function: Callable[[list[Picture]], Any],
         *,
         batch_size: int = Feature.batch_size,
         fitting: bool = False,
         keep_files: bool = False,
-    ) -> Iterator[tuple[list[Source], Outcome]]:
-        """Each batch of about `count` sources, with the function's result on its pictures."""
+    ) -> Iterator[tuple[list[Entry], Outcome]]:
+        """Each batch of about `count` entries, with the function's result on its pictures."""
         # Not sized by the number of workers: matrix products round differently in other batches.
         size = max(1, min(batch_size, count // _FEWEST_BATCHES))
         task = Task(function, fitting, keep_files)
-        for batch, outcome in self.workers.map(task, _batches(map(self._prepared, sources), size)):
+        for batch, outcome in self.workers.map(task, _batches(map(self._prepared, entries), size)):
             if isinstance(outcome, Lost):
                 skipped = Skipped(outcome.reason, lasting=outcome.fatal)
                 if outcome.fatal:
@@ -65,24 +65,24 @@ class Reader:
     def close(self) -> None:
         self._pictures.close()
 
-    def _prepared(self, source: Source) -> Source:
-        if source.key in self._deadly:
-            return source._replace(content=self._deadly[source.key])
-        if source.content is not None or not source.is_file:
-            return source
-        if source.key in self._cached:
-            return source._replace(content=self._pictures[self._cached[source.key]])
+    def _prepared(self, entry: Entry) -> Entry:
+        if entry.key in self._deadly:
+            return entry._replace(content=self._deadly[entry.key])
+        if entry.content is not None or not entry.is_file:
+            return entry
+        if entry.key in self._cached:
+            return entry._replace(content=self._pictures[self._cached[entry.key]])
         if self._shared_storage is None:
-            self._shared_storage = self.workers.run(os.path.exists, source.key)
-        return source if self._shared_storage else source._replace(content=read(source))
+            self._shared_storage = self.workers.run(os.path.exists, entry.key)
+        return entry if self._shared_storage else entry._replace(content=read(entry))
 
 
-def _batches(sources: Iterable[Source], size: int) -> Iterator[list[Source]]:
-    batch: list[Source] = []
+def _batches(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
     weight = 0
-    for source in sources:
-        batch.append(source)
-        weight += source.size or len(source.kept or b"")
+    for entry in entries:
+        batch.append(entry)
+        weight += entry.size or len(entry.kept or b"")
         if len(batch) >= size or weight >= _BATCH_BYTES:
             yield batch
             batch, weight = [], 0
@@ -97,13 +97,13 @@ class CollectionSample:
         self,
         reader: Reader,
         shuffled: Sequence[int],
-        source_at: Callable[[int], Source],
+        entry_at: Callable[[int], Entry],
         progress_bar: Callable[[int], AbstractContextManager[Callable[[int], object]]],
         size: int,
     ) -> None:
         self._reader = reader
         self._shuffled = shuffled
-        self._source_at = source_at
+        self._entry_at = entry_at
         self._progress_bar = progress_bar
         self._size = min(size, len(shuffled))
 
@@ -112,7 +112,7 @@ class CollectionSample:
 
     def first(self, count: int) -> "CollectionSample":
         size = max(1, min(count, self._size))
-        return CollectionSample(self._reader, self._shuffled, self._source_at, self._progress_bar, size)
+        return CollectionSample(self._reader, self._shuffled, self._entry_at, self._progress_bar, size)
 
     def map(self, function: Callable[[Picture], NDArray[Any]]) -> list[NDArray[Any]]:
         with self._progress_bar(self._size) as advance:
@@ -126,9 +126,9 @@ class CollectionSample:
         # Later images stand in for unreadable ones.
         while wanted := self._shuffled[taken : taken + self._size - len(results)]:
             taken += len(wanted)
-            sources = map(self._source_at, wanted)
+            entries = map(self._entry_at, wanted)
             for batch, outcome in self._reader.read(
-                sources, len(wanted), partial(each, function), fitting=True
+                entries, len(wanted), partial(each, function), fitting=True
             ):
                 results += outcome.result or []
                 reason = outcome.facts[0].reason if isinstance(outcome.facts[0], Skipped) else reason

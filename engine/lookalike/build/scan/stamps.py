@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.build.loading import Source, digest_on_disk
+from lookalike.build.extract.loading import Entry, digest_on_disk
 from lookalike.catalog.folders import FolderSet, files_under
 from lookalike.catalog.items import CTIME, DIRECTORY, read_items
 from lookalike.sources.local.scan import Found
@@ -45,7 +45,7 @@ class Stamps:
         self._ids.append(ids[outdated])
         self._stamps.append(now[outdated])
 
-    def suspects(self) -> Iterator[tuple[int, Source]]:
+    def suspects(self) -> Iterator[tuple[int, Entry]]:
         """The rows whose files must be read to see if they are the same. `commit` leaves those alone."""
         ids, stamps = np.concatenate(self._ids), np.concatenate(self._stamps)
         sizes, mtimes = (stored_numbers(self._tables, name, ids) for name in ("size", "mtime"))
@@ -61,7 +61,7 @@ class Stamps:
             (key,), (inode, ctime, directory) = self._tables.keys(ids[at : at + 1]), stamps[at].tolist()
             yield (
                 int(ids[at]),
-                Source(key, int(sizes[at]), float(mtimes[at]), int(inode), ctime, int(directory)),
+                Entry(key, int(sizes[at]), float(mtimes[at]), int(inode), ctime, int(directory)),
             )
 
     def displaced(self, roots: FolderSet, changed: Mask, gone: Mask) -> Iterable[int]:

@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from lookalike.build.loading import Source
+from lookalike.build.extract.loading import Entry
 from lookalike.catalog.folders import (
     Folder,
     Place,
@@ -97,7 +97,7 @@ class Sightings:
 
 
 def find_renamed(
-    tables: Tables, known: Mapping[str, Folder], arrivals: Iterable[Source]
+    tables: Tables, known: Mapping[str, Folder], arrivals: Iterable[Entry]
 ) -> Iterator[tuple[str, str, str]]:
     """The known folder, old path and new path of each place that is missing and is among the new files."""
     sought: dict[int, list[tuple[str, str, Witness, list[Witness]]]] = {}
@@ -105,13 +105,13 @@ def find_renamed(
         for witness in witnesses:
             sought.setdefault(witness[1], []).append((owner, path, witness, witnesses))
     renames = {}
-    for source in arrivals if sought else ():
-        for owner, path, (name, _, mtime, inode), witnesses in sought.get(source.size, ()):
+    for entry in arrivals if sought else ():
+        for owner, path, (name, _, mtime, inode), witnesses in sought.get(entry.size, ()):
             if not name:
-                if (source.mtime, source.inode) == (mtime, inode) and tables.id_of(source.key) is None:
-                    renames[source.key] = owner, path, source.key
-            elif source.key.endswith(os.sep + name):
-                new = os.path.dirname(source.key.removesuffix(name))
+                if (entry.mtime, entry.inode) == (mtime, inode) and tables.id_of(entry.key) is None:
+                    renames[entry.key] = owner, path, entry.key
+            elif entry.key.endswith(os.sep + name):
+                new = os.path.dirname(entry.key.removesuffix(name))
                 is_better = new not in renames or path == owner
                 if is_better and _holds(new, witnesses) and not files_under(tables, [new]).any():
                     renames[new] = owner, path, new

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.build import vanished
-from lookalike.build.loading import Source
-from lookalike.build.metadata import fill_in, own_fields
-from lookalike.build.pairing import is_same_file, pair_up
-from lookalike.build.stamps import stored_numbers
-from lookalike.build.vanished import Vanished
+from lookalike.build.extract.loading import Entry
+from lookalike.build.history import vanished
+from lookalike.build.history.pairing import is_same_file, pair_up
+from lookalike.build.history.vanished import Vanished
+from lookalike.build.ingest.metadata import fill_in, own_fields
+from lookalike.build.scan.stamps import stored_numbers
 from lookalike.catalog.items import BUILD, Item, read_items
 from lookalike.sources.local.scan import has_size, inode_at
 from lookalike_indexes import Ids
@@ -24,7 +24,7 @@ from lookalike_indexes.store.transaction import Transaction
 
 
 def inherited(
-    transaction: Transaction, sources: Sequence[Source], facts: Sequence[Mapping[str, Any]], first_id: int
+    transaction: Transaction, entries: Sequence[Entry], facts: Sequence[Mapping[str, Any]], first_id: int
 ) -> dict[int, Mapping[str, Any]]:
     """By position, the metadata of files that are about to be added, where it is not that of their paths.
 
@@ -33,15 +33,15 @@ def inherited(
     if not own_fields(transaction.manifest):
         return {}
     by_digest: dict[bytes, list[int]] = {}
-    for position, source in enumerate(sources):
-        if source.is_file:
+    for position, entry in enumerate(entries):
+        if entry.is_file:
             by_digest.setdefault(facts[position]["digest"], []).append(position)
-    keys = [source.key for source in sources]
+    keys = [entry.key for entry in entries]
     replaced = {item.key: item for item in read_items(transaction, transaction.ids_of(keys))}
     twins = _twins(transaction, by_digest, first_id)
     found: dict[int, Mapping[str, Any]] = {}
     for digest, positions in by_digest.items():
-        before = _predecessors(transaction, digest, twins[digest], [sources[at] for at in positions])
+        before = _predecessors(transaction, digest, twins[digest], [entries[at] for at in positions])
         for at, old in zip(positions, before, strict=True):
             current = replaced.get(keys[at])
             old = old or (
@@ -49,7 +49,7 @@ def inherited(
             )
             if old is None:
                 continue
-            if isinstance(old, Vanished) and (old.key == keys[at] or is_same_file(old, sources[at])):
+            if isinstance(old, Vanished) and (old.key == keys[at] or is_same_file(old, entries[at])):
                 vanished.drop(transaction, old)
             elif isinstance(old, Vanished):
                 vanished.put(transaction, old._replace(has_heir=True))
@@ -60,7 +60,7 @@ def inherited(
                 and old.edited
                 and old.key == keys[at]
             )
-            if (old.metadata or is_same_file(old, sources[at])) and not is_undone_edit:
+            if (old.metadata or is_same_file(old, entries[at])) and not is_undone_edit:
                 found[at] = old.metadata
     overwritten = [replaced.pop(keys[at]).id for at in found if keys[at] in replaced]
     bequeath(transaction, np.array(overwritten, np.int64))
@@ -94,7 +94,7 @@ def bequeath(transaction: Transaction, ids: Ids) -> None:
     vanished.remember(transaction, items)
 
 
-def before_moving(transaction: Transaction, moves: Mapping[int, Source], contested: set[int]) -> None:
+def before_moving(transaction: Transaction, moves: Mapping[int, Entry], contested: set[int]) -> None:
     """A move that the inode does not prove may be a copy, and a `contested` path holds a file again."""
     if not own_fields(transaction.manifest):
         return
@@ -116,7 +116,7 @@ def before_moving(transaction: Transaction, moves: Mapping[int, Source], contest
 
 
 def _predecessors(
-    tables: Tables, digest: bytes, twins: list[Item], files: list[Source]
+    tables: Tables, digest: bytes, twins: list[Item], files: list[Entry]
 ) -> list[Vanished | Item | None]:
     """For each file, a vanished one, or an indexed one that is missing now or is a link to it."""
     records = sorted(vanished.with_content(tables, digest), key=lambda record: -record.since)

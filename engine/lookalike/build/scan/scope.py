@@ -7,13 +7,13 @@ from functools import cache
 
 import numpy as np
 
-from lookalike.build.exclusions import carried, exclusion_below, find_renamed
-from lookalike.build.globs import Exclude, globs_for
-from lookalike.build.loading import Source
+from lookalike.build.extract.loading import Entry
+from lookalike.build.scan.exclusions import carried, exclusion_below, find_renamed
+from lookalike.build.scan.globs import Exclude, globs_for
 from lookalike.catalog.folders import (
+    Aliases,
     Folder,
     FolderSet,
-    Spellings,
     files_under,
     followed,
     is_nested,
@@ -81,7 +81,7 @@ class Scope:
         apart = [path for path in files if path not in skipped and not _is_reached(path, walked, known)]
         return cls(walked, apart, known, len(paths) == 1, new_globs, passed_over, notes)
 
-    def follow_renames(self, tables: Tables, arrivals: Iterable[Source]) -> bool:
+    def follow_renames(self, tables: Tables, arrivals: Iterable[Entry]) -> bool:
         """Move exclusions to where their folders and files have gone. True if the scan must be repeated."""
         done: list[str] = []
         for owner, old, new in find_renamed(tables, self.known, arrivals):
@@ -113,7 +113,7 @@ def _sorted_out(
     tables: Tables, paths: Sequence[str | os.PathLike[str]], known: dict[str, Folder]
 ) -> tuple[list[str], list[str], list[str]]:
     """Folders, which become known; files; and what only a shell's `*` has named."""
-    spellings = Spellings(known)
+    aliases = Aliases(known)
     named = {os.path.abspath(_checked(given)) for given in paths}
 
     @cache
@@ -122,7 +122,7 @@ def _sorted_out(
 
     folders, files, passed_over = dict[str, None](), dict[str, None](), []
     for given in paths:
-        path = spellings.of(given)
+        path = aliases.of(given)
         parent, name = os.path.split(os.path.abspath(given))
         if len(paths) > 1 and is_clutter(name):
             continue
@@ -137,7 +137,7 @@ def _sorted_out(
         elif path in known or os.path.isdir(path):
             folders[path] = None
             if path not in known:
-                spellings.add(path, [])
+                aliases.add(path, [])
         elif os.path.lexists(path) or tables.id_of(path) is not None:
             files[path] = None
         else:

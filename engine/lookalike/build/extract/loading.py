@@ -38,7 +38,7 @@ class Skipped(NamedTuple):
 CHANGED = Skipped("has changed since it was indexed. Run: lookalike index")
 
 
-class Source(NamedTuple):
+class Entry(NamedTuple):
     key: str
     size: int = 0
     mtime: float | None = None  # None unless the image is a file
@@ -57,7 +57,7 @@ class Source(NamedTuple):
 
 
 class Outcome(NamedTuple):
-    facts: list[dict[str, Any] | Skipped]  # one for each source
+    facts: list[dict[str, Any] | Skipped]  # one for each entry
     result: Any  # the function's, on the pictures that were not skipped
     cached: dict[str, Loaded]
     kept: dict[str, bytes]  # pictures for the index to keep
@@ -69,43 +69,43 @@ class Task:
     fitting: bool = False  # send back the pictures that were slow to decode
     keep_files: bool = False  # files get a kept picture too, and not only images from memory
 
-    def __call__(self, sources: list[Source]) -> Outcome:
+    def __call__(self, entries: list[Entry]) -> Outcome:
         facts: list[dict[str, Any] | Skipped] = []
         pictures, cached, kept = [], {}, {}
-        for source in sources:
-            loaded = load(source)
+        for entry in entries:
+            loaded = load(entry)
             if isinstance(loaded, Skipped):
                 facts.append(loaded)
                 continue
             facts.append(loaded.facts)
             pictures.append(Picture(loaded.rgb))
             if self.fitting:
-                if source.size > _WORTH_CACHING and not isinstance(source.content, Loaded) and loaded.facts:
-                    cached[source.key] = loaded._replace(original=None)
-            elif source.kept is None and (self.keep_files or not source.is_file):
-                kept[source.key] = _picture_to_keep(loaded, lossless=not source.is_file)
+                if entry.size > _WORTH_CACHING and not isinstance(entry.content, Loaded) and loaded.facts:
+                    cached[entry.key] = loaded._replace(original=None)
+            elif entry.kept is None and (self.keep_files or not entry.is_file):
+                kept[entry.key] = _picture_to_keep(loaded, lossless=not entry.is_file)
         return Outcome(facts, self.function(pictures) if pictures else None, cached, kept)
 
 
-def load(source: Source) -> Loaded | Skipped:
+def load(entry: Entry) -> Loaded | Skipped:
     """An indexed image whose file is out of reach or has changed is loaded from its kept picture."""
-    if source.kept is None:
-        return _load_original(source)
-    if digest_of(source.kept) == source.digest:
-        return Loaded({}, decode(source.kept).picture.rgb)
-    if source.is_file and isinstance(loaded := _load_original(source), Loaded):
+    if entry.kept is None:
+        return _load_original(entry)
+    if digest_of(entry.kept) == entry.digest:
+        return Loaded({}, decode(entry.kept).picture.rgb)
+    if entry.is_file and isinstance(loaded := _load_original(entry), Loaded):
         return loaded
-    return Loaded({}, decode(source.kept, pixels=2 * WORKING_PIXELS).picture.rgb)  # it is shrunk already
+    return Loaded({}, decode(entry.kept, pixels=2 * WORKING_PIXELS).picture.rgb)  # it is shrunk already
 
 
-def _load_original(source: Source) -> Loaded | Skipped:
-    if isinstance(source.content, Loaded | Skipped):
-        return source.content
-    content = read(source)
+def _load_original(entry: Entry) -> Loaded | Skipped:
+    if isinstance(entry.content, Loaded | Skipped):
+        return entry.content
+    content = read(entry)
     if isinstance(content, Skipped):
         return content
     digest = digest_of(content)
-    if source.digest not in (None, digest):  # vectors of other pixels must not be filed under the old digest
+    if entry.digest not in (None, digest):  # vectors of other pixels must not be filed under the old digest
         return CHANGED
     try:
         return describe(content, digest, len(content))._replace(original=content)
@@ -125,9 +125,9 @@ def _picture_to_keep(loaded: Loaded, *, lossless: bool) -> bytes:
     return min(encoded, loaded.original or encoded, key=len)
 
 
-def read(source: Source) -> bytes | Skipped:
+def read(entry: Entry) -> bytes | Skipped:
     try:
-        return source.content if isinstance(source.content, bytes) else read_image_file(source.key)
+        return entry.content if isinstance(entry.content, bytes) else read_image_file(entry.key)
     except ImageError as error:
         return Skipped(str(error), lasting=True)
     except OSError as error:
@@ -136,7 +136,7 @@ def read(source: Source) -> bytes | Skipped:
 
 def digest_on_disk(path: str) -> bytes | None:
     """None unless the file can be read, and starts like an image."""
-    return digest_of(content) if isinstance(content := read(Source(path)), bytes) else None
+    return digest_of(content) if isinstance(content := read(Entry(path)), bytes) else None
 
 
 def describe(image: Any, digest: bytes, size: int | None) -> Loaded:

@@ -6,7 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from lookalike.build.loading import Source
+from lookalike.build.extract.loading import Entry
 from lookalike.catalog.folders import as_folder
 from lookalike_indexes.store.tables import Tables
 
@@ -21,8 +21,8 @@ class Note(NamedTuple):
     metadata: Mapping[str, Any] = {}  # the user's, from when it was sound: it may be only half copied
     ctime: float = 0
 
-    def stands_for(self, source: Source) -> bool:
-        unchanged = (self.size, self.mtime) == (source.size, source.mtime) and self.ctime in (0, source.ctime)
+    def stands_for(self, entry: Entry) -> bool:
+        unchanged = (self.size, self.mtime) == (entry.size, entry.mtime) and self.ctime in (0, entry.ctime)
         return unchanged and not (self.extra and is_installed(self.extra))
 
     def as_json(self) -> "Note":

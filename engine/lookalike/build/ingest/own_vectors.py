@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lookalike.build.columns import aligned, as_column, as_keys, by_name
-from lookalike.build.ingest import add_rows
-from lookalike.build.metadata import check_metadata
+from lookalike.build.ingest.batches import add_rows
+from lookalike.build.ingest.columns import aligned, as_column, as_keys, by_name
+from lookalike.build.ingest.metadata import check_metadata
 from lookalike.build.report import Report
 from lookalike.catalog.items import check_key, holds_own_vectors
 from lookalike.catalog.settings import methods_of

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from lookalike.build.loading import Source
+from lookalike.build.extract.loading import Entry
 from lookalike.catalog import settings
 from lookalike_indexes import Ids
 from lookalike_indexes.store.manifest import Manifest
@@ -28,12 +28,12 @@ def has_unwanted_pictures(manifest: Manifest) -> bool:
 
 
 def keep_pictures(
-    transaction: Transaction, ids: Ids, sources: Sequence[Source], pictures: Mapping[str, bytes]
+    transaction: Transaction, ids: Ids, entries: Sequence[Entry], pictures: Mapping[str, bytes]
 ) -> None:
-    for id_, source in zip(ids.tolist(), sources, strict=True):
-        if source.key in pictures:
-            transaction.attach(id_, pictures[source.key])
-            if source.is_file:
+    for id_, entry in zip(ids.tolist(), entries, strict=True):
+        if entry.key in pictures:
+            transaction.attach(id_, pictures[entry.key])
+            if entry.is_file:
                 transaction.manifest.settings[_FLAG] = True
 
 

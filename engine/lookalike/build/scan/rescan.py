@@ -8,16 +8,16 @@ from itertools import compress, filterfalse, islice
 
 import numpy as np
 
-from lookalike.build.exclusions import Sightings, exclusion_below
-from lookalike.build.foreign_files import indexed_in
-from lookalike.build.inheritance import before_moving, bequeath
-from lookalike.build.loading import Source
-from lookalike.build.moves import Origins, put_places
-from lookalike.build.notes import Note, note_on, notes_under
-from lookalike.build.scope import Scope
+from lookalike.build.extract.loading import Entry
+from lookalike.build.history.inheritance import before_moving, bequeath
+from lookalike.build.history.notes import Note, note_on, notes_under
+from lookalike.build.scan.exclusions import Sightings, exclusion_below
+from lookalike.build.scan.foreign_files import indexed_in
+from lookalike.build.scan.moves import Origins, put_places
+from lookalike.build.scan.scope import Scope
+from lookalike.build.scan.stamps import Stamps, stored_numbers
 from lookalike.build.session import Session
 from lookalike.build.spool import Spool
-from lookalike.build.stamps import Stamps, stored_numbers
 from lookalike.catalog.folders import (
     FolderSet,
     count_files,
@@ -60,7 +60,7 @@ class Rescan:
         self.changed = np.zeros_like(self._seen)
         self._unreachable: dict[str, str] = {}  # folder: cause
         self._mounts = set(known_mounts(tables.manifest))
-        self._moves: dict[int, Source] = {}
+        self._moves: dict[int, Entry] = {}
         self._contested: set[int] = set()  # moved rows whose old paths hold other files
         self._notes: dict[str, Note | None] = {}
         self._noted: set[int] = set()
@@ -69,11 +69,11 @@ class Rescan:
         with progress_bar("Scanning", None, self._session.progress, "files") as advance:
             self._compare(self._walk(), advance, insist=False)
             self._compare(self._look_at(self._scope.files), advance, insist=self._scope.insist)
-        for id_, source in self._stamps.suspects():
+        for id_, entry in self._stamps.suspects():
             self._report.unchanged -= 1
-            self._consider(source, id_, expected=True)
+            self._consider(entry, id_, expected=True)
 
-    def resolve(self) -> Spool[Source]:
+    def resolve(self) -> Spool[Entry]:
         """Call it after `scan`. Returns the files to extract."""
         self._sightings.remember(self._scope.folders.__contains__)
         self._notice_unmounted_drives()
@@ -92,12 +92,12 @@ class Rescan:
         before = len(transaction)
         self._stamps.commit(transaction)
         before_moving(transaction, self._moves, self._contested)
-        ids, sources = np.fromiter(self._moves, np.int64), list(self._moves.values())
-        put_places(transaction, ids, sources)
+        ids, entries = np.fromiter(self._moves, np.int64), list(self._moves.values())
+        put_places(transaction, ids, entries)
         bequeath(transaction, np.flatnonzero(self._gone))
         transaction.remove(np.flatnonzero(self._gone))
-        touched = sum(old == new.key for old, new in zip(transaction.keys(ids), sources, strict=True))
-        transaction.rename(ids, [source.key for source in sources])
+        touched = sum(old == new.key for old, new in zip(transaction.keys(ids), entries, strict=True))
+        transaction.rename(ids, [entry.key for entry in entries])
         for name, note in self._notes.items():
             transaction.put_note(name, note)
         self._report.removed += before - len(transaction)
@@ -224,13 +224,13 @@ class Rescan:
             self._report.unchanged += int(same.sum())
             for position in np.flatnonzero(~same).tolist():
                 id_ = int(ids[position]) if known[position] else None
-                self._consider(Source(*chunk[position]), id_, expected=insist or id_ is not None)
+                self._consider(Entry(*chunk[position]), id_, expected=insist or id_ is not None)
             advance(len(chunk))
 
-    def _consider(self, source: Source, id_: int | None, *, expected: bool) -> None:
-        if self._is_worth_decoding(source, expected=expected):
-            self.differing.append(source)
-            self._inodes.append(source.inode)
+    def _consider(self, entry: Entry, id_: int | None, *, expected: bool) -> None:
+        if self._is_worth_decoding(entry, expected=expected):
+            self.differing.append(entry)
+            self._inodes.append(entry.inode)
             if id_ is not None:
                 self.changed[id_] = True
 
@@ -238,24 +238,24 @@ class Rescan:
         equal: Mask = np.equal(stored_numbers(self._tables, field, ids.clip(min=0)), values)
         return equal
 
-    def _is_worth_decoding(self, source: Source, *, expected: bool) -> bool:
-        if note := note_on(self._tables, source.key):
-            self._noted.add(hash(source.key))
-            if note.stands_for(source) and (note.reason or not expected) and not self._retry_failed:
+    def _is_worth_decoding(self, entry: Entry, *, expected: bool) -> bool:
+        if note := note_on(self._tables, entry.key):
+            self._noted.add(hash(entry.key))
+            if note.stands_for(entry) and (note.reason or not expected) and not self._retry_failed:
                 if note.reason:
-                    self._report.skip(source.key, note.reason, note.extra)
+                    self._report.skip(entry.key, note.reason, note.extra)
                 return False
-        expected = expected or has_image_suffix(source.key)
-        if not os.access(source.key, os.R_OK):
+        expected = expected or has_image_suffix(entry.key)
+        if not os.access(entry.key, os.R_OK):
             if expected:
-                self._report.skip(source.key, "cannot be read: Permission denied")
+                self._report.skip(entry.key, "cannot be read: Permission denied")
             return False
-        if not expected and not _starts_like_an_image(source.key):
-            self._notes[source.key] = Note(source.size, source.mtime)
+        if not expected and not _starts_like_an_image(entry.key):
+            self._notes[entry.key] = Note(entry.size, entry.mtime)
             return False
         return True
 
-    def _without_moves(self) -> Spool[Source]:
+    def _without_moves(self) -> Spool[Entry]:
         # Finding inodes reads a field of every row, which is not worth it for single files.
         inodes = np.array(self._inodes if any(self._scope.folders) else (), np.int64)
         afar = self._tables.live_bits().mask(len(self._seen)) & ~self._seen & ~self._gone
@@ -265,10 +265,10 @@ class Rescan:
             "Looking for moves", len(self.differing), self._session.progress, "files"
         ) as advance:
             self._moves = origins.moves(self.differing, advance)
-        taken, queue = {source.key for source in self._moves.values()}, self._session.spool()
-        for source in self.differing:
-            if source.key not in taken:
-                queue.append(source)
+        taken, queue = {entry.key for entry in self._moves.values()}, self._session.spool()
+        for entry in self.differing:
+            if entry.key not in taken:
+                queue.append(entry)
         moved, overwritten = np.fromiter(self._moves, np.int64), self._tables.ids_of(taken)
         self._contested = set(moved[self.changed[moved]].tolist())
         self._gone[overwritten], self.changed[overwritten] = True, False

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from lookalike.build.kept import keep_pictures, wants_pictures
-from lookalike.build.loading import CHANGED, Source, digest_on_disk
-from lookalike.build.reader import CollectionSample, NoPicturesError
+from lookalike.build.extract.loading import CHANGED, Entry, digest_on_disk
+from lookalike.build.extract.reader import CollectionSample, NoPicturesError
+from lookalike.build.fit.kept import keep_pictures, wants_pictures
 from lookalike.build.report import Failure
 from lookalike.build.session import Session
 from lookalike.build.spool import Spool
@@ -32,7 +32,7 @@ _CHUNK = 256  # rows at a time, with their kept pictures
 
 
 class Refresh:
-    def __init__(self, session: Session, queue: Spool[Source], outdated: Mask) -> None:
+    def __init__(self, session: Session, queue: Spool[Entry], outdated: Mask) -> None:
         """`queue` is about to be added, and will replace the `outdated` rows."""
         self._session = session
         self._queue = queue
@@ -63,18 +63,18 @@ class Refresh:
 
     def _first_absent(self) -> str | None:
         """Why a refit, which needs every image's pixels, cannot be done now."""
-        for source in self._sources(np.flatnonzero(self._current)):
-            if source.kept is not None or not source.is_file:
+        for entry in self._entries(np.flatnonzero(self._current)):
+            if entry.kept is not None or not entry.is_file:
                 continue
-            if not os.access(source.key, os.R_OK):
-                folder = FolderSet(known_folders(self._manifest)).enclosing(source.key)
+            if not os.access(entry.key, os.R_OK):
+                folder = FolderSet(known_folders(self._manifest)).enclosing(entry.key)
                 if folder and not is_online(folder):
                     return f"{folder} is offline. Mount it, or use lookalike relocate or lookalike remove"
-                return f"{source.key} cannot be read. If it is gone for good, use lookalike remove"
-            status = os.stat(source.key)
-            touched = (status.st_size, status.st_mtime) != (source.size, source.mtime)
-            if touched and digest_on_disk(source.key) != source.digest:
-                return f"{source.key}: {CHANGED.reason}"
+                return f"{entry.key} cannot be read. If it is gone for good, use lookalike remove"
+            status = os.stat(entry.key)
+            touched = (status.st_size, status.st_mtime) != (entry.size, entry.mtime)
+            if touched and digest_on_disk(entry.key) != entry.digest:
+                return f"{entry.key}: {CHANGED.reason}"
         return None
 
     def _postpone(self, cause: str, retrain: bool) -> None:
@@ -106,10 +106,10 @@ class Refresh:
     def _fit(self, feature: LearnedFeature, ids: Ids) -> Model:
         """The model, or nothing if there is no image to fit it on."""
 
-        def source_at(position: int) -> Source:
+        def entry_at(position: int) -> Entry:
             if position >= len(ids):
                 return self._queue[position - len(ids)]
-            return next(self._sources(ids[position : position + 1]))
+            return next(self._entries(ids[position : position + 1]))
 
         if not (total := len(ids) + len(self._queue)):
             return {}
@@ -120,7 +120,7 @@ class Refresh:
         bar = partial(progress_bar, f"Fitting {name}", shown=self._session.progress)
         try:
             model = feature.fit(
-                CollectionSample(self._session.reader, shuffled.tolist(), source_at, bar, SAMPLE_SIZE)
+                CollectionSample(self._session.reader, shuffled.tolist(), entry_at, bar, SAMPLE_SIZE)
             )
         except NoPicturesError as error:
             self._session.unfitted[feature.key] = f"no image could be used to fit {name} ({error})"
@@ -153,19 +153,19 @@ class Refresh:
 
     def _extract(self, ids: Ids, features: Mapping[str, Feature]) -> Failure | None:
         report, failure, absent = self._session.report, None, 0
-        for batch in self._session.extract("Extracting", self._sources(ids), len(ids), features):
+        for batch in self._session.extract("Extracting", self._entries(ids), len(ids), features):
             with self._session.writer.transaction() as transaction:
-                done = np.array([source.id for source in batch.sources], np.int64)
+                done = np.array([entry.id for entry in batch.entries], np.int64)
                 for name, vectors in batch.vectors.items():
                     transaction.put_vectors(name, done, vectors)
-                keep_pictures(transaction, done, batch.sources, batch.kept)
-                changed = [source.id for source, skipped in batch.skipped if skipped == CHANGED]
+                keep_pictures(transaction, done, batch.entries, batch.kept)
+                changed = [entry.id for entry, skipped in batch.skipped if skipped == CHANGED]
                 # Whatever their size and time, the next rescan must look at them.
                 transaction.put_values("mtime", np.array(changed, np.int64), [0.0] * len(changed))
             report.extracted += len(done)
-            for source, skipped in batch.skipped:
-                failure = Failure(source.key, skipped.reason)
-                if not source.is_file or os.path.exists(source.key):
+            for entry, skipped in batch.skipped:
+                failure = Failure(entry.key, skipped.reason)
+                if not entry.is_file or os.path.exists(entry.key):
                     report.failed.append(failure)
                 else:
                     absent += 1
@@ -183,16 +183,16 @@ class Refresh:
             for name, feature in self._staged.items():
                 transaction.rename_space(name, feature.key)
 
-    def _sources(self, ids: Ids) -> Iterator[Source]:
+    def _entries(self, ids: Ids) -> Iterator[Entry]:
         for start in range(0, len(ids), _CHUNK):
             with self._session.writer.reading() as tables:
-                sources = _indexed_sources(tables, ids[start : start + _CHUNK])
-            yield from sources
+                entries = _indexed_entries(tables, ids[start : start + _CHUNK])
+            yield from entries
 
 
-def _indexed_sources(tables: Tables, ids: Ids) -> list[Source]:
+def _indexed_entries(tables: Tables, ids: Ids) -> list[Entry]:
     columns: list[list[Any]] = [tables.values(name, ids) for name in ("size", "mtime", "digest")]
-    sources = []
+    entries = []
     for id_, key, size, mtime, digest in zip(ids.tolist(), tables.keys(ids), *columns, strict=True):
         try:
             kept = tables.attachment(id_)
@@ -200,8 +200,8 @@ def _indexed_sources(tables: Tables, ids: Ids) -> list[Source]:
             if mtime is None:
                 raise
             kept = None  # the file will do, and gives a new one
-        sources.append(Source(key, 0 if mtime is None else size, mtime, id=id_, digest=digest, kept=kept))
-    return sources
+        entries.append(Entry(key, 0 if mtime is None else size, mtime, id=id_, digest=digest, kept=kept))
+    return entries
 
 
 def discount_unread(session: Session) -> None:

@@ -1,0 +1,1 @@
+"""Fitting models, and keeping the pictures that a refit needs."""

@@ -1,0 +1,1 @@
+"""What an index remembers of files that have failed, moved or vanished."""

@@ -1,0 +1,1 @@
+"""Writing rows: images, users' own vectors, and their metadata."""
