@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
@@ -11,17 +12,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lookalike.catalog.folders import path_key
-from lookalike.catalog.items import Item, find_id, spelling_of
+from lookalike.catalog.items import Item, PathLike, find_id, read_item, required_id, spelling_of
+from lookalike.catalog.models import Fitted
 from lookalike.catalog.settings import new_settings
-from lookalike.catalog.view import PathLike, View
-from lookalike.errors import InvalidInputError, LookalikeError
-from lookalike.features.feature import Feature
+from lookalike.errors import IndexLockedError, InvalidInputError, LookalikeError, MethodError
 from lookalike.images.decode import ImageSource, Region
 from lookalike.methods.method import Method
 from lookalike.methods.registry import DEFAULT_METHOD
+from lookalike.reading import Reading
+from lookalike.search.details import Details
 from lookalike.search.hits import Hits
 from lookalike.search.queries import Example
-from lookalike.search.searching import Search, SearchOptions, text_method
+from lookalike.search.request import SearchOptions, request_of
 from lookalike_indexes import Matrix
 from lookalike_indexes.database import CheckReport, Database
 
@@ -45,8 +47,8 @@ class Collection:
 
     def __init__(self, database: Database) -> None:
         self.path = database.folder
-        self._opened: Database | None = database
-        self._fitted: dict[str, tuple[int, Feature]] = {}
+        self._opened: tuple[Database, Details] | None = database, Details(database)
+        self._fitted: Fitted = {}
 
     @classmethod
     def create(cls, path: PathLike, methods: str | Method | Iterable[str | Method] | None = None) -> Self:
@@ -64,6 +66,8 @@ class Collection:
         return collection
 
     def close(self) -> None:
+        if opened := self._opened:
+            opened[1].settle()
         self._opened = None
         self._fitted.clear()
 
@@ -97,21 +101,20 @@ class Collection:
         exclude: keys to treat as if they were not indexed.
         like, unlike: more queries to steer towards, and away from.
         """
-        with self.reading() as view:
-            return Search(view, k, **options).by_example(query, region)
+        with self.reading() as reading:
+            return reading.search(request_of(options, query=query, region=region, k=k))
 
     def search_many(
         self, queries: Iterable[Example], k: int | None = None, **options: Unpack[SearchOptions]
     ) -> list[Hits]:
         """`search` for each query, or each row of a matrix, on one snapshot and in batches."""
-        with self.reading() as view:
-            return Search(view, k, **options).by_examples(queries)
+        with self.reading() as reading:
+            return reading.search_many(queries, request_of(options, k=k))
 
     def search_text(self, text: str, k: int | None = None, **options: Unpack[SearchOptions]) -> Hits:
         """The images that some words describe. It needs the `semantic` method."""
-        with self.reading() as view:
-            options["method"] = options.get("method") or text_method(view)
-            return Search(view, k, **options).by_text(text)
+        with self.reading() as reading:
+            return reading.search(request_of(options, text=text or "", k=k))
 
     def evaluate(
         self,
@@ -125,7 +128,8 @@ class Collection:
         """
         from lookalike.evaluation import evaluate
 
-        return evaluate(self, methods, labels, **options)
+        with self.reading() as reading:
+            return evaluate(reading.snapshot, reading.models, methods, labels, **options)
 
     # Duplicates. The first call extracts a feature, under the writer's lock, unless `extract` forbids it.
 
@@ -136,36 +140,72 @@ class Collection:
 
         variants: also list groups of images that show the same shot, of which none is spare.
         """
-        from lookalike.duplicates import find_groups
+        from lookalike.duplicates.groups.finding import find_groups
 
-        return find_groups(self, variants=variants, extract=extract, **options)
+        self._extract_landmarks(extract, options)
+        with self.reading() as reading:
+            return find_groups(reading.snapshot, variants=variants, **options)
 
     def originals(
         self, image: ImageSource, *, extract: bool = True, **options: Unpack[BuildOptions]
     ) -> Originals:
         """The indexed images of which this one is a copy or a variant."""
-        from lookalike.duplicates import find_originals
+        from lookalike.duplicates.originals import find_originals, load_subject
 
-        return find_originals(self, image, extract=extract, **options)
+        with self.reading() as reading:
+            subject = load_subject(reading.snapshot, image)
+        self._extract_landmarks(extract, options)
+        with self.reading() as reading:
+            return find_originals(reading.snapshot, subject)
 
     def compare_folder(
         self, folder: PathLike, *, extract: bool = True, **options: Unpack[BuildOptions]
     ) -> FolderComparison:
         """Which files of a folder the collection has at least as good, and which are new."""
-        from lookalike.duplicates import compare_folder
+        from lookalike.duplicates.folders import compare_folder
 
-        return compare_folder(self, folder, extract=extract, **options)
+        if not os.path.isdir(root := path_key(folder)):
+            raise InvalidInputError(f"there is no folder {root}")
+        self._extract_landmarks(extract, options)
+        with self.reading() as reading:
+            return compare_folder(reading.snapshot, root, **options)
 
     def mark_distinct(self, keys: Sequence[str]) -> None:
         """Record that these images are not duplicates of each other."""
-        from lookalike.duplicates import mark_distinct
+        from lookalike.duplicates.marks import digests_of, mark_distinct
 
-        mark_distinct(self, keys)
+        with self.reading() as reading:
+            digests = digests_of(reading.snapshot, keys)
+        mark_distinct(self.path, digests)
 
     def unmark(self, keys: Sequence[str]) -> None:
-        from lookalike.duplicates import unmark
+        from lookalike.duplicates.marks import digests_of, unmark
 
-        unmark(self, keys)
+        with self.reading() as reading:
+            digests = digests_of(reading.snapshot, keys)
+        unmark(self.path, digests)
+
+    def has_landmarks(self) -> bool:
+        """Whether finding duplicates needs no writer's lock. An index of vectors raises `MethodError`."""
+        from lookalike.duplicates.candidates.catalog import has_landmarks
+
+        with self.reading() as reading:
+            return has_landmarks(reading.snapshot)
+
+    def _extract_landmarks(self, extract: bool, options: BuildOptions) -> None:
+        """On first use, and later those of files that were offline then."""
+        from lookalike.duplicates.candidates.catalog import are_landmarks_due, has_landmarks
+        from lookalike.methods.landmarks import LandmarkMethod
+
+        with self.reading() as reading:
+            is_ready = has_landmarks(reading.snapshot)
+            is_due = extract and are_landmarks_due(reading.snapshot)
+        if not (is_ready or extract):
+            raise MethodError(f"{self.path} has no landmarks yet. To extract them, run: lookalike duplicates")
+        if is_due:
+            # Once the index has the method, the build that holds the lock fills in the rest.
+            with suppress(*[IndexLockedError] * is_ready):
+                self.add_method(LandmarkMethod(), **options)
 
     # Building
 
@@ -265,8 +305,8 @@ class Collection:
     def remove_method(self, method: str | Method) -> None:
         from lookalike.build import edits
 
-        with self.reading() as view:
-            named = view.named_method(method)
+        with self.reading() as reading:
+            named = reading.models.named_method(method)
         with edits.editing(self._database) as transaction:
             edits.remove_method(transaction, named)
 
@@ -287,51 +327,68 @@ class Collection:
     # Looking inside
 
     def __len__(self) -> int:
-        with self.reading() as view:
-            return len(view)
+        with self.reading() as reading:
+            return len(reading)
 
     def __contains__(self, key: object) -> bool:
-        with self.reading() as view:
-            return isinstance(key, str | os.PathLike) and find_id(view.snapshot, key) is not None
+        with self.reading() as reading:
+            return isinstance(key, str | os.PathLike) and find_id(reading.snapshot, key) is not None
 
     def __getitem__(self, key: PathLike) -> Item:
-        with self.reading() as view:
-            return view.item(key)
+        with self.reading() as reading:
+            return read_item(reading.snapshot, required_id(reading.snapshot, key))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.keys())
 
     def keys(self) -> list[str]:
         """In the order in which they were added."""
-        with self.reading() as view:
-            return view.keys(view.pool().ids)
+        with self.reading() as reading:
+            return reading.snapshot.keys(reading.ids())
+
+    def read(self, key: PathLike) -> bytes:
+        """The bytes of an indexed image, as they were indexed. Of one from memory, the kept picture."""
+        with self.reading() as reading:
+            content = reading.content(read_item(reading.snapshot, required_id(reading.snapshot, key)))
+        return content.read()
 
     @property
     def methods(self) -> list[Method]:
-        with self.reading() as view:
-            return view.methods
+        with self.reading() as reading:
+            return reading.models.methods
 
     def features(self, method: str | Method | None = None, *, feature: int = -1) -> tuple[list[str], Matrix]:
         """Keys, and a matrix of their vectors: by default those that give the method's distances."""
-        with self.reading() as view:
-            return view.export(view.method(method).features[feature])
+        with self.reading() as reading:
+            snapshot, space = reading.snapshot, reading.models.method(method).features[feature].key
+            if space not in snapshot.manifest.spaces:
+                return [], np.zeros((0, 0), np.float32)
+            ids = np.flatnonzero(snapshot.live & ~snapshot.lacking(space))
+            return snapshot.keys(ids), snapshot.stored_vectors(space, ids)[0]
 
     def info(self) -> Info:
         from lookalike.catalog.info import describe_index
 
-        with self.reading() as view:
-            return describe_index(view, self._database.disk_bytes())
+        with self.reading() as reading:
+            return describe_index(reading.snapshot, reading.models, self._open()[0].disk_bytes())
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Verify the store and the checksums. With `repair`, rebuild damaged segments from the store."""
         return self._database.check(repair=repair)
 
-    def reading(self) -> View:
+    def reading(self) -> Reading:
         """The latest commit, for several reads that must agree. Use it in a `with` block."""
-        return View(self._database.snapshot(), self.path, self._fitted)
+        database, details = self._open()
+        return Reading(database.snapshot(), self._fitted, details)
 
     @property
     def _database(self) -> Database:
+        """For a change, which must not show in the metadata of hits from before it."""
+        database, details = self._open()
+        details.settle()
+        return database
+
+    def _open(self) -> tuple[Database, Details]:
         if self._opened is None:
             raise LookalikeError(f"the collection at {self.path} is closed")
         return self._opened

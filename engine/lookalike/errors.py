@@ -21,6 +21,7 @@ __all__ = [
     "MethodError",
     "MissingExtraError",
     "NotAnImageError",
+    "NotIndexedError",
     "OfflineError",
     "StorageError",
 ]
@@ -32,6 +33,10 @@ class ImageError(LookalikeError):
 
 class NotAnImageError(ImageError):
     """The content is of no image format that lookalike knows."""
+
+
+class NotIndexedError(InvalidInputError):
+    """No image of the index has this id or key."""
 
 
 class OfflineError(LookalikeError):

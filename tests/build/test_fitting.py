@@ -36,7 +36,7 @@ def kept_bytes(collection):
 
 def seen_by_model(collection):
     with collection.reading() as view:
-        return int(view.fitted(Learned().features[0]).model["count"])
+        return int(view.models.fitted(Learned().features[0]).model["count"])
 
 
 def distances(collection):

@@ -83,8 +83,8 @@ def searching(inputs):
     )
     for method, index in indexes.items():
         process = seconds(lookalike, "search", queries[0], "-i", index, repeat=7)
-        with Collection.open(index) as photos, photos.reading() as view:
-            features = [view.fitted(feature) for feature in view.method().features]
+        with Collection.open(index) as photos, photos.reading() as reading:
+            features = [reading.models.fitted(feature) for feature in reading.models.method().features]
 
             def describe(path, features=features):
                 picture = decode(path).picture

@@ -31,10 +31,10 @@ def real_collection(folders):
 def collage_collection(folders, rows):
     """The collection, which is cached beside the patches, and its queries."""
     real = real_collection(folders)
-    with real.reading() as view:
-        ids = np.random.default_rng(0).permutation(view.pool().ids)
-        vectors = {name: view.snapshot.vectors(name, ids)[0] for name in view.snapshot.manifest.spaces}
-        label = view.methods[1].cluster.key
+    with real.reading() as reading:
+        ids = np.random.default_rng(0).permutation(reading.ids())
+        vectors = {name: reading.snapshot.vectors(name, ids)[0] for name in reading.snapshot.manifest.spaces}
+        label = reading.models.methods[1].cluster.key
     path = real.path.with_name(f"{real.path.name}-{rows}")
     if not path.exists():
         unfinished = path.with_suffix(".unfinished")

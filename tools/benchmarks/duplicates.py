@@ -194,8 +194,8 @@ def speed(work, options):
     rng = np.random.default_rng(options.seed)
     sources = [opened(copy.replace("-copy", "")) for copy in copies[::20][:220]]
     queries = [list(EDITS.values())[at % len(EDITS)](source, rng) for at, source in enumerate(sources)]
-    with collection.reading() as view:
-        features = [view.fitted(feature) for feature in view.method().features]
+    with collection.reading() as reading:
+        features = [reading.models.fitted(feature) for feature in reading.models.method().features]
     extraction = median_over(lambda query: [f.extract(decode(query).picture) for f in features], queries)
     lookup = median_over(collection.originals, queries)
     row("one query's extraction", duration(extraction), "")

@@ -15,7 +15,7 @@ from typing import Any, get_args
 
 from lookalike import Collection
 from lookalike.errors import LookalikeError
-from lookalike.evaluation import Evaluation, evaluate
+from lookalike.evaluation import Evaluation
 from lookalike.methods.color_zones import ColorZones
 from lookalike.methods.histogram import Histogram
 from lookalike.methods.method import Method
@@ -68,7 +68,7 @@ class Index:
         self.collection.add(self.folder, methods=methods, workers=self.workers)
 
     def score(self, method: Method, ks: Sequence[int], **protocol: Any) -> Evaluation:
-        return evaluate(self.collection, method, k=ks, depth=max(ks), **protocol)[0]
+        return self.collection.evaluate(method, k=ks, depth=max(ks), **protocol)[0]
 
 
 def thresholds(index: Index) -> None:

@@ -21,6 +21,7 @@ import numpy as np
 import psutil
 
 from lookalike import Collection
+from lookalike.search.pool import pool_of
 from patch_vectors import KINDS, patch_vectors
 from stopwatch import duration, header, median_over, row, run, seconds
 
@@ -83,8 +84,8 @@ def measure(collection, queries, truth, **options):
 
 def bare_batch(collection, queries, truth, recall):
     """The best time of FAISS alone on the segment's inverted file and vectors, at no lower a recall."""
-    with collection.reading() as view:
-        (segment,) = view.snapshot.segments(view.method().features[0].key)
+    with collection.reading() as reading:
+        (segment,) = reading.snapshot.segments(reading.models.method().features[0].key)
     cells, pointer = segment.cell_search.cells, faiss.swig_ptr
 
     def search(probes, shortlist):
@@ -221,14 +222,17 @@ def papers(arguments, scratch):
         "first stage's recall",
         "recall of the hits",
     )
-    with collection.reading() as view:
-        for method, first, depth in zip(view.methods, (0, -1), (110, 1), strict=True):
+    with collection.reading() as reading:
+        for method, first, depth in zip(reading.models.methods, (0, -1), (110, 1), strict=True):
             times, hits, firsts = [], [], []
-            for pool in (view.pool(), view.pool(exact=True)):
+            for pool in (pool_of(reading.snapshot), pool_of(reading.snapshot, exact=True)):
                 firsts.append([pool.nearest(method.features[first], query, depth).ids for query in queries])
                 hits.append([method.rank(query, pool, K).ids for query in queries])
                 times.append(
-                    median_over(lambda one, m=method, p=pool: view.keys(m.rank(one, p, K).ids), queries[:30])
+                    median_over(
+                        lambda one, m=method, p=pool: reading.snapshot.keys(m.rank(one, p, K).ids),
+                        queries[:30],
+                    )
                 )
             recalls = (np.mean(list(map(np.isin, *lists))) for lists in (firsts, hits))
             row(f"`{method.name}`", *map(duration, times), *(f"{recall:.3f}" for recall in recalls))

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
+from lookalike.catalog.fields import field_kinds
 from lookalike.catalog.folders import count_files, followed, known_folders
+from lookalike.catalog.models import Models
 from lookalike.catalog.settings import fit_of, is_retrain_due
-from lookalike.catalog.view import View
 from lookalike.methods.method import Method
 from lookalike.methods.registry import options_of
-from lookalike.search.filters import field_kinds
 from lookalike.sources.local.scan import is_online
+from lookalike_indexes.query.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -42,19 +43,19 @@ class Info:
     disk_bytes: int
 
 
-def describe_index(view: View, disk_bytes: int) -> Info:
-    manifest = view.snapshot.manifest
-    methods = [_describe_method(view, method) for method in view.methods]
+def describe_index(snapshot: Snapshot, models: Models, disk_bytes: int) -> Info:
+    manifest = snapshot.manifest
+    methods = [_describe_method(snapshot, models, method) for method in models.methods]
     known = known_folders(manifest)
-    counts = view.snapshot.keep("folder sizes", lambda: count_files(view.snapshot, known))
+    counts = snapshot.keep("folder sizes", lambda: count_files(snapshot, known))
     folders = [
         FolderInfo(path, counts[path], folder["exclude"] + followed(folder), is_online(path))
         for path, folder in known.items()
     ]
-    labels = [view.label(method) for method in view.all_methods if not method.auxiliary]
+    labels = [models.label(method) for method in models.all_methods if not method.auxiliary]
     return Info(
-        str(view.folder),
-        len(view),
+        str(snapshot.folder),
+        len(snapshot),
         labels,
         methods,
         folders,
@@ -64,16 +65,16 @@ def describe_index(view: View, disk_bytes: int) -> Info:
     )
 
 
-def _describe_method(view: View, method: Method) -> MethodInfo:
-    manifest = view.snapshot.manifest
+def _describe_method(snapshot: Snapshot, models: Models, method: Method) -> MethodInfo:
+    manifest = snapshot.manifest
     spaces = [feature.key for feature in method.features if feature.key in manifest.spaces]
     fits = [fit for space in spaces if (fit := fit_of(manifest, space))]
-    recalls = [recall for space in spaces if (recall := view.snapshot.estimated_recall(space)) is not None]
+    recalls = [recall for space in spaces if (recall := snapshot.estimated_recall(space)) is not None]
     return MethodInfo(
-        view.label(method),
+        models.label(method),
         options_of(method),
-        lacking=view.count_lacking(method),
+        lacking=models.count_lacking(method),
         fitted_on=min((fit.images for fit in fits), default=None),
-        retrain_due=is_retrain_due(view.snapshot, spaces),
+        retrain_due=is_retrain_due(snapshot, spaces),
         estimated_recall=min(recalls, default=None),
     )

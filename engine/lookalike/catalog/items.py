@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
 
 from lookalike.catalog.folders import Aliases, known_folders
 from lookalike.errors import InvalidInputError
@@ -14,6 +16,8 @@ from lookalike_indexes import Ids
 if TYPE_CHECKING:
     from lookalike_indexes.store.manifest import Manifest
     from lookalike_indexes.store.tables import Tables
+
+PathLike: TypeAlias = str | os.PathLike[str]
 
 MAX_KEY_LENGTH = 32_768
 FILTERABLE = {"size": "number", "width": "number", "height": "number", "format": "text", "taken": "time"}
@@ -57,6 +61,10 @@ def read_items(tables: Tables, ids: Ids, *, metadata: bool = True) -> list[Item]
         built_in = {name: values.pop(name) for name in reserved if name in values}
         items.append(Item(id_, key, **built_in, metadata=values))
     return items
+
+
+def read_item(tables: Tables, id_: int) -> Item:
+    return read_items(tables, np.array([id_]))[0]
 
 
 def find_id(tables: Tables, key: str | os.PathLike[str]) -> int | None:

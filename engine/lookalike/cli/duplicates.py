@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,8 +17,8 @@ from lookalike.errors import InvalidInputError
 from lookalike.render.text import counted
 
 if TYPE_CHECKING:
-    from lookalike.duplicates import Duplicates, FolderComparison, Originals, Unchecked
-    from lookalike.duplicates.report import Report
+    from lookalike import Collection
+    from lookalike.duplicates import Duplicates, FolderComparison, Originals, Report, Unchecked
 
 _MOST_NAMED = 100
 
@@ -60,7 +61,7 @@ def duplicates(
             raise InvalidInputError("KEYs go with --mark or --unmark alone. To look up an image, use --of")
         _change_marks(folder, keys, mark, as_json)
         return
-    from lookalike.duplicates.report import Report
+    from lookalike.duplicates import Report
 
     if sheet:
         check_picture_path(sheet)
@@ -75,11 +76,17 @@ def duplicates(
             _show_originals(found := collection.originals(of, workers=workers), as_json)
             report = Report.of_originals(of, found)
         _say_unchecked(report.unchecked)
+        drawing = report.drawing(partial(_read, collection))
         if sheet:
-            save_picture(report.sheet(collection), sheet)
+            save_picture(drawing.sheet(), sheet)
         if html:
-            html.write_text(report.html(collection), encoding="utf-8")
+            html.write_text(drawing.html(), encoding="utf-8")
             say(f"wrote {html}")
+
+
+def _read(collection: Collection, key: str) -> bytes:
+    """The images that --of names need not be indexed."""
+    return collection.read(key) if key in collection else Path(key).expanduser().read_bytes()
 
 
 def _change_marks(folder: Path | None, keys: Sequence[str], mark: bool, as_json: bool) -> None:
@@ -93,7 +100,7 @@ def _change_marks(folder: Path | None, keys: Sequence[str], mark: bool, as_json:
 
 
 def _show_groups(found: Duplicates, as_json: bool) -> Report:
-    from lookalike.duplicates.report import Report, describe
+    from lookalike.duplicates import Report, describe
 
     report = Report.of_groups(found)
     if as_json:
@@ -108,7 +115,7 @@ def _show_groups(found: Duplicates, as_json: bool) -> Report:
 
 
 def _show_originals(found: Originals, as_json: bool) -> None:
-    from lookalike.duplicates.report import relation
+    from lookalike.duplicates import relation
 
     if as_json:
         show_json([asdict(match) for match in found.matches])
@@ -123,7 +130,7 @@ def _show_originals(found: Originals, as_json: bool) -> None:
 
 
 def _show_folder(found: FolderComparison, as_json: bool) -> Report:
-    from lookalike.duplicates.report import Report, relation
+    from lookalike.duplicates import Report, relation
 
     report = Report.of_folder(found)
     if as_json:
@@ -159,7 +166,7 @@ def _say_unchecked(unchecked: Sequence[Unchecked]) -> None:
 
 
 def _check_page_path(path: Path) -> None:
-    from lookalike.duplicates.report import SIGNATURE
+    from lookalike.render.report import SIGNATURE
 
     if path.suffix.lower() not in (".html", ".htm"):
         raise InvalidInputError(f"cannot write {path}: the name must end in .html")

@@ -10,8 +10,7 @@ from lookalike.cli.output import check_picture_path, save_picture, say, show_jso
 from lookalike.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from lookalike.search.hits import Hits
-    from lookalike.search.searching import SearchOptions
+    from lookalike import Hits, SearchRequest
 
 
 def _one_folder(_context: click.Context, _option: click.Parameter, folders: tuple[str, ...]) -> str | None:
@@ -20,8 +19,20 @@ def _one_folder(_context: click.Context, _option: click.Parameter, folders: tupl
     return folders[0] if folders else None
 
 
+def _region(_context: click.Context, _option: click.Parameter, text: str | None) -> tuple[int, ...] | None:
+    if text is None:
+        return None
+    try:
+        x, y, width, height = map(int, text.split(","))
+    except ValueError:
+        raise InvalidInputError(
+            f"--region takes X,Y,W,H in whole pixels, such as 40,30,200,150, not '{text}'"
+        ) from None
+    return x, y, width, height
+
+
 @click.command()
-@click.argument("image", required=False, metavar="[IMAGE]")
+@click.argument("query", required=False, metavar="[IMAGE]")
 @click.option("--text", metavar="WORDS", help="Search by words, with `semantic`.")
 @click.option("--method", "-m", metavar="NAME[:OPTION=VALUE,...]", help="By default the index's first.")
 @click.option(
@@ -31,7 +42,7 @@ def _one_folder(_context: click.Context, _option: click.Parameter, folders: tupl
 @click.option("--exact", is_flag=True, help="Never approximate.")
 @click.option("--like", multiple=True, metavar="IMAGE", help="More like this. Repeatable.")
 @click.option("--unlike", multiple=True, metavar="IMAGE", help="Less like this. Repeatable.")
-@click.option("--region", metavar="X,Y,W,H", help="Search by this part of IMAGE.")
+@click.option("--region", callback=_region, metavar="X,Y,W,H", help="Search by this part of IMAGE.")
 @click.option("--where", multiple=True, metavar="EXPR", help="A filter such as 'width>=2000'. Repeatable.")
 @click.option(
     "--under", multiple=True, callback=_one_folder, metavar="DIR", help="Only images below this folder."
@@ -41,14 +52,10 @@ def _one_folder(_context: click.Context, _option: click.Parameter, folders: tupl
 @index_option
 @json_option
 def search(
-    image: str | None,
-    text: str | None,
-    k: int | None,
-    region: str | None,
     sheet: Path | None,
     folder: Path | None,
     as_json: bool,
-    **options: "Unpack[SearchOptions]",
+    **request: "Unpack[SearchRequest]",
 ) -> None:
     """Find the images that look like one, or that words describe.
 
@@ -59,22 +66,18 @@ def search(
       lookalike search photo.jpg --region 40,30,200,150 --unlike wrong.jpg
       lookalike search --text 'a red bus'
     """
-    if text is not None and (image is not None or region is not None):
+    image, text = request["query"], request["text"]
+    if text is not None and (image is not None or request["region"] is not None):
         raise InvalidInputError(
             "--text takes the place of IMAGE and --region. To add an image to words, use --like"
         )
-    if image is None and text is None and not options["like"]:
+    if image is None and text is None and not request["like"]:
         raise InvalidInputError("name an IMAGE to search with, or give --text WORDS")
     if sheet:
         check_picture_path(sheet)
-    with open_collection(folder) as collection:
-        if text is None:
-            hits = collection.search(
-                image, k, region=None if region is None else _parse_region(region), **options
-            )
-        else:
-            hits = collection.search_text(text, k, **options)
-        if not len(collection):
+    with open_collection(folder) as collection, collection.reading() as reading:
+        hits = reading.search(request)
+        if not len(reading):
             say("the index is empty. If a build was stopped, `lookalike index` completes it")
     show_hits(hits, as_json)
     if sheet:
@@ -83,18 +86,8 @@ def search(
 
 def show_hits(hits: "Hits", as_json: bool = False) -> None:
     if as_json:
-        show_json([{"rank": hit.rank, "key": hit.key, "distance": hit.distance} for hit in hits])
+        show_json([hit.to_json() for hit in hits])
     elif hits:
         show_table([(str(hit.rank), f"{hit.distance:.4f}", hit.key) for hit in hits], ">><")
     else:
         say("no matches")
-
-
-def _parse_region(text: str) -> tuple[int, int, int, int]:
-    try:
-        x, y, width, height = map(int, text.split(","))
-    except ValueError:
-        raise InvalidInputError(
-            f"--region takes X,Y,W,H in whole pixels, such as 40,30,200,150, not '{text}'"
-        ) from None
-    return x, y, width, height

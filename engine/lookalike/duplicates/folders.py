@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import Executor
@@ -12,64 +11,53 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lookalike.build.extract.loading import Entry, Extraction, Skipped
-from lookalike.catalog.folders import path_key
-from lookalike.duplicates.candidates.catalog import Catalog, prepare
+from lookalike.duplicates.candidates.catalog import Catalog
 from lookalike.duplicates.comparing import Comparison, compare_all
 from lookalike.duplicates.evidence.loaded import DENSE
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.originals import PATIENCE, Lookup, lookups
 from lookalike.duplicates.results import FolderComparison, Originals, Unchecked
-from lookalike.errors import InvalidInputError
 from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.runtime.progress import progress_bar
 from lookalike.sources.content import Content
 from lookalike.sources.local.scan import Walk
+from lookalike_indexes.query.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from lookalike.catalog.view import PathLike
-    from lookalike.collection import Collection
     from lookalike.runtime.workers import Workers
 
 
 def compare_folder(
-    collection: Collection,
-    folder: PathLike,
+    snapshot: Snapshot,
+    root: str,
     *,
-    extract: bool = True,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
 ) -> FolderComparison:
-    """Sort the files at any depth below a folder. None of them is added to the collection.
-
-    extract: False never takes the writer's lock, and raises MethodError unless `is_prepared`.
-    """
+    """Sort the files at any depth below a folder. None of them is added to the collection."""
     from lookalike.runtime.workers import Workers
 
-    if not os.path.isdir(root := path_key(folder)):
-        raise InvalidInputError(f"there is no folder {root}")
-    pool, walk = Workers(workers, executor), Walk(root)
-    prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
+    processes, walk = Workers(workers, executor), Walk(root)
     entries = [Entry(*found) for found in walk.files()]
     unchecked = [Unchecked(path, f"cannot be read: {cause}") for path, cause in walk.unreadable.items()]
     unchecked += [Unchecked(path, "is a program's library, a snapshot or a bin") for path in walk.foreign]
     known, new, variants = {}, [], {}
-    with collection.reading() as view:
-        catalog = Catalog(view)
-        for path, found in _examine(catalog, entries, pool, progress):
-            if isinstance(found, str):
-                unchecked.append(Unchecked(path, found))
-            elif found.is_known:
-                known[path] = found
-            elif found.unchecked:
-                doubt = found.unchecked[0]
-                unchecked.append(Unchecked(path, f"may be a copy of {doubt.key}, which {doubt.reason}"))
-            else:
-                new.append(path)
-                if found.matches:
-                    variants[path] = found
-        unchecked += catalog.without_landmarks()
+    catalog = Catalog(snapshot)
+    for path, found in _examine(catalog, entries, processes, progress):
+        if isinstance(found, str):
+            unchecked.append(Unchecked(path, found))
+        elif found.is_known:
+            known[path] = found
+        elif found.unchecked:
+            doubt = found.unchecked[0]
+            unchecked.append(Unchecked(path, f"may be a copy of {doubt.key}, which {doubt.reason}"))
+        else:
+            new.append(path)
+            if found.matches:
+                variants[path] = found
+    unchecked += catalog.without_landmarks()
     return FolderComparison(
         dict(sorted(known.items())), tuple(sorted(new)), dict(sorted(variants.items())), tuple(unchecked)
     )
@@ -111,7 +99,7 @@ def _shortlisted(
 ) -> Iterator[tuple[str, bytes, Lookup | str]]:
     from lookalike.build.extract.reader import Reader
 
-    marks = Marks(catalog.view.folder)
+    marks = Marks(catalog.folder)
     with closing(Reader(workers, Path(tempfile.gettempdir()))) as reader:
         for batch, outcome in reader.read(entries, len(entries), Extraction({DENSE.key: DENSE})):
             paths, digests = [], []

@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from lookalike.catalog.items import PathLike, read_item, required_id
 from lookalike.duplicates.candidates.catalog import require_images
 from lookalike.errors import InvalidInputError
 from lookalike.sources.content import digest_of
+from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.store.ledger import Ledger
-
-if TYPE_CHECKING:
-    from lookalike.catalog.view import PathLike
-    from lookalike.collection import Collection
 
 _MARK = b"m"  # then an image's digest and the mark's name; the value says whether the mark names it twice
 
@@ -34,23 +31,23 @@ class Marks:
         return self._names.get(digest, set())
 
 
-def mark_distinct(collection: Collection, keys: Iterable[PathLike]) -> None:
+def mark_distinct(folder: Path, images: Iterable[bytes]) -> None:
     """Record that no two of these images are duplicates. The mark follows their content, not their names."""
-    digests = Counter(_digests(collection, keys))
+    digests = Counter(images)
     if digests.total() < 2:
         raise InvalidInputError("name at least two images to mark them as not duplicates of each other")
     name = digest_of(b"".join(sorted(digests.elements())))
-    Ledger(collection.path).write({_MARK + d + name: b"2" if n > 1 else b"" for d, n in digests.items()})
+    Ledger(folder).write({_MARK + d + name: b"2" if n > 1 else b"" for d, n in digests.items()})
 
 
-def unmark(collection: Collection, keys: Iterable[PathLike]) -> None:
+def unmark(folder: Path, images: Iterable[bytes]) -> None:
     """Forget every mark on these images."""
-    Ledger(collection.path).write({}, clear=[_MARK + digest for digest in _digests(collection, keys)])
+    Ledger(folder).write({}, clear=[_MARK + digest for digest in images])
 
 
-def _digests(collection: Collection, keys: Iterable[PathLike]) -> list[bytes]:
+def digests_of(snapshot: Snapshot, keys: Iterable[PathLike]) -> list[bytes]:
     if isinstance(keys, str):
         raise InvalidInputError(f"give a list of keys, not the single string {keys!r}")
-    with collection.reading() as view:
-        require_images(view)
-        return list({item.id: item.digest or b"" for item in map(view.item, keys)}.values())
+    require_images(snapshot)
+    ids = dict.fromkeys(required_id(snapshot, key) for key in keys)
+    return [read_item(snapshot, id_).digest or b"" for id_ in ids]

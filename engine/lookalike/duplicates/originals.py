@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import TYPE_CHECKING
-
-import numpy as np
+from typing import NamedTuple
 
 from lookalike.catalog.folders import path_key
-from lookalike.catalog.items import Item, find_id
-from lookalike.duplicates.candidates.catalog import Catalog, prepare, problem_with
+from lookalike.catalog.items import Item, find_id, read_item
+from lookalike.catalog.pictures import content_of
+from lookalike.duplicates.candidates.catalog import Catalog, problem_with
 from lookalike.duplicates.candidates.shortlist import shortlist
 from lookalike.duplicates.comparing import Finding, compare_with, loaded
 from lookalike.duplicates.evidence.loaded import LoadedImage
@@ -26,10 +24,7 @@ from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.images.decode import ImageSource, read_image_file
 from lookalike.render.text import counted
 from lookalike.sources.content import Content, digest_of
-
-if TYPE_CHECKING:
-    from lookalike.catalog.view import View
-    from lookalike.collection import Collection
+from lookalike_indexes.query.snapshot import Snapshot
 
 PATIENCE = 32  # candidates that may turn out to be no copies, before the rest are given up
 MOST_CANDIDATES = 256
@@ -39,35 +34,24 @@ _STRETCHES = (3 / 4, 4 / 3, 9 / 16, 16 / 9, 4 / 9, 9 / 4)
 _SAME_BYTES = Relation((None, None), 0, 0)
 
 
-def find_originals(
-    collection: Collection,
-    image: ImageSource,
-    *,
-    extract: bool = True,
-    workers: int | None = None,
-    executor: Executor | None = None,
-    progress: bool = True,
-) -> Originals:
-    """The indexed images that show the same shot as this one.
+class Subject(NamedTuple):
+    """The picture whose originals are wanted."""
 
-    image: a path, bytes, a PIL image, an RGB array, or the key of an image that was added from memory.
-    extract: False never takes the writer's lock, and raises MethodError unless `is_prepared`.
-    """
-    with collection.reading() as view:
-        subject, digest, path = _load(view, image)
-    prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
-    with collection.reading() as view:
-        catalog, marks, surroundings = Catalog(view), Marks(view.folder), Surroundings()
-        for shape in chain([subject], map(subject.stretched, _STRETCHES)):
-            (lookup,) = lookups(catalog, marks, shape.landmarks, [digest])
-            found = lookup.conclude(
-                compare_with(shape, lookup.contents(catalog), PATIENCE), path, surroundings
-            )
-            if found.matches or found.unchecked:
-                break
-        return Originals(
-            found.matches, tuple(dict.fromkeys((*found.unchecked, *catalog.without_landmarks())))
-        )
+    image: LoadedImage
+    digest: bytes  # empty for pixels
+    path: str | None
+
+
+def find_originals(snapshot: Snapshot, subject: Subject) -> Originals:
+    """The indexed images that show the same shot."""
+    image, digest, path = subject
+    catalog, marks, surroundings = Catalog(snapshot), Marks(snapshot.folder), Surroundings()
+    for shape in chain([image], map(image.stretched, _STRETCHES)):
+        (lookup,) = lookups(catalog, marks, shape.landmarks, [digest])
+        found = lookup.conclude(compare_with(shape, lookup.contents(catalog), PATIENCE), path, surroundings)
+        if found.matches or found.unchecked:
+            break
+    return Originals(found.matches, tuple(dict.fromkeys((*found.unchecked, *catalog.without_landmarks()))))
 
 
 @dataclass
@@ -79,7 +63,7 @@ class Lookup:
     unchecked: list[Unchecked] = field(default_factory=list)
 
     def contents(self, catalog: Catalog) -> Iterator[Content]:
-        return (catalog.view.content(items[0]) for items in self.candidates)
+        return (catalog.content(items[0]) for items in self.candidates)
 
     def readable(self, items: list[Item]) -> list[Item]:
         problems = [problem_with(item) for item in items]
@@ -133,17 +117,17 @@ def lookups(catalog: Catalog, marks: Marks, queries: LandmarkRows, digests: list
     return opened
 
 
-def _load(view: View, image: ImageSource) -> tuple[LoadedImage, bytes, str | None]:
-    """The picture, its digest if it has one, and its path."""
+def load_subject(snapshot: Snapshot, image: ImageSource) -> Subject:
+    """From a path, bytes, a PIL image, an RGB array, or the key of an image that was added from memory."""
     if not isinstance(image, str | os.PathLike):
-        return LoadedImage(image), digest_of(image) if isinstance(image, bytes) else b"", None
-    id_ = find_id(view.snapshot, image)
-    if id_ is not None and (item := view.items(np.array([id_]))[0]).folder is None:
-        return loaded(view.content(item).read(), item.digest), item.digest or b"", None
+        return Subject(LoadedImage(image), digest_of(image) if isinstance(image, bytes) else b"", None)
+    id_ = find_id(snapshot, image)
+    if id_ is not None and (item := read_item(snapshot, id_)).folder is None:
+        return Subject(loaded(content_of(snapshot, item).read(), item.digest), item.digest or b"", None)
     path = path_key(image)
     try:
         content = read_image_file(path)
-        return LoadedImage(content), digest_of(content), path
+        return Subject(LoadedImage(content), digest_of(content), path)
     except OSError as error:
         raise ImageError(f"cannot read {os.fspath(image)}: {error.strerror}") from error
     except ImageError as error:

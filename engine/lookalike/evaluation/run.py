@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from numbers import Integral
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from lookalike.catalog.models import Models
 from lookalike.errors import InvalidInputError, MethodError
 from lookalike.evaluation.labels import LabelSource, read_labels
 from lookalike.evaluation.results import Evaluation, Protocol
@@ -16,9 +16,8 @@ from lookalike.evaluation.truth import Truth
 from lookalike.methods.method import Method
 from lookalike.render.text import counted
 from lookalike.runtime.progress import progress_bar
-
-if TYPE_CHECKING:
-    from lookalike.collection import Collection
+from lookalike.search.pool import pool_of
+from lookalike_indexes.query.snapshot import Snapshot
 
 DEFAULT_K = (10, 20)
 # Both are bounded, so that the cost grows in step with the collection, not with its square.
@@ -27,7 +26,8 @@ DEFAULT_SAMPLE = 10_000
 
 
 def evaluate(
-    collection: Collection,
+    snapshot: Snapshot,
+    models: Models,
     methods: Sequence[str | Method] | str | Method | None = None,
     labels: LabelSource = "folder",
     k: Iterable[int] | int = DEFAULT_K,
@@ -50,38 +50,37 @@ def evaluate(
     if max_distance is not None and not 0 <= max_distance < np.inf:
         raise InvalidInputError(f"max_distance must be a finite number of at least 0, not {max_distance}")
 
-    with collection.reading() as view:
-        specs = [methods] if isinstance(methods, str | Method) else methods
-        chosen = list(dict.fromkeys(map(view.method, specs))) if specs else list(view.methods)
-        for method in chosen:
-            if len(view) and (lacking := view.count_lacking(method)):
-                raise MethodError(
-                    f"'{view.label(method)}' has not seen {counted(lacking, 'image')} yet, "
-                    "so its scores would not compare. Finish the build with: lookalike index"
-                )
-        ids = view.pool().ids
-        keys = view.keys(ids)
-        found = read_labels(labels, keys)
-        truth = Truth(ids, keys, found.by_key, count_query)
-        queries = eligible = truth.queries
-        if sample is not None and sample < len(eligible):
-            queries = np.sort(np.random.default_rng(seed).choice(eligible, sample, replace=False))
-        protocol = Protocol(
-            labels=found.source,
-            images=len(ids),
-            unlabelled=len(ids) - len(found.by_key),
-            classes=len(truth.classes),
-            eligible=len(eligible),
-            queries=len(queries),
-            seed=seed,
-            count_query=count_query,
-            depth=min(depth, len(ids) - (not count_query)),
-            max_distance=max_distance,
-            notes=found.notes,
-        )
-        trial = Trial(view, truth, protocol, ks, queries)
-        with progress_bar("Evaluating", len(chosen) * len(queries), progress, "queries") as advance:
-            return [trial.run(method, advance) for method in chosen]
+    specs = [methods] if isinstance(methods, str | Method) else methods
+    chosen = list(dict.fromkeys(map(models.method, specs))) if specs else list(models.methods)
+    for method in chosen:
+        if len(snapshot) and (lacking := models.count_lacking(method)):
+            raise MethodError(
+                f"'{models.label(method)}' has not seen {counted(lacking, 'image')} yet, "
+                "so its scores would not compare. Finish the build with: lookalike index"
+            )
+    ids = pool_of(snapshot).ids
+    keys = snapshot.keys(ids)
+    found = read_labels(labels, keys)
+    truth = Truth(ids, keys, found.by_key, count_query)
+    queries = eligible = truth.queries
+    if sample is not None and sample < len(eligible):
+        queries = np.sort(np.random.default_rng(seed).choice(eligible, sample, replace=False))
+    protocol = Protocol(
+        labels=found.source,
+        images=len(ids),
+        unlabelled=len(ids) - len(found.by_key),
+        classes=len(truth.classes),
+        eligible=len(eligible),
+        queries=len(queries),
+        seed=seed,
+        count_query=count_query,
+        depth=min(depth, len(ids) - (not count_query)),
+        max_distance=max_distance,
+        notes=found.notes,
+    )
+    trial = Trial(snapshot, models, truth, protocol, ks, queries)
+    with progress_bar("Evaluating", len(chosen) * len(queries), progress, "queries") as advance:
+        return [trial.run(method, advance) for method in chosen]
 
 
 def _whole(name: str, value: object, least: int) -> int:

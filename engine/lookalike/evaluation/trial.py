@@ -5,24 +5,25 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from lookalike.catalog.models import Models
 from lookalike.evaluation.metrics import Curve, Outcome, Tally
 from lookalike.evaluation.results import Evaluation, Protocol
 from lookalike.evaluation.truth import Truth
 from lookalike.methods.method import Method, Query
+from lookalike.search.pool import pool_of, rank
+from lookalike.search.queries import stored_queries
 from lookalike_indexes.arrays import Ids, Mask
-
-if TYPE_CHECKING:
-    from lookalike.catalog.view import View
-    from lookalike_indexes.query.candidates import Candidates
+from lookalike_indexes.query.candidates import Candidates
+from lookalike_indexes.query.snapshot import Snapshot
 
 _BATCH = 256  # queries whose vectors are in memory at once
 
 
 @dataclass(frozen=True)
 class Trial:
-    view: View
+    snapshot: Snapshot
+    models: Models
     truth: Truth
     protocol: Protocol
     ks: Sequence[int]
@@ -31,10 +32,10 @@ class Trial:
     def run(self, method: Method, advance: Callable[[int], object]) -> Evaluation:
         overall, curve = Tally(self.ks, self.protocol.depth), Curve(self.protocol.depth)
         classes: dict[str, Tally] = defaultdict(lambda: Tally(self.ks, self.protocol.depth))
-        pool = self.view.pool()
+        pool = pool_of(self.snapshot)
         for start in range(0, len(self.queries), _BATCH):
             ids = self.queries[start : start + _BATCH]
-            for id, query in zip(ids.tolist(), self.view.stored_queries(method, ids), strict=True):
+            for id, query in zip(ids.tolist(), stored_queries(self.snapshot, method, ids), strict=True):
                 # Dropping the query from the results would be too late: it could have been the anchor.
                 outcome = self._ask(
                     method, id, query, pool if self.protocol.count_query else pool.without([id])
@@ -45,7 +46,7 @@ class Trial:
                 advance(1)
         return Evaluation(
             **vars(overall.scores()),
-            method=self.view.label(method),
+            method=self.models.label(method),
             protocol=self.protocol,
             per_class={label: classes[label].scores() for label in sorted(classes)},
             curve=curve.points(),
@@ -55,7 +56,7 @@ class Trial:
         limit = self.protocol.max_distance
 
         def search(k: int | None) -> Mask:
-            return self.truth.correct(id, self.view.rank(method, query, pool, k, limit).ids)
+            return self.truth.correct(id, rank(method, query, pool, k, limit).ids)
 
         lengths = {*self.ks, self.protocol.depth}
         if self._only_sorts(method):
@@ -74,5 +75,5 @@ class Trial:
         """Otherwise a stage may grow with k, and the head of a deep search is not what a user would get."""
         return (
             type(method).rank is Method.rank
-            and self.view.snapshot.estimated_recall(method.features[-1].key) is None
+            and self.snapshot.estimated_recall(method.features[-1].key) is None
         )

@@ -1,6 +1,9 @@
 """Words that users type and read, and their own text made safe for a terminal."""
 
+import math
 import re
+from datetime import datetime
+from typing import Any
 
 FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
 
@@ -10,6 +13,13 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 
 def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def json_value(value: Any) -> Any:
+    """A field's value. JSON has neither times nor infinity."""
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return str(value) if isinstance(value, float) and math.isinf(value) else value
 
 
 def counted(count: int, noun: str) -> str:

@@ -15,7 +15,7 @@ from lookalike_indexes.query.snapshot import Snapshot
 Exclusion: TypeAlias = str | os.PathLike[str] | int  # a key, a folder or an id
 
 
-def excluded_ids(snapshot: Snapshot, exclusions: Exclusion | Iterable[Exclusion] | None) -> Ids:
+def excluded_ids(snapshot: Snapshot, exclusions: Exclusion | Iterable[Exclusion]) -> Ids:
     """The index says what each name stands for, so a folder need not be online."""
     ids, folders = [], []
     for name in _listed(exclusions):
@@ -35,8 +35,6 @@ def nothing_to_exclude(name: str) -> InvalidInputError:
 
 
 def _listed(given: Any) -> Iterable[Any]:
-    if given is None:
-        return ()
     return given if isinstance(given, Iterable) and not isinstance(given, str | bytes) else [given]
 
 

@@ -9,12 +9,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lookalike.catalog.items import FILTERABLE, INTERNAL, holds_own_vectors
+from lookalike.catalog.fields import field_kinds
+from lookalike.catalog.items import holds_own_vectors
 from lookalike.errors import InvalidInputError
 from lookalike.images.formats import SIGNATURES
 from lookalike.render.text import FLAGS
 from lookalike_indexes.store.fields import Condition, encode
-from lookalike_indexes.store.manifest import Manifest
 from lookalike_indexes.store.tables import Tables
 
 # The second form is for programs: its value is never parsed.
@@ -40,12 +40,6 @@ _SYNTAX = {
 _BYTES = re.compile(r"([\d.]+)\s*([kmgt])(i?)b?", re.IGNORECASE)
 _FORMAT_ALIASES = {"jpg": "jpeg", "tif": "tiff", "heif": "heic"}
 _EXAMPLES = {"number": "a number", "flag": "true or false", "time": "a date such as 2020-01-31"}
-
-
-def field_kinds(manifest: Manifest) -> dict[str, str]:
-    """The fields that filters can name."""
-    stored = {name: info.kind for name, info in manifest.fields.items() if name not in INTERNAL}
-    return stored if holds_own_vectors(manifest) else FILTERABLE | stored
 
 
 def parse_filters(filters: Filter | Iterable[Filter], tables: Tables) -> list[Condition]:

@@ -7,16 +7,14 @@ import io
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, overload
 
-from lookalike.catalog.items import Key, holds_own_vectors
-from lookalike.catalog.view import View
-from lookalike.errors import LookalikeError
+from lookalike.catalog.items import Key
 from lookalike.images.decode import Region
 from lookalike.images.picture import Picture
-from lookalike.search.queries import Example, picture_of
-from lookalike_indexes.database import Database
+from lookalike.render.text import json_value
+from lookalike.search.details import Details, LazyMetadata
+from lookalike.search.queries import Example
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -24,23 +22,54 @@ if TYPE_CHECKING:
 _SHOWN_IN_A_NOTEBOOK = 59  # ten rows, with the query
 
 
-class Hit(NamedTuple):
+class _Ranked(NamedTuple):
     rank: int  # from 1
     key: str
     distance: float
     id: int  # never reused within an index
 
 
+class Hit(_Ranked):
+    """It unpacks and compares as `(rank, key, distance, id)`. The rest is None where it does not apply."""
+
+    verified: bool | None = None  # by geometry
+    box: Region | None = None  # where the query is, in the hit's upright pixels
+    time: float | None = None  # seconds into a video
+    page: int | None = None  # from 1
+    _metadata: LazyMetadata | None = None
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return {} if self._metadata is None else self._metadata.by_id()[self.id]
+
+    def to_json(self) -> dict[str, Any]:
+        """As `--json` and HTTP give it."""
+        where = {"verified": self.verified, "box": self.box, "time": self.time, "page": self.page}
+        metadata = {name: json_value(value) for name, value in self.metadata.items()}
+        return {**self._asdict(), "metadata": metadata, **where}
+
+
 class Hits(list[Hit]):
     """A list of hits, best first. A notebook shows it as pictures, also after the collection is closed."""
 
     def __init__(
-        self, hits: Iterable[Hit], folder: Path, query: Example | None = None, region: Region | None = None
+        self,
+        hits: Iterable[Hit],
+        details: Details | None = None,
+        query: Example | None = None,
+        region: Region | None = None,
     ) -> None:
         super().__init__(hits)
-        self._folder = folder
+        self._details = details
         self._query = query
         self._region = region
+
+    def attach(self, metadata: LazyMetadata) -> None:
+        for hit in self:
+            hit._metadata = metadata
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_details": None}  # an open database cannot leave its process
 
     @overload
     def __getitem__(self, position: SupportsIndex) -> Hit: ...
@@ -48,38 +77,31 @@ class Hits(list[Hit]):
     def __getitem__(self, position: slice) -> Hits: ...
     def __getitem__(self, position: SupportsIndex | slice) -> Hit | Hits:
         if isinstance(position, slice):
-            return Hits(super().__getitem__(position), self._folder, self._query, self._region)
+            return Hits(super().__getitem__(position), self._details, self._query, self._region)
         return super().__getitem__(position)
 
     def sheet(self, title: str = "") -> Image.Image:
         """A contact sheet of the query and the hits."""
         from lookalike.render.sheet import MAX_TILES, Tile, contact_sheet
 
-        database = Database(self._folder)
-
-        def picture(example: Example, region: Region | None = None) -> Picture | None:
-            try:
-                with View(database.snapshot(), self._folder, {}) as view:
-                    return picture_of(view, example, region)
-            except LookalikeError:  # an offline file gets a placeholder
-                return None
-
         with ThreadPoolExecutor() as threads:
-            pictures = list(threads.map(picture, [Key(hit.key) for hit in self[:MAX_TILES]]))
+            pictures = list(threads.map(self._picture, [Key(hit.key) for hit in self[:MAX_TILES]]))
         pictures += [None] * (len(self) - len(pictures))
         tiles = [
             Tile(shown, f"{hit.rank}  ·  {hit.distance:.4g}", _short_name(hit.key))
             for hit, shown in zip(self, pictures, strict=True)
         ]
-        if self._query is not None and (query := picture(self._query, self._region)):
+        if self._query is not None and (query := self._picture(self._query, self._region)):
             name = _short_name(os.fspath(self._query)) if isinstance(self._query, str | os.PathLike) else ""
             tiles.insert(0, Tile(query, "query", name, marked=True))
         return contact_sheet(tiles, title=title)
 
+    def _picture(self, example: Example, region: Region | None = None) -> Picture | None:
+        return self._details.picture(example, region) if self._details else None
+
     def _repr_html_(self) -> str | None:
-        with View(Database(self._folder).snapshot(), self._folder, {}) as view:
-            if holds_own_vectors(view.snapshot.manifest):
-                return None
+        if not (self._details and self._details.has_pictures()):
+            return None
         encoded = io.BytesIO()
         shown = self[:_SHOWN_IN_A_NOTEBOOK]
         shown.sheet(f"The first {len(shown)} of {len(self):,} hits" * (len(shown) < len(self))).save(

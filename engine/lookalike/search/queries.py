@@ -9,14 +9,17 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lookalike.catalog.folders import path_key
-from lookalike.catalog.items import Key, find_id
-from lookalike.catalog.view import View
+from lookalike.catalog.items import Key, find_id, read_item, required_id
+from lookalike.catalog.models import Models
+from lookalike.catalog.pictures import indexed_picture
 from lookalike.errors import ImageError, InvalidInputError, MethodError
 from lookalike.images.decode import ImageSource, Region, decode, read_image_file
 from lookalike.images.picture import Picture
 from lookalike.methods.method import Method, Query
 from lookalike.methods.vectors import NO_IMAGES, Vectors
 from lookalike.sources.content import digest_of
+from lookalike_indexes import Ids
+from lookalike_indexes.query.snapshot import Snapshot
 
 Example: TypeAlias = ImageSource | Key | Sequence[float]
 
@@ -27,31 +30,46 @@ class _Row(int):
     """The id of an indexed image whose file is not to be read."""
 
 
-def describe(view: View, method: Method, example: Example, region: Region | None = None) -> Query:
-    return _look_up(view, method, example, region)()
+def describe(
+    snapshot: Snapshot, models: Models, method: Method, example: Example, region: Region | None = None
+) -> Query:
+    return _look_up(snapshot, models, method, example, region)()
 
 
-def describe_many(view: View, method: Method, examples: Sequence[Example]) -> list[Query]:
+def describe_many(
+    snapshot: Snapshot, models: Models, method: Method, examples: Sequence[Example]
+) -> list[Query]:
     if all(map(_is_vector, examples)):
         return [_vector_query(method, example, None) for example in examples]
     if len(examples) == 1 or all(isinstance(example, Key) for example in examples):
-        return [describe(view, method, example) for example in examples]
+        return [describe(snapshot, models, method, example) for example in examples]
     queries: list[Query] = []
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         for start in range(0, len(examples), _FILES_AT_ONCE):
             some = examples[start : start + _FILES_AT_ONCE]
-            pending = [threads.submit(_look_up(view, method, example, None)) for example in some]
+            pending = [threads.submit(_look_up(snapshot, models, method, example, None)) for example in some]
             queries += [query.result() for query in pending]
     return queries
 
 
-def picture_of(view: View, example: Example, region: Region | None = None) -> Picture:
+def stored_queries(snapshot: Snapshot, method: Method, ids: Ids) -> list[Query]:
+    """Indexed images as queries. A feature that one of them lacks is absent from its query."""
+    stored = {feature.key: snapshot.vectors(feature.key, ids) for feature in method.features}
+    return [
+        {key: vectors[row] for key, (vectors, found) in stored.items() if found[row]}
+        for row in range(len(ids))
+    ]
+
+
+def picture_of(snapshot: Snapshot, example: Example, region: Region | None = None) -> Picture:
     """The query as a person would see it."""
     with _naming(example):
-        return _decoder(view, _source(view, example), region)()
+        return _decoder(snapshot, _source(snapshot, example), region)()
 
 
-def _look_up(view: View, method: Method, example: Any, region: Region | None) -> Callable[[], Query]:
+def _look_up(
+    snapshot: Snapshot, models: Models, method: Method, example: Any, region: Region | None
+) -> Callable[[], Query]:
     """Does all that needs the snapshot, which serves one thread. Any thread can call what it returns."""
     if _is_vector(example):
         return lambda: _vector_query(method, example, region)
@@ -61,12 +79,13 @@ def _look_up(view: View, method: Method, example: Any, region: Region | None) ->
             raise InvalidInputError(shape) if isinstance(example, np.ndarray) else MethodError(NO_IMAGES)
         example = Key(example)
     with _naming(example):
-        source = _source(view, example)
-        if region is None and (stored := _stored_query(view, method, source)):
+        source = _source(snapshot, example)
+        is_ready = models.is_ready(method)
+        if is_ready and region is None and (stored := _stored_query(snapshot, method, source)):
             return lambda: stored
-        decoded = _decoder(view, source, region)
+        decoded = _decoder(snapshot, source, region)
     # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
-    features = [view.fitted(feature) for feature in method.features] if view.is_ready(method) else []
+    features = [models.fitted(feature) for feature in method.features] if is_ready else []
 
     def extract() -> Query:
         with _naming(example):
@@ -76,14 +95,14 @@ def _look_up(view: View, method: Method, example: Any, region: Region | None) ->
     return extract
 
 
-def _source(view: View, example: Any) -> Any:
+def _source(snapshot: Snapshot, example: Any) -> Any:
     """A `_Row`, or something to decode."""
     if not isinstance(example, str | os.PathLike):
         return bytes(example) if isinstance(example, bytearray | memoryview) else example
-    id_ = find_id(view.snapshot, example)
+    id_ = find_id(snapshot, example)
     if isinstance(example, Key):
-        return _Row(view.item(example).id if id_ is None else id_)
-    if id_ is not None and view.snapshot.values("folder", np.array([id_])) == [None]:
+        return _Row(required_id(snapshot, example) if id_ is None else id_)
+    if id_ is not None and snapshot.values("folder", np.array([id_])) == [None]:
         return _Row(id_)
     try:
         return read_image_file(path_key(example))
@@ -93,20 +112,20 @@ def _source(view: View, example: Any) -> Any:
         return _Row(id_)
 
 
-def _stored_query(view: View, method: Method, source: Any) -> Query | None:
+def _stored_query(snapshot: Snapshot, method: Method, source: Any) -> Query | None:
     """Content that is in the index has its vectors there already."""
     id_: int | None = source if isinstance(source, _Row) else None
     if isinstance(source, bytes):
-        id_ = view.snapshot.first_with_digest(digest_of(source))
-    if id_ is None or not view.is_ready(method):
+        id_ = snapshot.first_with_digest(digest_of(source))
+    if id_ is None:
         return None
-    (stored,) = view.stored_queries(method, np.array([id_]))
+    (stored,) = stored_queries(snapshot, method, np.array([id_]))
     return stored if all(feature.key in stored for feature in method.features) else None
 
 
-def _decoder(view: View, source: Any, region: Region | None) -> Callable[[], Picture]:
+def _decoder(snapshot: Snapshot, source: Any, region: Region | None) -> Callable[[], Picture]:
     if isinstance(source, _Row):
-        picture = view.picture(view.items(np.array([source]))[0], region=region)
+        picture = indexed_picture(snapshot, read_item(snapshot, source), region)
         return lambda: picture
     return lambda: decode(source, region=region).picture
 

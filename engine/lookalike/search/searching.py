@@ -1,85 +1,64 @@
 """The way of a query: choose the method and the pool, describe the query, steer, rank, name the hits."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import count, islice
-from numbers import Integral
-from typing import TypedDict
 
 import numpy as np
 
-from lookalike.catalog.view import PathLike, View, checked_distance
+from lookalike.catalog.fields import metadata_fields
+from lookalike.catalog.models import Models
 from lookalike.errors import ImageError, InvalidInputError, MethodError, MissingExtraError, OfflineError
 from lookalike.images.decode import Region
 from lookalike.methods.method import Method, Query
-from lookalike.search.exclusions import Exclusion
-from lookalike.search.filters import Filter
+from lookalike.search.details import Details
 from lookalike.search.hits import Hit, Hits
+from lookalike.search.pool import pool_of, rank
 from lookalike.search.queries import Example, describe, describe_many
+from lookalike.search.request import SearchRequest, check_request
 from lookalike.search.steering import Steering
 from lookalike_indexes.distances import checked_vectors
 from lookalike_indexes.query.candidates import Candidates
+from lookalike_indexes.query.snapshot import Snapshot
 
 DEFAULT_K = 10
 _BATCH = 1024
 _FAULTS_OF_A_QUERY = (ImageError, InvalidInputError, MethodError, MissingExtraError, OfflineError)
 
 
-class SearchOptions(TypedDict, total=False):
-    method: str | Method | None
-    max_distance: float | None
-    exact: bool
-    where: str | Iterable[Filter]
-    under: PathLike | None
-    exclude: Exclusion | Iterable[Exclusion]
-    like: Sequence[Example]
-    unlike: Sequence[Example]
-
-
 class Search:
-    """One set of options on one snapshot, for any number of queries."""
+    """One request on one snapshot."""
 
-    def __init__(
-        self,
-        view: View,
-        k: int | None,
-        *,
-        method: str | Method | None = None,
-        max_distance: float | None = None,
-        exact: bool = False,
-        where: str | Iterable[Filter] = (),
-        under: PathLike | None = None,
-        exclude: Exclusion | Iterable[Exclusion] = (),
-        like: Sequence[Example] = (),
-        unlike: Sequence[Example] = (),
-    ) -> None:
-        if k is not None and not (isinstance(k, int | Integral) and k > 0):
-            raise InvalidInputError(f"k must be a whole number of 1 or more, not {k!r}")
-        self._view = view
-        self._k = DEFAULT_K if k is None and max_distance is None else k
-        self._max_distance = None if max_distance is None else checked_distance(max_distance)
-        self._method = view.method(method)
-        self._pool = view.pool(where, under, exclude, exact=exact)
-        self._like = describe_many(view, self._method, list(_several(like, "like")))
-        unliked = describe_many(view, self._method, list(_several(unlike, "unlike")))
+    def __init__(self, snapshot: Snapshot, models: Models, details: Details, request: SearchRequest) -> None:
+        check_request(request)
+        self._snapshot, self._models, self._details, self._request = snapshot, models, details, request
+        self._k, self._max_distance = request.get("k"), request.get("max_distance")
+        if self._k is None and self._max_distance is None:
+            self._k = DEFAULT_K
+        by_words = request.get("text") is not None and not request.get("method")
+        self._method = models.method(self._text_method() if by_words else request.get("method"))
+        filters = request.get("where"), request.get("under"), request.get("exclude")
+        self._pool = pool_of(snapshot, *filters, exact=request.get("exact", False))
+        self._has_metadata = snapshot.keep("has metadata", lambda: bool(metadata_fields(snapshot.manifest)))
+        self._like = self._marks(request.get("like"), "like")
+        unliked = self._marks(request.get("unlike"), "unlike")
         self._steering = None
-        if (self._like or unliked) and view.is_ready(self._method):
+        if (self._like or unliked) and models.is_ready(self._method):
             marks = (list(map(self._checked, queries)) for queries in (self._like, unliked))
             self._steering = Steering(self._method.features, self._pool, *marks)
 
-    def by_example(self, example: Example | None, region: Region | None = None) -> Hits:
+    def run(self) -> Hits:
+        example, region = self._request.get("query"), self._request.get("region")
         if example is not None:
             return self._by_query(example, region)
+        if (text := self._request.get("text")) is not None:
+            return self._hits(self._steered(self._method.describe_text(text), words=True), None)
         if not self._like or region:
             raise InvalidInputError("a search needs an image, words or a vector to start from")
         return self._hits(self._steered(None), None)
 
-    def by_text(self, text: str) -> Hits:
-        if not isinstance(text, str) or not text.strip():
-            raise InvalidInputError("there are no words to search by")
-        return self._hits(self._steered(self._method.describe_text(text), words=True), None)
-
-    def by_examples(self, examples: Iterable[Example]) -> list[Hits]:
+    def run_each(self, examples: Iterable[Example]) -> list[Hits]:
+        """With each of these as the request's query."""
         results: list[Hits] = []
         remaining = iter(_several(examples, "search_many"))
         while batch := list(islice(remaining, _BATCH)):
@@ -92,7 +71,7 @@ class Search:
     def _together(self, batch: list[Example]) -> list[Hits]:
         if self._k is None or self._max_distance is not None or not len(self._pool):
             return [self._by_query(example) for example in batch]
-        queries = [self._steered(query) for query in describe_many(self._view, self._method, batch)]
+        queries = [self._steered(query) for query in self._described(batch)]
         ranked = self._method.rank_many(queries, self._pool, min(self._k, len(self._pool)))
         return list(map(self._named, ranked, batch))
 
@@ -108,7 +87,8 @@ class Search:
             raise type(error)(f"{which}: {error}") from error
 
     def _by_query(self, example: Example, region: Region | None = None) -> Hits:
-        return self._hits(self._steered(describe(self._view, self._method, example, region)), example, region)
+        query = describe(self._snapshot, self._models, self._method, example, region)
+        return self._hits(self._steered(query), example, region)
 
     def _steered(self, query: Query | None, *, words: bool = False) -> Query:
         """Without a query, the liked images stand for it."""
@@ -119,19 +99,38 @@ class Search:
     def _checked(self, query: Query) -> Query:
         """A given vector's flaws must show before averaging hides them."""
         key = self._method.features[-1].key
-        space = self._view.snapshot.manifest.spaces[key]
+        space = self._snapshot.manifest.spaces[key]
         checked_vectors(query[key][None], space.metric, space.width)
         return query
 
     def _hits(self, query: Query, example: Example | None, region: Region | None = None) -> Hits:
-        if not self._view.is_ready(self._method):
-            return Hits([], self._view.folder, example, region)
-        ranked = self._view.rank(self._method, query, self._pool, self._k, self._max_distance)
+        if not self._models.is_ready(self._method):
+            return Hits([], self._details, example, region)
+        ranked = rank(self._method, query, self._pool, self._k, self._max_distance)
         return self._named(ranked, example, region)
 
     def _named(self, ranked: Candidates, example: Example | None, region: Region | None = None) -> Hits:
-        hits = map(Hit, count(1), self._view.keys(ranked.ids), ranked.distances.tolist(), ranked.ids.tolist())
-        return Hits(hits, self._view.folder, example, region)
+        keys = self._snapshot.keys(ranked.ids)
+        found = map(Hit, count(1), keys, ranked.distances.tolist(), ranked.ids.tolist())
+        hits = Hits(found, self._details, example, region)
+        if self._has_metadata:
+            hits.attach(self._details.metadata(ranked.ids))
+        return hits
+
+    def _marks(self, examples: Iterable[Example] | None, taker: str) -> list[Query]:
+        return [] if examples is None else self._described(list(_several(examples, taker)))
+
+    def _described(self, examples: list[Example]) -> list[Query]:
+        return describe_many(self._snapshot, self._models, self._method, examples)
+
+    def _text_method(self) -> Method:
+        for method in self._models.methods:
+            if method.understands_text:
+                return method
+        raise MethodError(
+            f"{self._snapshot.folder} cannot be searched by words. "
+            "Add that with: lookalike index --method semantic"
+        )
 
 
 def _several(examples: Iterable[Example] | None, taker: str) -> Iterable[Example]:
@@ -142,13 +141,3 @@ def _several(examples: Iterable[Example] | None, taker: str) -> Iterable[Example
     if pixels or isinstance(examples, str | bytes) or not isinstance(examples, Iterable):
         raise InvalidInputError(f"{taker} takes a list of queries, not one")
     return examples
-
-
-def text_method(view: View) -> Method:
-    """The first of an index's methods that understands words."""
-    for method in view.methods:
-        if method.understands_text:
-            return method
-    raise MethodError(
-        f"{view.folder} cannot be searched by words. Add that with: lookalike index --method semantic"
-    )

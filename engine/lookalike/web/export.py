@@ -5,8 +5,7 @@ import io
 import unicodedata
 from collections.abc import Iterable
 
-from lookalike.duplicates import Group
-from lookalike.duplicates.report import describe
+from lookalike.duplicates import Group, describe
 from lookalike.render.text import printable
 
 _COLUMNS = ("group", "kind", "role", "key", "width", "height", "bytes", "frees")

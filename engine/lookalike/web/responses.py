@@ -12,6 +12,7 @@ from lookalike import errors
 from lookalike.render.text import printable
 
 _STATUSES = {
+    errors.NotIndexedError: 404,
     errors.NotAnImageError: 415,
     errors.MissingExtraError: 422,
     errors.ImageError: 422,

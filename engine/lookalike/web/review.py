@@ -6,11 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
-from lookalike.catalog.items import Item
-from lookalike.catalog.view import View
+from lookalike import Item, Reading
 from lookalike.collection import Collection
-from lookalike.duplicates import Duplicates, Group
-from lookalike.duplicates.candidates.catalog import problem_with
+from lookalike.duplicates import Duplicates, Group, problem_with
 from lookalike.errors import LookalikeError
 from lookalike.web.grouping import Grouping
 
@@ -37,17 +35,17 @@ class Run:
 
         return [(at, group) for at, group in enumerate(self.found.groups) if not is_dismissed(group.keys)]
 
-    def remaining(self, view: View, group: Group) -> tuple[Group, list[Item]] | None:
+    def remaining(self, reading: Reading, group: Group) -> tuple[Group, list[Item]] | None:
         """Without the files that have gone or changed. Nothing is a copy of a best file that has gone."""
-        ids = view.snapshot.ids_of(group.keys)
-        items = [item for item in view.items(ids[ids < self.contents[0]]) if not problem_with(item)]
+        ids = reading.ids_of(group.keys)
+        items = [item for item in reading.items(ids[ids < self.contents[0]]) if not problem_with(item)]
         if len(items) < 2 or items[0].key != group.members[0].key:
             return None
         present = {item.key for item in items}
         return Group(tuple(member for member in group.members if member.key in present)), items
 
-    def is_outdated(self, view: View) -> bool:
-        return self.unmarked or self.contents != _contents(view)
+    def is_outdated(self, reading: Reading) -> bool:
+        return self.unmarked or self.contents != _contents(reading)
 
 
 class Review:
@@ -57,12 +55,12 @@ class Review:
         self._grouping: Grouping | None = None
         self._changing = threading.Lock()
 
-    def start(self, view: View) -> None:
+    def start(self, reading: Reading) -> None:
         """Unless it is running."""
         with self._changing:
             if self.run.state != "running":
                 self._grouping = Grouping(self._collection.path)
-                self.run = Run("running", _contents(view))
+                self.run = Run("running", _contents(reading))
                 threading.Thread(target=_complete, args=[self.run, self._grouping], daemon=True).start()
 
     def stop(self) -> None:
@@ -91,5 +89,5 @@ def _complete(run: Run, grouping: Grouping) -> None:
         run.state = "failed"
 
 
-def _contents(view: View) -> tuple[int, int]:
-    return view.snapshot.manifest.next_id, len(view)
+def _contents(reading: Reading) -> tuple[int, int]:
+    return reading.next_id, len(reading)

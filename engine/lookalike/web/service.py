@@ -7,7 +7,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Response
 
-from lookalike.catalog.view import View
+from lookalike import Reading
 from lookalike.collection import Collection
 from lookalike.web.access import Access
 from lookalike.web.cache import ThumbnailCache
@@ -28,12 +28,12 @@ class Service:
     quick: Lane = field(default_factory=lambda: Lane(_THREADS, queue=256))
     slow: Lane = field(default_factory=lambda: Lane(_THREADS, queue=64))
 
-    async def answer(self, read: Callable[[View], object], *, slow: bool = False) -> Response:
+    async def answer(self, read: Callable[[Reading], object], *, slow: bool = False) -> Response:
         """As JSON: what a function reads from the latest commit."""
 
         def work() -> Response:
-            with self.collection.reading() as view:
-                return Json(read(view))
+            with self.collection.reading() as reading:
+                return Json(read(reading))
 
         return await (self.slow if slow else self.quick).run(work)
 

@@ -25,7 +25,7 @@ class Tables:
     def __init__(self, txn: lmdb.Transaction, manifest: Manifest, folder: Path) -> None:
         self.txn = txn
         self.manifest = manifest
-        self._folder = folder
+        self.folder = folder
 
     def __len__(self) -> int:
         return self.manifest.count
@@ -108,9 +108,9 @@ class Tables:
             raw = self.txn.get(layout.numbered(layout.INLINE, id_))
             return None if raw is None else layout.verified(raw, f"the attachment of row {id_}")
         while (content := self.packs.read(extent)) is None:
-            store = newest_store(self._folder)
+            store = newest_store(self.folder)
             with store.env.begin() as txn:  # a pack does not wait for readers, as LMDB's pages do
-                latest = Packs(txn, self.manifest, self._folder).extent(id_)
+                latest = Packs(txn, self.manifest, self.folder).extent(id_)
             if latest is None:
                 return None
             if latest == extent:
@@ -123,7 +123,7 @@ class Tables:
 
     @cached_property
     def packs(self) -> Packs:
-        return Packs(self.txn, self.manifest, self._folder)
+        return Packs(self.txn, self.manifest, self.folder)
 
     def note(self, name: str) -> Any:
         raw = self.txn.get(layout.named(layout.NOTE, layout.encode_text(name)))

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lookalike.duplicates.candidates.catalog import Catalog, prepare
+from lookalike.duplicates.candidates.catalog import Catalog
 from lookalike.duplicates.candidates.shortlist import shortlist
 from lookalike.duplicates.groups.grouping import Grouping
 from lookalike.duplicates.groups.members import copy_group
@@ -16,9 +15,7 @@ from lookalike.duplicates.records import Pair, Records, pair_of
 from lookalike.duplicates.results import Duplicates
 from lookalike.runtime.progress import progress_bar
 from lookalike_indexes import Ids
-
-if TYPE_CHECKING:
-    from lookalike.collection import Collection
+from lookalike_indexes.query.snapshot import Snapshot
 
 CANDIDATES = 8  # for each image
 _REACH = 16
@@ -26,10 +23,9 @@ _QUERIES = 256
 
 
 def find_groups(
-    collection: Collection,
+    snapshot: Snapshot,
     *,
     variants: bool = False,
-    extract: bool = True,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = True,
@@ -37,24 +33,21 @@ def find_groups(
     """Identical files and verified copies. A later run examines only what is new.
 
     variants: also group the images that show the same shot and are not spare.
-    extract: False never takes the writer's lock, and raises MethodError unless `is_prepared`.
     """
     from lookalike.runtime.workers import Workers
 
-    pool = Workers(workers, executor)
-    prepare(collection, extract=extract, workers=workers, executor=executor, progress=progress)
-    with collection.reading() as view:
-        catalog, records = Catalog(view), Records(view.folder)
-        _shortlist_new(catalog, records, pool.count, progress)
-        with progress_bar("Comparing", None, progress, "pairs") as advance:
-            grouping = Grouping(catalog, records, pool, advance)
-            keepers = grouping.keepers()
-            groups = [copy_group(images) for images in keepers if len(images) > 1]
-            groups += grouping.variants(keepers) if variants else []
-        return Duplicates(
-            tuple(sorted(groups, key=lambda group: (group.kind == "variant", -group.frees, group.keys))),
-            tuple(sorted({*grouping.unchecked, *catalog.without_landmarks()}, key=lambda each: each.key)),
-        )
+    processes = Workers(workers, executor)
+    catalog, records = Catalog(snapshot), Records(snapshot.folder)
+    _shortlist_new(catalog, records, processes.count, progress)
+    with progress_bar("Comparing", None, progress, "pairs") as advance:
+        grouping = Grouping(catalog, records, processes, advance)
+        keepers = grouping.keepers()
+        groups = [copy_group(images) for images in keepers if len(images) > 1]
+        groups += grouping.variants(keepers) if variants else []
+    return Duplicates(
+        tuple(sorted(groups, key=lambda group: (group.kind == "variant", -group.frees, group.keys))),
+        tuple(sorted({*grouping.unchecked, *catalog.without_landmarks()}, key=lambda each: each.key)),
+    )
 
 
 def _shortlist_new(catalog: Catalog, records: Records, threads: int, progress: bool) -> None:
@@ -78,8 +71,8 @@ def _shortlist_new(catalog: Catalog, records: Records, threads: int, progress: b
 
     pairs: set[Pair] = set()
     chunks = np.split(new, range(_QUERIES, len(new), _QUERIES))
-    with ThreadPoolExecutor(threads) as pool, progress_bar("Shortlisting", len(new), progress) as advance:
-        for chunk, found in zip(chunks, pool.map(candidates, chunks), strict=True):
+    with ThreadPoolExecutor(threads) as executor, progress_bar("Shortlisting", len(new), progress) as advance:
+        for chunk, found in zip(chunks, executor.map(candidates, chunks), strict=True):
             pairs.update(found)
             advance(len(chunk))
     records.add_candidates(sorted(pairs), searched)

@@ -32,7 +32,7 @@ class Grouping:
         self, catalog: Catalog, records: Records, workers: Workers, advance: Callable[[int], object]
     ) -> None:
         self._catalog, self._records, self._workers, self._advance = catalog, records, workers, advance
-        self._marks, self._surroundings = Marks(catalog.view.folder), Surroundings()
+        self._marks, self._surroundings = Marks(catalog.folder), Surroundings()
         self._items: dict[bytes, list[Item]] = {}
         self._confirmed: set[int] = set()
         self.unchecked: list[Unchecked] = []
@@ -127,9 +127,7 @@ class Grouping:
 
     def _compare(self, wanted: list[tuple[bytes, list[bytes]]]) -> None:
         def comparison(leader: bytes, others: list[bytes]) -> Comparison:
-            first, *rest = (
-                self._catalog.view.content(self._items[digest][0]) for digest in (leader, *others)
-            )
+            first, *rest = (self._catalog.content(self._items[digest][0]) for digest in (leader, *others))
             return Comparison(first, rest, len(rest))
 
         relations: dict[tuple[bytes, bytes], Relation | None] = {}
@@ -158,7 +156,7 @@ class Grouping:
         files = [item for item in items if item.folder is not None and item.id not in self._confirmed]
         self._confirmed.update(item.id for item in files)
         with ThreadPoolExecutor(self._workers.count) as threads:
-            problems = list(threads.map(absence_of, map(self._catalog.view.content, files)))
+            problems = list(threads.map(absence_of, map(self._catalog.content, files)))
         for item, problem in zip(files, problems, strict=True):
             if problem:
                 self._leave_out(item, problem)

@@ -1,5 +1,6 @@
 """Looking through the collection: in order, by folder, and on its self-organising map."""
 
+import math
 import os
 from dataclasses import dataclass
 from itertools import islice
@@ -9,15 +10,10 @@ import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import Field
 
-from lookalike.catalog.folders import folder_sizes
-from lookalike.catalog.view import View
-from lookalike.errors import InvalidInputError, MethodError
-from lookalike.methods.som_dwt import SomDwt
+from lookalike import Reading
 from lookalike.render.text import printable
-from lookalike.web.api.records import Filters, Image, existing, images
+from lookalike.web.api.records import Filters, Image
 from lookalike.web.service import Served
-from lookalike_indexes import Ids
-from lookalike_indexes.query.candidates import Candidates
 
 MAX_PAGE = 1_000
 MAX_FOLDERS = 100
@@ -62,12 +58,12 @@ class Folder:
 async def browse(request: PageRequest, service: Served) -> Response:
     """Images in the order in which they were added. A build never shifts the pages."""
 
-    def read(view: View) -> Page:
-        pool = view.pool(request.where, request.under)
-        ids = pool.ids if request.cell is None else _in_cell(view, pool, request.cell)
+    def read(reading: Reading) -> Page:
+        ids = reading.ids(request.where, request.under, request.cell)
         rest = ids[np.searchsorted(ids, request.after, side="right") :]
         page = rest[: request.limit]
-        return Page(images(view, page), len(ids), int(page[-1]) if len(rest) > len(page) else None)
+        images = list(map(Image.of, reading.items(page)))
+        return Page(images, len(ids), int(page[-1]) if len(rest) > len(page) else None)
 
     return await service.answer(read)
 
@@ -75,19 +71,17 @@ async def browse(request: PageRequest, service: Served) -> Response:
 @router.get("/images/{id}", response_model=Image)
 async def image(id: int, service: Served) -> Response:
     """What the index knows of one image."""
-    return await service.answer(lambda view: images(view, existing(view, id))[0])
+    return await service.answer(lambda reading: Image.of(reading.item(id)))
 
 
 @router.post("/map", response_model=Map)
 async def color_map(filters: Filters, service: Served) -> Response:
     """The cells of the `som-dwt` method's map. Neighbouring cells hold similar colours."""
 
-    def read(view: View) -> Map:
-        pool, side = view.pool(filters.where, filters.under), _required_map(view).side
-        members = (_in_cell(view, pool, cell) for cell in range(side**2))
-        return Map(
-            side, [Cell(len(ids), ids[:: len(ids) // _SAMPLES or 1][:_SAMPLES].tolist()) for ids in members]
-        )
+    def read(reading: Reading) -> Map:
+        members = reading.map_cells(filters.where, filters.under)
+        cells = [Cell(len(ids), ids[:: len(ids) // _SAMPLES or 1][:_SAMPLES].tolist()) for ids in members]
+        return Map(math.isqrt(len(cells)), cells)
 
     return await service.answer(read)
 
@@ -96,35 +90,10 @@ async def color_map(filters: Filters, service: Served) -> Response:
 async def folders(service: Served, contains: str = "") -> Response:
     """The 100 largest folders whose paths contain some text, in any case."""
 
-    def read(view: View) -> list[Folder]:
-        wanted, known = contains.casefold(), view.snapshot.keep("folder list", lambda: _folders(view))
-        found = islice((folder for folder in known if wanted in folder.label.casefold()), MAX_FOLDERS)
+    def read(reading: Reading) -> list[Folder]:
+        wanted = contains.casefold()
+        matching = (each for each in reading.folders() if wanted in printable(each[0]).casefold())
+        found = [Folder(path, printable(path), size) for path, size in islice(matching, MAX_FOLDERS)]
         return sorted(found, key=lambda folder: folder.path.split(os.sep))
 
     return await service.answer(read)
-
-
-def map_method(view: View) -> SomDwt | None:
-    return next((method for method in view.methods if isinstance(method, SomDwt)), None)
-
-
-def _required_map(view: View) -> SomDwt:
-    if method := map_method(view):
-        return method
-    raise MethodError("the index has no map. Add one with: lookalike index --method som-dwt")
-
-
-def _in_cell(view: View, pool: Candidates, cell: int) -> Ids:
-    method = _required_map(view)
-    if cell >= method.side**2:
-        raise InvalidInputError(f"the map's cells are 0 to {method.side**2 - 1}, not {cell}")
-    return (pool.among(method.cluster, [cell]) if view.is_ready(method) else pool.take(slice(0))).ids
-
-
-def _folders(view: View) -> list[Folder]:
-    """Largest first, from the deepest one that holds every file."""
-    sizes = folder_sizes(view.snapshot)
-    # The folders that are their own parents are the roots: one, or one for each drive.
-    total = sum(size for path, size in sizes.items() if path == os.path.dirname(path))
-    top = max((path for path, size in sizes.items() if size == total), key=len, default="")
-    return [Folder(path, printable(path), size) for path, size in sizes.most_common() if path.startswith(top)]

@@ -8,12 +8,10 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response, UploadFile
 from pydantic import Field
 
-from lookalike.catalog.view import View
-from lookalike.duplicates import Group, Originals, is_prepared
-from lookalike.duplicates.candidates.catalog import require_images
-from lookalike.duplicates.report import describe
+from lookalike import Reading
+from lookalike.duplicates import Group, Originals, describe
 from lookalike.render.text import printable
-from lookalike.web.api.records import Body, Image, indexed_key
+from lookalike.web.api.records import Body, Image
 from lookalike.web.export import as_csv
 from lookalike.web.responses import Json
 from lookalike.web.review import State
@@ -73,11 +71,10 @@ class Findings:
 async def find_duplicates(service: Served) -> Response:
     """Start the search, unless it is running or the index is `unprepared`. It can take minutes."""
 
-    def start(view: View) -> Findings:
-        require_images(view)
-        if is_prepared(service.collection):
-            service.review.start(view)
-        return _findings(service, view, -1, 20)
+    def start(reading: Reading) -> Findings:
+        if service.collection.has_landmarks():
+            service.review.start(reading)
+        return _findings(service, reading, -1, 20)
 
     response = await service.answer(start, slow=True)
     response.status_code = 202
@@ -89,7 +86,7 @@ async def duplicates(
     service: Served, after: int = -1, limit: Annotated[int, Query(ge=1, le=MAX_GROUPS)] = 20
 ) -> Response:
     """The state of the search and, once it is `done`, a page of groups. Pass `next` as `after` for more."""
-    return await service.answer(lambda view: _findings(service, view, after, limit), slow=True)
+    return await service.answer(lambda reading: _findings(service, reading, after, limit), slow=True)
 
 
 @router.get("/export", response_class=Csv)
@@ -102,8 +99,8 @@ async def export_duplicates(service: Served) -> Response:
         )
 
     def work() -> Response:
-        with service.collection.reading() as view:
-            table = as_csv(left[0] for _, group in run.groups() if (left := run.remaining(view, group)))
+        with service.collection.reading() as reading:
+            table = as_csv(left[0] for _, group in run.groups() if (left := run.remaining(reading, group)))
         return Csv(table, headers={"Content-Disposition": 'attachment; filename="duplicates.csv"'})
 
     return await service.slow.run(work)
@@ -132,23 +129,22 @@ async def originals(image: UploadFile, service: Served) -> Response:
 
 
 def _keys(service: Service, selection: Selection) -> list[str]:
-    with service.collection.reading() as view:
-        return [indexed_key(view, name) for name in selection.images]
+    with service.collection.reading() as reading:
+        return [reading.item(name).key for name in selection.images]
 
 
-def _findings(service: Service, view: View, after: int, limit: int) -> Findings:
-    require_images(view)
+def _findings(service: Service, reading: Reading, after: int, limit: int) -> Findings:
     run = service.review.run
-    state = run.state if is_prepared(service.collection) else "unprepared"
+    state = run.state if service.collection.has_landmarks() else "unprepared"
     groups = run.groups() if state == "done" else []
     page = list(islice(((at, group) for at, group in groups if at > after), limit))
-    shown = [left for _, group in page if (left := run.remaining(view, group))]
+    shown = [left for _, group in page if (left := run.remaining(reading, group))]
     shrunk = [group for group, _ in shown] != [group for _, group in page]
     return Findings(
         state,
         run.problem and printable(run.problem),
         seconds=0 if run.state == "idle" else time.monotonic() - run.began,
-        outdated=state == "done" and (shrunk or run.is_outdated(view)),
+        outdated=state == "done" and (shrunk or run.is_outdated(reading)),
         total=len(groups),
         frees=sum(group.frees for _, group in groups),
         groups=[_described(group, list(map(Image.of, items))) for group, items in shown],

@@ -5,7 +5,6 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request, Response, UploadFile
 
 from lookalike.images.decode import decode
-from lookalike.web.api.records import existing
 from lookalike.web.cache import ThumbnailCache
 from lookalike.web.renditions import LARGE_PIXELS, THUMBNAIL_PIXELS, Rendition, to_jpeg
 from lookalike.web.service import Served, Service
@@ -50,11 +49,11 @@ async def _picture(
     known = request.headers.get("if-none-match", "")
 
     def look_up() -> tuple[Rendition, str, bytes | None]:
-        with service.collection.reading() as view:
-            (item,) = view.items(existing(view, id_))
+        with service.collection.reading() as reading:
+            item = reading.item(id_)
             if item.digest is None:
                 raise HTTPException(404, f"'{item.key}' is a vector, and has no picture")
-            rendition = Rendition(view.content(item), pixels)
+            rendition = Rendition(reading.content(item), pixels)
         name = rendition.name()
         return rendition, name, cache.get(name) if cache and name not in known else None
 

@@ -1,20 +1,13 @@
-"""An indexed image as the API describes it, and the ways in which a request may name one."""
+"""An indexed image as the API describes it, and the filters that a request may have."""
 
-import math
 import os
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Annotated, Any
 
-import numpy as np
-from fastapi import HTTPException
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from lookalike.catalog.items import Item
-from lookalike.catalog.view import View
-from lookalike.render.text import printable
-from lookalike.search.filters import MAX_FILTERS
-from lookalike_indexes import Ids
+from lookalike import MAX_FILTERS, Item
+from lookalike.render.text import json_value, printable
 
 
 @dataclass
@@ -41,34 +34,9 @@ class Image:
             item.height,
             item.size,
             item.format,
-            _as_json(item.taken),
-            {name: _as_json(value) for name, value in item.metadata.items()},
+            json_value(item.taken),
+            {name: json_value(value) for name, value in item.metadata.items()},
         )
-
-
-def _as_json(value: Any) -> Any:
-    if isinstance(value, datetime):
-        return value.isoformat()
-    return str(value) if isinstance(value, float) and math.isinf(value) else value
-
-
-def images(view: View, ids: Ids) -> list[Image]:
-    return [Image.of(item) for item in view.items(ids)]
-
-
-def existing(view: View, id_: int) -> Ids:
-    if not view.snapshot.exists(id_):
-        raise HTTPException(404, f"there is no image {id_} in the index. It may have changed or been removed")
-    return np.array([id_])
-
-
-def indexed_key(view: View, name: int | str) -> str:
-    """The key of an id, or a key that is spelled exactly as in the index. No path is looked at."""
-    if isinstance(name, int):
-        return view.keys(existing(view, name))[0]
-    if view.snapshot.id_of(name) is None:
-        raise HTTPException(404, f"'{name}' is not a key of the index. To search with a file, upload it")
-    return name
 
 
 class Body(BaseModel):

@@ -1,25 +1,17 @@
 """Searching by key, id, words, vector or upload."""
 
 import json
-import os
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Self, cast, get_args, get_type_hints
+from typing import Annotated, Any, Self, cast
 
-import numpy as np
 from fastapi import APIRouter, Form, Request, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from lookalike.catalog.items import Key
-from lookalike.catalog.view import View
-from lookalike.errors import InvalidInputError, MethodError
-from lookalike.images.decode import Region
-from lookalike.methods.method import Method
-from lookalike.search.exclusions import Exclusion, nothing_to_exclude
-from lookalike.search.queries import Example
-from lookalike.search.searching import Search, text_method
-from lookalike.web.api.records import Body, Filters, Image, images, indexed_key
+import lookalike
+from lookalike import Reading
+from lookalike.errors import InvalidInputError
+from lookalike.web.api.records import Body, Filters, Image
 from lookalike.web.load import JSON_BYTES
 from lookalike.web.service import Served
 
@@ -50,6 +42,9 @@ class PlainOptions(Filters):
 class Options(PlainOptions):
     like: Examples = []  # noqa: RUF012
     unlike: Examples = []  # noqa: RUF012
+
+
+_PASSED_ON = Options.model_fields.keys() - {"details"}
 
 
 class Upload(PlainOptions):
@@ -86,8 +81,6 @@ class SearchRequest(Options, Query):
     def _has_one_query(self) -> Self:
         if sum(query is not None for query in (self.key, self.id, self.text, self.vector)) > 1:
             raise ValueError("give only one of key, id, text and vector. Others can go in like")
-        if self.text is not None and self.region:
-            raise ValueError("words have no region")
         return self
 
 
@@ -97,6 +90,11 @@ class Hit:
     key: str
     distance: float
     id: int
+    metadata: dict[str, Any]
+    verified: bool | None
+    box: Annotated[list[int] | None, Field(description="X, Y, width, height.")]
+    time: Annotated[float | None, Field(description="Seconds into a video.")]
+    page: Annotated[int | None, Field(description="From 1.")]
     image: Image | None
 
 
@@ -110,10 +108,10 @@ class Results:
 async def search(request: SearchRequest, service: Served) -> Response:
     """Search by an indexed image, by words or by a vector."""
 
-    def read(view: View) -> Results:
+    def read(reading: Reading) -> Results:
         given = (request.key, request.id, request.vector)
-        example = next((_example(view, query) for query in given if query is not None), None)
-        return _search(view, request, example, request.text)
+        query = next((query for query in given if query is not None), None)
+        return _results(reading, request, query=query, text=request.text)
 
     return await service.answer(read, slow=request.text is not None or request.region is not None)
 
@@ -126,78 +124,27 @@ async def search_by_upload(
     if len((await request.form()).getlist("under")) > 1:  # the form would keep only the last
         raise InvalidInputError("under takes one folder")
 
-    def read(view: View) -> Results:
+    def read(reading: Reading) -> Results:
         options = _joined(form, _parse_options(form.options))
         liked, unliked = ([upload.file.read() for upload in uploads] for uploads in (form.like, form.unlike))
-        return _search(view, options, form.image.file.read(), like=liked, unlike=unliked)
+        examples = {"like": [*liked, *options.like], "unlike": [*unliked, *options.unlike]}
+        return _results(reading, options, query=form.image.file.read(), **examples)
 
     return await service.answer(read, slow=True)
 
 
-def _search(
-    view: View,
-    options: Options,
-    example: Example | None,
-    text: str | None = None,
-    *,
-    like: Sequence[bytes] = (),
-    unlike: Sequence[bytes] = (),
-) -> Results:
-    default = None if text is None else text_method(view)
-    method = view.method(index_method(view, options.method) if options.method else default)
-    search = Search(
-        view,
-        MAX_HITS + 1 if options.k is None and options.max_distance is not None else options.k,
-        method=method,
-        max_distance=options.max_distance,
-        exact=options.exact,
-        where=options.where,
-        under=options.under,
-        exclude=[_exclusion(view, name) for name in options.exclude],
-        like=[*like, *(_example(view, liked) for liked in options.like)],
-        unlike=[*unlike, *(_example(view, unliked) for unliked in options.unlike)],
-    )
-    region = cast(Region | None, options.region and tuple(options.region))
-    found = search.by_example(example, region) if text is None else search.by_text(text)
-    hits = [Hit(*hit, None) for hit in found[:MAX_HITS]]
+def _results(reading: Reading, options: Options, **given: object) -> Results:
+    """Each option is the engine's of the same name."""
+    request = {name: getattr(options, name) for name in _PASSED_ON} | given
+    request["region"] = options.region and tuple(options.region)
+    if options.k is None and options.max_distance is not None:
+        request["k"] = MAX_HITS + 1
+    found = reading.search(cast(lookalike.SearchRequest, request), trusted=False)
+    hits = [Hit(**hit.to_json(), image=None) for hit in found[:MAX_HITS]]
     if options.details:
-        for hit, image in zip(hits, images(view, np.array([hit.id for hit in hits], np.int64)), strict=True):
-            hit.image = image
+        for hit, item in zip(hits, reading.items([hit.id for hit in hits]), strict=True):
+            hit.image = Image.of(item)
     return Results(hits, len(found) > MAX_HITS)
-
-
-def methods_by_label(view: View) -> dict[str, Method]:
-    return view.snapshot.keep("labels", lambda: {view.label(each): each for each in view.methods})
-
-
-def index_method(view: View, spec: str) -> Method:
-    """One of the index's methods. Options that take free text are refused: one could name a path."""
-    labels = methods_by_label(view)
-    if spec in labels:
-        return labels[spec]
-    name, _, settings = spec.partition(":")
-    namesake = next((method for method in view.methods if method.name == name), None)
-    if namesake is None:
-        raise MethodError(f"the index has no method '{name}'. Its methods are: {', '.join(labels)}")
-    hints = get_type_hints(type(namesake))
-    for setting in settings.split(","):
-        option = setting.partition("=")[0].strip().replace("-", "_")
-        if str in (hint := hints.get(option), *get_args(hint)):
-            raise InvalidInputError(f"option '{option}' of '{name}' cannot be set in a request")
-    return view.named_method(spec)
-
-
-def _example(view: View, given: str | int | list[float]) -> Example:
-    return given if isinstance(given, list) else Key(indexed_key(view, given))
-
-
-def _exclusion(view: View, name: str | int) -> Exclusion:
-    """The server's current folder and its files are none of a request's business."""
-    if isinstance(name, int):
-        return name
-    if not os.path.isabs(name) and view.snapshot.id_of(name) is None:
-        raise nothing_to_exclude(name)
-    return Key(name)
 
 
 def _joined(form: Upload, options: Options) -> Options:

@@ -5,11 +5,8 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from lookalike.catalog.info import Info
-from lookalike.catalog.items import holds_own_vectors
+from lookalike import Info
 from lookalike.web import load
-from lookalike.web.api.browse import map_method
-from lookalike.web.api.search import methods_by_label
 from lookalike.web.responses import Json
 from lookalike.web.service import Served
 
@@ -48,13 +45,13 @@ async def info(service: Served) -> Response:
 async def overview(service: Served) -> Response:
     """What a client can offer on this index. Unlike `/api/info` it reads no folder, so it suits polling."""
     return await service.answer(
-        lambda view: Overview(
-            view.folder.name,
-            len(view),
-            list(methods_by_label(view)),
-            [label for label, method in methods_by_label(view).items() if method.understands_text],
-            not holds_own_vectors(view.snapshot.manifest),
-            map_method(view) is not None,
+        lambda reading: Overview(
+            service.collection.path.name,
+            len(reading),
+            list(reading.methods),
+            [label for label, method in reading.methods.items() if method.understands_text],
+            reading.has_pictures,
+            reading.has_map,
             load.UPLOAD_BYTES,
         )
     )

@@ -1,0 +1,24 @@
+from .build.report import Report as Report
+from .catalog.info import Info as Info
+from .catalog.items import Item as Item
+from .catalog.items import Key as Key
+from .collection import Collection as Collection
+from .errors import LookalikeError as LookalikeError
+from .features.feature import Feature as Feature
+from .features.feature import LearnedFeature as LearnedFeature
+from .images.picture import Picture as Picture
+from .methods.color_zones import ColorZones as ColorZones
+from .methods.fisher import Fisher as Fisher
+from .methods.histogram import Histogram as Histogram
+from .methods.method import Method as Method
+from .methods.neural import Neural as Neural
+from .methods.semantic import Semantic as Semantic
+from .methods.som_dwt import SomDwt as SomDwt
+from .methods.two_layer import TwoLayer as TwoLayer
+from .methods.vectors import Metric as Metric  # type: ignore[attr-defined]
+from .methods.vectors import Vectors as Vectors
+from .reading import Reading as Reading
+from .search.filters import MAX_FILTERS as MAX_FILTERS
+from .search.hits import Hit as Hit
+from .search.hits import Hits as Hits
+from .search.request import SearchRequest as SearchRequest

@@ -1,0 +1,12 @@
+from .candidates.catalog import problem_with as problem_with
+from .readiness import is_prepared as is_prepared
+from .report import Report as Report
+from .report import describe as describe
+from .report import relation as relation
+from .results import Duplicates as Duplicates
+from .results import FolderComparison as FolderComparison
+from .results import Group as Group
+from .results import Member as Member
+from .results import Original as Original
+from .results import Originals as Originals
+from .results import Unchecked as Unchecked

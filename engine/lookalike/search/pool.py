@@ -1,0 +1,45 @@
+"""The pool: the images that a search may return, and a method's ranking of them."""
+
+import os
+from collections.abc import Iterable
+
+from lookalike.catalog.folders import as_folder, files_under
+from lookalike.catalog.items import PathLike, spelling_of
+from lookalike.errors import InvalidInputError
+from lookalike.methods.method import Method, Query
+from lookalike.search.exclusions import Exclusion, excluded_ids
+from lookalike.search.filters import Filter, parse_filters
+from lookalike_indexes.query.candidates import Candidates, Pool
+from lookalike_indexes.query.snapshot import Snapshot
+from lookalike_indexes.store.fields import Condition
+
+
+def pool_of(
+    snapshot: Snapshot,
+    where: str | Iterable[Filter] | None = None,
+    under: PathLike | None = None,
+    exclude: Exclusion | Iterable[Exclusion] | None = None,
+    *,
+    exact: bool = False,
+) -> Candidates:
+    conditions = parse_filters(where, snapshot) if where else []
+    if under is not None:
+        if not (isinstance(under, str | os.PathLike) and os.fspath(under)):
+            raise InvalidInputError(f"under takes one folder, not {under!r:.60}")
+        folder = spelling_of(snapshot, under)
+        conditions.append(Condition("folder", "starts with", as_folder(folder)))
+    pool = Pool.of(snapshot, conditions, exact=exact)
+    if under is not None and not len(pool) and not files_under(snapshot, [folder]).any():
+        raise InvalidInputError(f"the index has no images under {folder}")
+    if exclude is not None and len(excluded := excluded_ids(snapshot, exclude)):
+        return pool.without(excluded)
+    return pool
+
+
+def rank(
+    method: Method, query: Query, pool: Candidates, k: int | None, max_distance: float | None = None
+) -> Candidates:
+    """The method's best `k`, or all, of the images within `max_distance`."""
+    if max_distance is not None:
+        pool = pool.within(method.features[-1], query, max_distance)
+    return method.rank(query, pool, max(1, len(pool) if k is None else min(k, len(pool))))
