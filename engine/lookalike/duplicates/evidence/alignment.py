@@ -118,7 +118,7 @@ def _edges(gray: Pixels) -> Pixels:
 
 
 def _corners(edges: Pixels, valid: Pixels) -> NDArray[np.float32]:
-    """In each cell of a grid, the point that varies most along both axes."""
+    """In each tile of a grid, the point that varies most along both axes."""
     margin = _WINDOW // 3
     across, down = (
         cv2.blur(cv2.convertScaleAbs(cv2.Sobel(edges, cv2.CV_16S, *d), alpha=0.5), (7, 7))
@@ -128,10 +128,10 @@ def _corners(edges: Pixels, valid: Pixels) -> NDArray[np.float32]:
     rows, columns = (min(_TRACKED, side // 6) for side in score.shape)
     height, width = score.shape[0] // rows, score.shape[1] // columns
     tiled = score[: rows * height, : columns * width].reshape(rows, height, columns, width)
-    cells = tiled.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
-    (row, column), (y, x) = np.divmod(np.arange(len(cells)), columns), np.divmod(cells.argmax(axis=1), width)
+    tiles = tiled.transpose(0, 2, 1, 3).reshape(rows * columns, -1)
+    (row, column), (y, x) = np.divmod(np.arange(len(tiles)), columns), np.divmod(tiles.argmax(axis=1), width)
     points = np.column_stack([column * width + x, row * height + y]) + margin
-    return np.asarray(points[cells.max(axis=1) > 12], np.float32)
+    return np.asarray(points[tiles.max(axis=1) > 12], np.float32)
 
 
 def _to_unit(size: Size) -> Transform:

@@ -12,19 +12,19 @@ from lookalike.images.picture import Picture, resize, size_for_area
 from lookalike_indexes import Matrix
 
 _PIXELS = 160 * 160  # what is compared: coarse enough for hard compression, blur and a little parallax
-_CELL = 8
-_FAINTEST = 1.5  # grey levels: a cell with less structure than this says nothing
+_TILE = 8
+_FAINTEST = 1.5  # grey levels: a tile with less structure than this says nothing
 _CORRELATED = 0.75
-_SHARPNESS_CELL = 32
+_SHARPNESS_TILE = 32
 _GRID = np.vstack([(np.mgrid[:64, :64].reshape(2, -1) + 0.5) / 64, np.ones(64 * 64)])
 
 
 @dataclass(frozen=True)
 class Likeness:
     covered: tuple[float, float]  # the share of each picture that lies within the other
-    agreeing: int  # cells in which both have structure, and the same
-    conflicting: int  # cells in which both have structure, and not the same
-    one_sided: int  # cells in which only one has any
+    agreeing: int  # tiles in which both have structure, and the same
+    conflicting: int  # tiles in which both have structure, and not the same
+    one_sided: int  # tiles in which only one has any
     difference: float  # between their colours, on average, from 0 to 255
     peak: float  # the same, in the place where it is greatest
 
@@ -37,18 +37,18 @@ def likeness_of(first: Picture, second: Picture, transform: Transform) -> Likene
     own, other = (resize(rgb, size) for rgb in (overlay.first, overlay.second))
     valid = cv2.erode(cv2.resize(overlay.valid, size), np.ones((3, 3), np.uint8))
     a, b = (_band(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), 0.8) * valid for rgb in (own, other))
-    strengths = np.sqrt([_cell_means(a * a, _CELL), _cell_means(b * b, _CELL)])
-    correlated = _cell_means(a * b, _CELL) > _CORRELATED * strengths.prod(axis=0)
+    strengths = np.sqrt([_tile_means(a * a, _TILE), _tile_means(b * b, _TILE)])
+    correlated = _tile_means(a * b, _TILE) > _CORRELATED * strengths.prod(axis=0)
     in_either, in_both = strengths.max(axis=0) > _FAINTEST, strengths.min(axis=0) > _FAINTEST
     differences = own.astype(np.float32) - other
-    inner = cv2.erode(valid, np.ones((_CELL, _CELL), np.uint8), borderValue=0) > 0
+    inner = cv2.erode(valid, np.ones((_TILE, _TILE), np.uint8), borderValue=0) > 0
     return Likeness(
         (_covered(np.linalg.inv(transform)), _covered(transform)),
         int(np.sum(in_either & correlated)),
         int(np.sum(in_both & ~correlated)),
         int(np.sum(in_either & ~in_both & ~correlated)),
         float(np.mean(cv2.mean(np.abs(differences), valid)[:3])),
-        float(np.abs(cv2.blur(differences, (_CELL // 2, _CELL // 2)))[inner].max(initial=0)),
+        float(np.abs(cv2.blur(differences, (_TILE // 2, _TILE // 2)))[inner].max(initial=0)),
     )
 
 
@@ -57,7 +57,7 @@ def sharpness_gain(first: Picture, second: Picture, transform: Transform) -> flo
     if (overlay := overlaid(first.gray, second.gray, transform, on_finer=True)) is None:
         return 0
     fine, coarse = (
-        np.array([_cell_means(_band(gray, sigma) ** 2, _SHARPNESS_CELL) for gray in overlay[:2]]) + 0.1
+        np.array([_tile_means(_band(gray, sigma) ** 2, _SHARPNESS_TILE) for gray in overlay[:2]]) + 0.1
         for sigma in (0.7, 2.0)
     )
     gains = np.log2(fine[1] / coarse[1] * coarse[0] / fine[0]) / 2
@@ -70,7 +70,7 @@ def _band(gray: NDArray[Any], sigma: float) -> Matrix:
     return np.asarray(smooth - cv2.GaussianBlur(smooth, (0, 0), 2 * sigma))
 
 
-def _cell_means(values: Matrix, side: int) -> Matrix:
+def _tile_means(values: Matrix, side: int) -> Matrix:
     size = max(1, values.shape[1] // side), max(1, values.shape[0] // side)
     return np.asarray(cv2.resize(values, size, interpolation=cv2.INTER_AREA), np.float32).ravel()
 

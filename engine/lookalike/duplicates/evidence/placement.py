@@ -19,6 +19,7 @@ _MOST_SKEW = 2  # pixels, over the whole picture: more is a tilt
 _KERNEL_REACH = 3  # Lanczos's, in pixels of the coarser grid
 _TIE_BREAK = 0.002
 _PLAIN_ADVANTAGE = 3  # resampling fits noise a little better, also where there was none
+_LEAST_BAR_GAIN = 60  # grey levels, summed over its lines
 _PROBED = ((0.15, 0.15), (0.5, 0.5), (0.85, 0.85))
 _PROBE = 56  # the side of the windows on which placements are tried
 
@@ -65,6 +66,7 @@ class Placement:
     size: Size  # of the target
     source_size: Size  # once it is turned
     kernel: Kernel = _BICUBIC
+    bars: Box = (0, 0, 0, 0)  # how far padding reaches into the target from each side, over the source
 
     @property
     def scale(self) -> float:
@@ -80,7 +82,19 @@ class Placement:
         (left, right), (top, bottom) = map(
             Axis.covered, (self.across, self.down), self.size, self.source_size
         )
-        return left, top, right, bottom
+        (width, height), bars = self.size, self.bars
+        return (
+            max(left, bars[0]),
+            max(top, bars[1]),
+            min(right, width - bars[2]),
+            min(bottom, height - bars[3]),
+        )
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the two have the same frame."""
+        axes = zip((self.across, self.down), self.size, self.source_size, strict=True)
+        return all(abs(axis.offset) < 1 and abs(axis.scale * own - other) < 1 for axis, own, other in axes)
 
     def draw(self, turned: Pixels, window: Box) -> Pixels:
         """A window of the target, which must lie within `covered`."""
@@ -137,11 +151,35 @@ def placement_of(source: Samples, target: Samples, to_source: Transform) -> Plac
         errors = coefficients(drawn.astype(np.float32) - wanted)
         return float(np.mean(beyond_steps(errors, target.encoding.luma) ** 2 + _TIE_BREAK * errors**2))
 
-    if not options[0].is_resampled and misfit(options[0]) <= _PLAIN_ADVANTAGE * misfit(options[-1]):
-        return options[0]
-    best = min((replace(options[1], kernel=kernel) for kernel in _KERNELS), key=misfit)
-    best = min((replace(option, kernel=best.kernel) for option in options), key=misfit)
-    return min((replace(best, kernel=kernel) for kernel in _KERNELS), key=misfit)
+    best = options[0]
+    if best.is_resampled or misfit(best) > _PLAIN_ADVANTAGE * misfit(options[-1]):
+        best = min((replace(options[1], kernel=kernel) for kernel in _KERNELS), key=misfit)
+        best = min((replace(option, kernel=best.kernel) for option in options), key=misfit)
+        best = min((replace(best, kernel=kernel) for kernel in _KERNELS), key=misfit)
+    # Within the source's own frame, a bar is damage or a redaction. On a crop, it is padding.
+    return best if best.is_whole else replace(best, bars=_bars(best, turned, target.picture.gray))
+
+
+def _bars(placement: Placement, turned: Pixels, target: Pixels) -> Box:
+    """On each side, the lines that one tone explains far better than the source does."""
+    left, top, right, bottom = placement.covered
+    x, y = (left + right - BLOCK) // 2, (top + bottom - BLOCK) // 2
+    row = placement.draw(turned, (left, y, right, y + BLOCK)).T, target[y : y + BLOCK, left:right].T
+    column = placement.draw(turned, (x, top, x + BLOCK, bottom)), target[top:bottom, x : x + BLOCK]
+
+    def depth(drawn: Pixels, actual: Pixels, start: int) -> int:
+        levels = actual[: len(actual) // 3].astype(np.float32)
+        gains = np.abs(levels - drawn[: len(levels)]) - np.abs(levels - np.median(levels[0]))
+        total = gains.mean(axis=1).cumsum()
+        return start + int(total.argmax()) + 1 if total.max() > _LEAST_BAR_GAIN else 0
+
+    width, height = placement.size
+    return (
+        depth(*row, left),
+        depth(*column, top),
+        depth(row[0][::-1], row[1][::-1], width - right),
+        depth(column[0][::-1], column[1][::-1], height - bottom),
+    )
 
 
 def _roundings(axis: Axis, length: int, source_length: int) -> list[Axis]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -20,6 +21,8 @@ _SOME = 4096  # pixels, to take a colour from
 _TINT_BLOCKS = 4  # noise averages out over so many, each way
 _PRIOR_COEFFICIENTS = 100  # so that a few cannot pass for a pattern
 _SEAM_REACH = 6
+_CHROMA_WEIGHT = 0.7
+_CALMEST, _BUSIEST = 0.15, 0.25  # shares of the blocks
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,27 @@ class Remake:
     # The share of the target's coefficients that the source has near the middle of their steps. About half
     # are in the picture that the target was encoded from, and nearly all in one that was made from it.
     centred: float
+    dropped: float  # the share of the difference that is detail which the encoder set to zero
     seam: float  # how much stronger the target's edges are along the source's outline than beside it
+
+    @cached_property
+    def surplus(self) -> float:
+        """Over all that the source covers."""
+        return float(
+            np.hypot(_level(self.luma[self.inside]), _CHROMA_WEIGHT * _level(self.chroma[self.inside]))
+        )
+
+    @cached_property
+    def grain(self) -> float:
+        """The usual surplus of the calmest blocks."""
+        detail = self.detail[self.inside]
+        return float(np.median(self.luma[self.inside][detail <= np.quantile(detail, _CALMEST)]))
+
+    @cached_property
+    def usual(self) -> float:
+        """The usual surplus of the most detailed blocks."""
+        detail = self.detail[self.inside]
+        return float(np.median(self.luma[self.inside][detail >= np.quantile(detail, 1 - _BUSIEST)]))
 
 
 def remake(source: Samples, target: Samples, placement: Placement) -> Remake | None:
@@ -61,11 +84,16 @@ def remake(source: Samples, target: Samples, placement: Placement) -> Remake | N
         blocks.chroma,
         np.asarray(cv2.dilate(blocks.detail, np.ones((3, 3), np.uint8))),  # errors spill over
         inside,
-        fine=float(np.sqrt(np.mean(blocks.fine[inside] ** 2))),
+        fine=_level(blocks.fine[inside]),
         tint=float(np.sqrt(np.mean(tints**2, axis=0)).max()),
         centred=float((centred + _PRIOR_COEFFICIENTS / 2) / (coded + _PRIOR_COEFFICIENTS)),
+        dropped=_level(blocks.dropped[inside]) / (_level(blocks.error[inside]) + 1e-6),
         seam=max(_seams(target.picture.rgb, placement.covered), default=0),
     )
+
+
+def _level(amounts: Matrix) -> float:
+    return float(np.sqrt(np.mean(amounts**2)))
 
 
 def _in_colours_of(target: Samples, source: Samples, placement: Placement) -> Pixels:

@@ -30,6 +30,8 @@ class Blocks(NamedTuple):
     detail: Matrix  # how much the luma varies, in whichever of the two it varies less
     coded: Matrix  # how many of its coefficients the encoder kept, at a telling step
     centred: Matrix  # how many of those the remake has within a quarter of a step
+    error: Matrix  # all of the luma's difference
+    dropped: Matrix  # the part of that in coefficients which the encoder set to zero
 
 
 def compare_blocks(actual: Pixels, remade: Pixels, encoding: Encoding, scale: float) -> Blocks:
@@ -61,6 +63,8 @@ def compare_blocks(actual: Pixels, remade: Pixels, encoding: Encoding, scale: fl
         np.minimum(_level(stored), _level(remade_luma)),
         coded.sum(axis=(2, 3), dtype=np.float32),
         (coded & (np.abs(errors[0]) < encoding.luma / 4)).sum(axis=(2, 3), dtype=np.float32),
+        _level(errors[0]),
+        _level(remade_luma * (np.abs(stored) <= encoding.luma / 2)),
     )
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from lookalike.catalog.items import Item
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.records import Records
-from lookalike.duplicates.relations import DOUBT
+from lookalike.duplicates.descent import DOUBT
 from lookalike.duplicates.results import Group, Member
 
 
