@@ -87,6 +87,19 @@ def test_a_copy_with_a_sidecar_is_not_spare(folder, index):
     assert names(index()) == []
 
 
+def test_a_file_that_a_needed_link_leads_to_is_not_spare(folder, index):
+    halve(folder / "0.jpg", "half.jpg")
+    os.symlink(folder / "half.jpg", folder / "link.jpg")
+    (folder / "link.xmp").write_text("edits")
+    assert names(index()) == []
+
+
+def test_a_numbered_file_of_google_takeout_has_its_sidecar(folder, index):
+    halve(folder / "0.jpg", "half(1).jpg")
+    (folder / "half.jpg(1).json").write_text("{}")
+    assert names(index()) == []
+
+
 def test_a_link_with_a_sidecar_is_not_kept_in_place_of_its_target(folder, index):
     os.symlink(folder / "0.jpg", folder / "link.jpg")
     (folder / "link.xmp").write_text("edits")

@@ -3,6 +3,7 @@
 import io
 from importlib.resources import files
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageCms, ImageDraw, ImageFont, ImageOps
@@ -91,6 +92,21 @@ def test_a_noisy_photo_has_copies_and_fresh_noise_makes_another_exposure(photo):
     first, second = (encode(grainy(photo(0), rng, 12), 95) for _ in range(2))
     assert spare(first, second) == set()
     assert spare(first, encode(opened(first), 70)) == {"second"}
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_an_original_is_not_spare_beside_a_worse_file_that_was_saved_more_finely(number, photo):
+    original = encode(photo(number), 75)
+    denoised = Image.fromarray(cv2.bilateralFilter(np.asarray(opened(original)), 5, 25, 5))
+    twice_saved = opened(encode(opened(original), 80))
+    assert spare(original, encode(denoised, 95)) == set()
+    assert spare(original, encode(twice_saved, 92)) <= {"second"}
+
+
+def test_a_bar_where_a_crop_was_cut_is_padding(photo):
+    original = encode(photo(0), 90)
+    barred = ImageOps.expand(opened(original).crop((17, 9, 289, 270)), (0, 0, 0, 22), "black")
+    assert spare(original, encode(barred, 85)) == {"second"}
 
 
 def test_a_small_whole_does_not_make_a_detailed_crop_spare(photo):

@@ -1,5 +1,6 @@
 """Whether one file came from another, decided from their remakes out of each other."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,7 @@ class Descent:
         return "part of it differs" if _spots(self.own)[self.own.inside].any() else None
 
     def doubt(self) -> str | None:
-        """Why this file may be the earlier one, though it adds nothing. It takes a sign for, and none against."""
+        """Why this file may be the earlier one. It takes a sign that it is not, and none that it is."""
         if self._is_framed_in_other:
             return "the other has it in a frame"
         if self._left_traces:
@@ -75,9 +76,11 @@ class Descent:
 
     @property
     def _left_traces(self) -> bool:
-        is_chance = self.own.centred < limit.CENTRED_BY_CHANCE and self.own.surplus < limit.NO_RICHER
-        is_chance &= self.reverse.surplus > limit.MOST_SURPLUS and self.own.dropped > limit.PARTLY_DROPPED
-        return self._lead < -limit.CENTRED_LEAD and not (is_chance or self._is_exact_loss)
+        is_chance = self.own.centred < limit.CENTRED_BY_CHANCE
+        is_far_poorer = self.own.surplus < limit.EXACT or self.reverse.fine > limit.PLAINLY_FINE
+        return self._lead < -limit.CENTRED_LEAD and not (
+            is_chance and is_far_poorer and self._has_lost_detail
+        )
 
     # Signs for
 
@@ -88,24 +91,28 @@ class Descent:
         return self._lead > limit.CENTRED_LEAD and not (is_richer and self.reverse.surplus < limit.EXACT)
 
     @property
-    def _is_exact_loss(self) -> bool:
-        is_exact = self.own.surplus < limit.EXACT and self.own.centred < limit.CENTRED_BY_CHANCE
-        return is_exact and self.reverse.surplus > limit.LOSS * self.own.surplus + limit.EXACT
+    def _has_lost_detail(self) -> bool:
+        least = limit.ROUGHLY_EXACT if self.own.encoding.is_estimated else limit.EXACT
+        return self.reverse.surplus > self._loss_factor * self.own.surplus + least
 
     @property
-    def _has_lost_detail(self) -> bool:
-        own, theirs = self.own, self.reverse.surplus
+    def _loss_factor(self) -> float:
+        """A filtered or twice-saved file has a surplus too. The less it is like detail, the more it takes."""
+        own, reverse = self.own, self.reverse
         if own.encoding.is_estimated:
-            return theirs > limit.ROUGH_LOSS * own.surplus + limit.ROUGHLY_EXACT
-        if min(own.centred, self.reverse.centred) > limit.CENTRED_ALIKE:
-            factor = limit.SLIGHT_LOSS
-        elif own.surplus < limit.NEARLY_EXACT or own.dropped > limit.MOSTLY_DROPPED:
-            factor = limit.LOSS
-        elif own.dropped > limit.PARTLY_DROPPED or own.encoding.jpeg is None:
-            factor = limit.CLEAR_LOSS
-        else:
-            return False
-        return theirs > factor * own.surplus + limit.EXACT
+            return limit.ROUGH_LOSS
+        if min(own.centred, reverse.centred) > limit.CENTRED_ALIKE:
+            return limit.SLIGHT_LOSS
+        if own.surplus < limit.NEARLY_EXACT or reverse.fine > limit.PLAINLY_FINE:
+            return limit.LOSS
+        if own.centred > limit.CENTRED_FAINTLY:
+            return math.inf
+        if own.dropped > limit.MOSTLY_DROPPED:
+            return limit.LOSS
+        # A source with little to drop has lost detail itself, which only coarse steps explain.
+        is_coarse = reverse.encoding.luma.mean() > limit.COARSE * own.encoding.luma.mean()
+        is_explained = own.dropped > limit.PARTLY_DROPPED or own.encoding.jpeg is None or is_coarse
+        return limit.CLEAR_LOSS if is_explained else math.inf
 
     @property
     def _is_reproduced(self) -> bool:
@@ -115,7 +122,7 @@ class Descent:
 
     @property
     def _is_edited(self) -> bool:
-        """Both may come from a third. Then it decides that this one was enlarged, stripped, padded or cropped."""
+        """Both may come from a third. Then the enlarged, stripped, padded or cropped one is the later."""
         own, theirs = self.own, self.reverse.surplus
         is_enlarged = own.placement.scale * limit.ENLARGED < 1
         is_enlarged &= own.fine <= limit.MOST_FINE_SHARE * own.surplus + limit.EXACT

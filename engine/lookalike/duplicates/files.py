@@ -15,6 +15,7 @@ from lookalike.sources.local.foreign import is_foreign
 _NAMED_AS_A_COPY = re.compile(
     r"\(\d{1,3}\)|(?<![a-z])(copy|kopie|copie|copia|conflict(ed)?)(?![a-z])", re.IGNORECASE
 )
+_TAKEOUT_NUMBER = re.compile(r"(\(\d+\))(\.\w+)$")  # Google Takeout has `a.jpg(1).json` for `a(1).jpg`
 _LONGEST_CHAIN = 40  # of symbolic links
 
 
@@ -78,11 +79,12 @@ class Surroundings:
 
     def _named_after(self, path: str) -> Iterator[str]:
         folder, own = os.path.split(path)
-        listing, start = self._listing(folder), f"{os.path.splitext(own)[0].casefold()}."
-        following = (listing[at] for at in range(bisect_left(listing, (start,)), len(listing)))
-        for _, name in takewhile(lambda entry: entry[0].startswith(start), following):
-            if name != own and not os.path.isdir(sidecar := os.path.join(folder, name)):
-                yield sidecar
+        listing, stem = self._listing(folder), os.path.splitext(own)[0].casefold()
+        for start in {stem + ".", _TAKEOUT_NUMBER.sub(r"\2\1.", own.casefold())}:
+            following = (listing[at] for at in range(bisect_left(listing, (start,)), len(listing)))
+            for _, name in takewhile(lambda entry: entry[0].startswith(start), following):  # noqa: B023
+                if name != own and not os.path.isdir(sidecar := os.path.join(folder, name)):
+                    yield sidecar
 
     def _listing(self, folder: str) -> list[tuple[str, str]]:
         if folder not in self._listings:

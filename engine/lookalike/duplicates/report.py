@@ -30,7 +30,7 @@ class Report:
         rows = [
             (
                 _heading(group),
-                [(m.key, " · ".join(filter(None, describe(group, m)))) for m in group.members],
+                [(m.key, _caption(group, m)) for m in group.members],
             )
             for group in found.groups
         ]
@@ -74,6 +74,11 @@ def describe(group: Group, member: Member) -> tuple[str, str, str]:
 
 def relation(original: Original) -> str:
     return "itself" if original.same_file else original.kind
+
+
+def _caption(group: Group, member: Member) -> str:
+    part, dimensions, size = describe(group, member)
+    return " · ".join(filter(None, (part, dimensions, size if group.kind != "variant" else "")))
 
 
 def _heading(group: Group) -> str:

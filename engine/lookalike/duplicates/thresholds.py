@@ -20,7 +20,7 @@ MOST_TINT = 0.35
 # The surplus that it may have in one block
 SPOT_FLOOR = 1.3
 SPOT_PER_USUAL = 4  # and this many times what a detailed block usually has,
-SPOT_PER_DETAIL = 0.1  # and this share of its detail, where a filter or a codec is only imitated
+SPOT_PER_DETAIL = 0.07  # and this share of its detail, where a filter or a codec is only imitated
 SPOT_CHROMA = 2.5  # times all that, in its chroma
 
 # Surpluses that count as none
@@ -31,18 +31,21 @@ NO_RICHER = 0.1  # by how much a copy's surplus may exceed its source's, given a
 
 # Traces of quantisation, as shares of coefficients that lie near the middle of their steps
 CENTRED_UNRELATED = 0.5
+CENTRED_FAINTLY = 0.545  # what a filter leaves of them
 CENTRED_LEAD = 0.08  # by which a file must show more of the other's quantisation than the reverse
 CENTRED_BY_CHANCE = 0.66  # the steps of two tables can fall together this often
 CENTRED_SURELY = 0.75
 CENTRED_ALIKE = 0.9  # both ways: the two have one table, on one grid
 
 # By what factor a source's surplus must exceed its copy's
-LOSS = 3  # if the remake is nearly exact, or the error is mostly dropped detail
-CLEAR_LOSS = 6.5  # otherwise: a filtered or twice-saved file has a surplus too, which is no detail
+LOSS = 3  # if the remake is nearly exact, or what differs is plainly detail that the copy dropped
+CLEAR_LOSS = 6.5  # if it is so only in part
 ROUGH_LOSS = 1.4  # where estimated steps leave the copy a surplus in any case
 SLIGHT_LOSS = 1.15  # where the two have one table, and only clipping tells them apart
-MOSTLY_DROPPED = 0.73  # of the error
+MOSTLY_DROPPED = 0.75  # of the error
 PARTLY_DROPPED = 0.5
+COARSE = 0.5  # a source's steps, over its copy's
+PLAINLY_FINE = 1.2  # a surplus in detail that the copy is too small for
 
 # Edits
 ENLARGED = 1.12  # a ratio of sizes

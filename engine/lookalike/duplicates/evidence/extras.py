@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from numbers import Real
@@ -10,8 +11,8 @@ from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 from PIL import ExifTags, Image
-from PIL.JpegImagePlugin import JpegImageFile
 
+from lookalike.duplicates.evidence.chunks import private_parts, trailer
 from lookalike.images.decode import Decoded
 from lookalike.images.readers import pillow_plugin
 from lookalike.images.srgb import differs_from_srgb
@@ -30,17 +31,18 @@ _BOOKKEEPING = re.compile(
     r"|NewSubfileType|PageNumber|JPEGTables|JpegIF\w+|YCbCr\w+|ReferenceBlackWhite|WhitePoint"
     r"|PrimaryChromaticities|ColorSpace|ColorMode|ComponentsConfiguration|InterColorProfile|ICCProfile"
     r"|(Exif|FlashPix)Version|GPSVersionID|ExifOffset|ExifInteroperabilityOffset|GPSInfo|XMLPacket"
-    r"|(Processing)?Software|CreatorTool|DateTime|SubsecTime|OffsetTime\w*|ModifyDate|MetadataDate"
-    r"|InstanceID|xmptk|about|lang|format|XML:com.adobe.xmp|Raw profile type exif|(date|jpeg|png):.*"
-    r"|(DateTime|SubsecTime)(Original|Digitized)",  # compared as a time, in `Extras.missing_from`
+    r"|(Processing)?Software|CreatorTool|SubsecTime\w*|OffsetTime\w*|MetadataDate|InstanceID|xmptk|about"
+    r"|lang|format|XML:com.adobe.xmp|Raw profile type exif|(date|jpeg|png):.*",
     re.IGNORECASE,
 )
+_CREATED = re.compile(r"DateTime(Original|Digitized)|CreateDate|DateCreated")
+_SAVED = re.compile(r"DateTime|ModifyDate")
+_TIME = re.compile(rb"(\d{4})\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)\D(\d\d)")
 _ENCODER_SIGNATURE = re.compile(
     rb"CREATOR: gd-jpeg|Lavc\d|Created with (The )?GIMP|LEAD Technologies|AppleMark|Intel\(R\) (JPEG|IPP)"
     rb"|File written by Adobe|Optimized by JPEGmini|Compressed by jpeg-recompress"
 )
-_KNOWN_SEGMENT = re.compile(rb"JF(IF|XX)|Exif|http://ns.adobe.com/xap/|ICC_PROFILE|Adobe|Photoshop|MPF|Ducky")
-_IPTC = 0x0404
+_RDF = "{http://www.w3.org/1999/02/22-rdf-syntax-ns#}"
 _TIME_ZONE_STEP = timedelta(minutes=15)
 _WIDEST_TIME_ZONE = timedelta(hours=14)
 
@@ -55,10 +57,17 @@ class Extra(NamedTuple):
 class Extras:
     entries: frozenset[Extra] = frozenset()
     taken: datetime | None = None
+    created: frozenset[datetime] = frozenset()  # every other time of its making, in any kind of metadata
+    saved: frozenset[datetime] = frozenset()
 
     def missing_from(self, other: "Extras") -> str | None:
         """What this file holds and the other does not, in a few words."""
+        known = other.created | other.saved | {other.taken or datetime.min}
+        # A time of saving counts where there is no other: scanners and early cameras wrote only that.
+        times = self.created | (self.saved if len(known) == 1 and not other.taken else set())
         if self.taken and not (other.taken and _is_same_time(self.taken, other.taken)):
+            return "its own date"
+        if not all(any(_is_same_time(time, theirs) for theirs in known) for time in times):
             return "its own date"
         return min((extra.kind for extra in self.entries - other.entries), default=None)
 
@@ -67,41 +76,50 @@ def extras_of(content: bytes | None, decoded: Decoded) -> Extras:
     if content is None:
         return Extras(taken=decoded.taken)
     itself = digest_of(content)
-    if decoded.format not in _PLAIN_FORMATS:
-        return Extras(
-            frozenset([Extra(f"{str(decoded.format).upper()} source data", "", itself)]), decoded.taken
-        )
     try:
-        entries = frozenset(_entries(content, decoded.format, itself))
+        entries = set(_entries(content, str(decoded.format), itself))
     except Exception:  # on broken metadata, parsers raise every type there is
-        entries = frozenset([Extra("metadata that cannot be read", "", itself)])
-    return Extras(entries, decoded.taken)
+        entries = {Extra("metadata that cannot be read", "", itself)}
+    created, saved = (_take_times(entries, names) for names in (_CREATED, _SAVED))
+    return Extras(frozenset(entries), decoded.taken, created, saved)
+
+
+def _take_times(entries: set[Extra], names: re.Pattern[str]) -> frozenset[datetime]:
+    """Take out the entries that can be compared as times. One such as a bare year stays."""
+    times = set()
+    for extra in [extra for extra in entries if names.fullmatch(extra.name)]:
+        text = _as_bytes(extra.value)
+        with suppress(ValueError):
+            if match := _TIME.match(text):
+                year, month, day, hour, minute, second = map(int, match.groups())
+                times.add(datetime(year, month, day, hour, minute, second))
+                entries.remove(extra)
+        if not text.strip(b"0: "):  # a clock that was never set
+            entries.remove(extra)
+    return frozenset(times)
 
 
 def _entries(content: bytes, format: str, itself: bytes) -> Iterator[Extra]:
+    if format not in _PLAIN_FORMATS:
+        yield Extra(f"{format.upper()} source data", "", itself)
+        if format != "heic":  # whose metadata is read too, so that its exports can be spare
+            return
     image = pillow_plugin(format)(io.BytesIO(content))
     if getattr(image, "n_frames", 1) > 1:
         yield Extra("more pages or frames", "", itself)
     is_deep = ";16" in str(image.tile) or (format == "avif" and _DEEP_AVIF.search(content))
     if is_deep or image.mode not in _PLAIN_MODES:
         yield Extra("deeper colour", "", itself)
-    if trailer := _trailer(content, image).strip(b"\0\xff\r\n "):
-        yield Extra("an embedded video or other data", "", digest_of(trailer))
+    if following := trailer(content, image).strip(b"\0\xff\r\n "):
+        yield Extra("an embedded video or other data", "", digest_of(following))
+    yield from (
+        Extra("IPTC or a program's own data", "", digest_of(part)) for part in private_parts(content, image)
+    )
     named = [*_exif(image), *_text(image)]
     named += _xmp(image.info.get("xmp"))  # of a PNG, only now that all its chunks have been read
     yield from (extra for extra in named if extra.value and not _BOOKKEEPING.fullmatch(extra.name))
     if (profile := image.info.get("icc_profile")) and differs_from_srgb(profile):
         yield Extra("a colour profile", "", digest_of(profile))
-
-
-def _trailer(content: bytes, image: Image.Image) -> bytes:
-    """What follows the picture: motion photos keep their video there, and HDR photos their gain map."""
-    if isinstance(image, JpegImageFile) and image.fp:
-        end = content.find(b"\xff\xd9", image.fp.tell())  # the header has been read, with its thumbnail
-        return content[end + 2 :] if end > 0 else b""
-    if image.format == "WEBP":
-        return content[8 + int.from_bytes(content[4:8], "little") :]
-    return content.partition(b"IEND\xaeB`\x82")[2] if image.format == "PNG" else b""
 
 
 def _exif(image: Image.Image) -> Iterator[Extra]:
@@ -115,18 +133,23 @@ def _exif(image: Image.Image) -> Iterator[Extra]:
 def _text(image: Image.Image) -> Iterator[Extra]:
     for name, text in getattr(image, "text", {}).items():
         yield Extra("a comment", name, str(text))
-    if (comment := image.info.get("comment")) and not _ENCODER_SIGNATURE.match(_as_bytes(comment)):
-        yield Extra("a comment", "", _comparable(comment))
-    yield Extra("its own IPTC", "", image.info.get("photoshop", {}).get(_IPTC))
-    for name, content, *_ in (*getattr(image, "applist", ()), *getattr(image, "private_chunks", ())):
-        if name != "COM" and not _KNOWN_SEGMENT.match(content):
-            yield Extra("a program's own data", str(name), digest_of(content))
+    comments = [text for name, text in getattr(image, "applist", ()) if name == "COM"]
+    for comment in map(_as_bytes, comments or [image.info.get("comment", "")]):
+        if not _ENCODER_SIGNATURE.match(comment):
+            yield Extra("a comment", "", _comparable(comment))
 
 
 def _xmp(packet: bytes | str | None) -> Iterator[Extra]:
-    for element in ElementTree.fromstring(_as_bytes(packet).strip(b"\0 \r\n")).iter() if packet else ():
-        for name, value in (*element.attrib.items(), (element.tag, element.text or "")):
+    def properties(element: ElementTree.Element, owner: str) -> Iterator[Extra]:
+        if not element.tag.startswith(_RDF):  # the items of a list go by the list's name
+            owner = element.tag
+        for name, value in (*element.attrib.items(), (owner, element.text or "")):
             yield Extra("its own XMP", name.rpartition("}")[2], value.strip())
+        for child in element:
+            yield from properties(child, owner)
+
+    if packet:
+        yield from properties(ElementTree.fromstring(_as_bytes(packet).strip(b"\0 \r\n")), "")
 
 
 def _comparable(value: Any) -> object:

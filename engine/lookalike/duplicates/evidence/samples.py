@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from PIL.JpegImagePlugin import JpegImageFile, get_sampling
 
+from lookalike.duplicates.evidence.chunks import riff_chunks
 from lookalike.images.exif import Orientation
 from lookalike.images.levels import cutter_for
 from lookalike.images.picture import Picture, Pixels, Size
@@ -21,7 +22,6 @@ BLOCK = 8
 
 _COSINES = np.array([cv2.idct(row[None])[0] for row in np.eye(BLOCK, dtype=np.float32)])
 _ROUNDING = 0.5  # of a coefficient, from rounding pixels
-_LOSSY_WEBP = b"VP8 "
 _STEPS_TO_TRY = np.geomspace(1, 128, 29)
 _SAMPLED_BLOCKS = 1024
 _OUTLIERS = 2.3  # other codecs have other transforms, so their errors are not bounded in this one
@@ -111,11 +111,7 @@ def _jpeg_encoding(header: JpegImageFile) -> Encoding:
 
 
 def _is_lossy(webp: bytes) -> bool:
-    at = 12
-    while (at < len(webp) and not webp.startswith(b"VP8", at)) or webp.startswith(b"VP8X", at):
-        length = int.from_bytes(webp[at + 4 : at + 8], "little")
-        at += 8 + length + length % 2
-    return webp.startswith(_LOSSY_WEBP, at)
+    return any(chunk.startswith(b"VP8 ") for chunk in riff_chunks(webp))
 
 
 def _step_for(rgb: Pixels, bits: int) -> float:

@@ -7,10 +7,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from lookalike.catalog.items import Item
+from lookalike.duplicates.descent import DOUBT
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.records import Records
-from lookalike.duplicates.descent import DOUBT
 from lookalike.duplicates.results import Group, Member
+
+_SHARPNESS_STEP = 0.04  # octaves: compression alone changes it by less
 
 
 def split_by_keeper(images: Sequence[Item], surroundings: Surroundings) -> Iterator[list[Item]]:
@@ -19,22 +21,31 @@ def split_by_keeper(images: Sequence[Item], surroundings: Surroundings) -> Itera
     The images are those of one content and of its copies, the best first. One that the first cannot stand
     for, because of a sidecar, can still stand for its own twins.
     """
-    left = list({_place(item, surroundings): item for item in reversed(images)}.values())[::-1]
-    is_first = True
+    places: dict[object, Item] = {}
+    for item in images:
+        places.setdefault(_place(item, surroundings), item)
+    left, source = list(places.values()), images[0].digest
     while left:
         twins = [item for item in left if item.digest == left[0].digest]
-        files = [item for item in twins if item.folder is not None and not os.path.islink(item.key)]
-        keeper = max(
-            files or twins[:1], key=lambda item: len(surroundings.sidecars(item.key)) if files else 0
-        )
-        spare = [
-            item
-            for item in (left if is_first else twins)
-            if item is not keeper and not surroundings.objection(_path(item), keeper)
-        ]
-        yield [keeper, *spare]
-        gone = {keeper.id, *(item.id for item in spare)}
-        left, is_first = [item for item in left if item.id not in gone], False
+        keeper = _keeper_among(twins, surroundings)
+        others = [item for item in (left if keeper.digest == source else twins) if item is not keeper]
+        needed = [item for item in others if surroundings.objection(_path(item), keeper)]
+        linked_to = {os.path.realpath(item.key) for item in needed if _is_symlink(item)}
+        kept = {item.id for item in needed}
+        kept |= {item.id for item in others if linked_to and surroundings.real_path(item.key) in linked_to}
+        yield (part := [keeper, *(item for item in others if item.id not in kept)])
+        gone = {item.id for item in part}
+        left = [item for item in left if item.id not in gone]
+
+
+def _keeper_among(twins: Sequence[Item], surroundings: Surroundings) -> Item:
+    """The first, unless a later file has more sidecars."""
+    files = [item for item in twins if item.folder is not None and not _is_symlink(item)]
+    return max(files, key=lambda item: len(surroundings.sidecars(item.key)), default=twins[0])
+
+
+def _is_symlink(item: Item) -> bool:
+    return item.folder is not None and os.path.islink(item.key)
 
 
 def copy_group(images: Sequence[Item]) -> Group:
@@ -49,7 +60,7 @@ def variant_group(
 
     def sharpness(item: Item) -> float:
         relation = records.relation(leader, item.digest or b"")
-        return relation.sharpness if relation else 0
+        return round(relation.sharpness / _SHARPNESS_STEP) if relation else 0
 
     first, *others = sorted(images, key=sharpness, reverse=True)
 
