@@ -12,6 +12,11 @@ def own_default_index(tmp_path, monkeypatch):
     monkeypatch.setenv("LOOKALIKE_INDEX", str(tmp_path / "default.index"))
 
 
+@pytest.fixture(autouse=True)
+def own_thumbnails(tmp_path, monkeypatch):
+    monkeypatch.setattr("lookalike.render.thumbnails.user_cache_path", lambda *_, **__: tmp_path / "cache")
+
+
 @pytest.fixture(scope="session")
 def photo_folder(tmp_path_factory):
     """36 photos in 6 classes. Tests must not change it."""

@@ -1,5 +1,7 @@
 from .build.report import Report as Report
+from .catalog.info import FolderInfo as FolderInfo
 from .catalog.info import Info as Info
+from .catalog.info import MethodInfo as MethodInfo
 from .catalog.items import Item as Item
 from .catalog.items import Key as Key
 from .collection import Collection as Collection

@@ -298,9 +298,12 @@ class Collection:
     def remove(self, keys: PathLike | Iterable[PathLike]) -> int:
         """Remove images by key, or whole folders, and return how many. No file is touched."""
         from lookalike.build import edits
+        from lookalike.render import thumbnails
 
         with edits.editing(self._database) as transaction:
-            return edits.remove(transaction, _listed(keys))
+            count, digests = edits.remove(transaction, _listed(keys))
+        thumbnails.erase(map(bytes.fromhex, digests))
+        return count
 
     def remove_method(self, method: str | Method) -> None:
         from lookalike.build import edits

@@ -48,6 +48,9 @@ class Reading:
     def __len__(self) -> int:
         return len(self.snapshot)
 
+    def __contains__(self, id_: int) -> bool:
+        return self.snapshot.exists(id_)
+
     def search(self, request: SearchRequest, *, trusted: bool = True) -> Hits:
         """A request that is not trusted names images by exact key or by id, and never a file."""
         if not trusted:

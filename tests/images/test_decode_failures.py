@@ -197,3 +197,23 @@ def test_huge_images_in_little_memory(tmp_path):
         "the image is too large: 60000x60000 is past the limit of 250 megapixels",
         "there is not enough memory to decode the image",
     ]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Pillow hides libtiff there")
+def test_libtiff_has_its_own_handler_except_during_a_decode():
+    program = """
+import ctypes
+from PIL import _imaging
+swap = ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler
+swap.restype, swap.argtypes = ctypes.c_void_p, [ctypes.c_void_p]
+def handler():
+    swap(found := swap(None))
+    return found
+usual = handler()
+from lookalike.images.quiet import quietly
+assert handler() == usual
+with quietly():
+    assert handler() != usual
+assert handler() == usual
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

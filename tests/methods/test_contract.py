@@ -36,9 +36,22 @@ def photos(method, photo_folder, tmp_path_factory):
         yield collection
 
 
+def unknown_bytes(key):
+    """The same picture under another hash, so that its vectors are extracted and not looked up."""
+    return Path(key).read_bytes() + b"\0"
+
+
 def test_an_image_finds_itself_first_at_distance_zero(photos):
     for key in photos:
-        assert pairs(photos.search(key, k=1)) == [(key, 0)]
+        assert pairs(photos.search(unknown_bytes(key), k=1)) == [(key, pytest.approx(0, abs=1e-5))]
+
+
+def test_only_content_that_is_indexed_is_not_extracted(photos, monkeypatch):
+    key = photos.keys()[0]
+    monkeypatch.setattr("lookalike.search.queries.decode", None)
+    assert pairs(photos.search(key, k=1)) == [(key, 0)]
+    with pytest.raises(TypeError):
+        photos.search(unknown_bytes(key))
 
 
 def test_pixels_find_their_file(photos):
@@ -51,11 +64,13 @@ def test_pixels_find_their_file(photos):
 
 def test_path_bytes_and_key_give_identical_hits(photos):
     key = photos.keys()[3]
-    assert photos.search(Path(key)) == photos.search(Path(key).read_bytes()) == photos.search(Key(key))
+    stored, extracted = photos.search(Key(key)), photos.search(unknown_bytes(key))
+    assert photos.search(Path(key)) == photos.search(Path(key).read_bytes()) == stored
+    assert pairs(extracted) == [(hit.key, pytest.approx(hit.distance, abs=1e-5)) for hit in stored]
 
 
 def test_hits_are_mostly_of_the_same_subject(photos):
-    found = [(key, photos.search(key, k=1, exclude=[key])[0].key) for key in photos]
+    found = [(key, photos.search(unknown_bytes(key), k=1, exclude=[key])[0].key) for key in photos]
     assert all(key != hit for key, hit in found)
     assert np.mean([Path(key).parent == Path(hit).parent for key, hit in found]) > 0.6  # chance is 0.14
 

@@ -27,11 +27,6 @@ def index(path, images, methods=("histogram",), **options):
     return collection
 
 
-@pytest.fixture(autouse=True)
-def own_cache(tmp_path, monkeypatch):
-    monkeypatch.setattr("lookalike.web.cache.user_cache_path", lambda *_, **__: tmp_path / "cache")
-
-
 @pytest.fixture
 def build(tmp_path):
     """Makes this test's own index."""

@@ -7,8 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from lookalike.errors import LookalikeError, StorageError
-from lookalike.web.grouping import Grouping
+from lookalike.errors import StorageError
 from photos import jpeg
 
 
@@ -79,22 +78,13 @@ def test_the_search_runs_once_holds_nothing_up_and_tells_its_failure(client, mon
         release.wait()
         raise StorageError("the disk is full")
 
-    monkeypatch.setattr("lookalike.web.review.Grouping", lambda _: SimpleNamespace(result=run, stop=int))
+    monkeypatch.setattr("lookalike.web.review.Child", lambda *_: SimpleNamespace(result=run, stop=int))
     assert [client.post("/api/duplicates").json()["state"] for _ in range(3)] == ["running"] * 3
     assert client.post("/api/search", json={"id": 0}).status_code == 200
     release.set()
     while (findings := client.get("/api/duplicates").json())["state"] == "running":
         time.sleep(0.01)
     assert (findings["state"], findings["problem"], len(runs)) == ("failed", "the disk is full", 1)
-
-
-def test_a_search_that_fails_or_is_killed_says_why(copies, tmp_path):
-    with pytest.raises(LookalikeError, match="nowhere"):
-        Grouping(tmp_path / "nowhere").result()
-    grouping = Grouping(copies.path)
-    grouping.stop()
-    with pytest.raises(LookalikeError, match="died"):
-        grouping.result()
 
 
 def test_an_upload_finds_its_original(client, tmp_path):

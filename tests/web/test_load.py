@@ -52,7 +52,7 @@ def test_bodies_past_the_shared_budget_get_503_and_give_their_share_back(client,
 def test_a_full_lane_gives_503_while_other_requests_go_on(client, monkeypatch):
     client.app.state.service.slow = load.Lane(threads=1, queue=2)
     release = threading.Event()
-    monkeypatch.setattr("lookalike.web.renditions.Rendition.jpeg", lambda _: release.wait() and jpeg(0))
+    monkeypatch.setattr("lookalike.render.renditions.Rendition.jpeg", lambda _: release.wait() and jpeg(0))
     with ThreadPoolExecutor(4) as threads:
         requests = [threads.submit(client.get, "/api/images/0/large") for _ in range(4)]
         try:

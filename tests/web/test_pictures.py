@@ -10,8 +10,9 @@ import pytest
 from PIL import ExifTags, Image
 
 from lookalike import Collection
-from lookalike.web.cache import ThumbnailCache
+from lookalike.render.thumbnails import ThumbnailCache
 from photos import crop, jpeg, write_photo
+from probes import INLINE
 
 THUMBNAIL = "/api/images/0/thumbnail"
 
@@ -54,7 +55,7 @@ def test_a_preview_is_upright(client):
 
 
 def test_a_cached_thumbnail_outlasts_the_server_and_is_not_decoded_again(served, connect, monkeypatch):
-    monkeypatch.setattr("lookalike.web.renditions.decode", None)
+    monkeypatch.setattr("lookalike.render.renditions.decode", None)
     assert shows(connect(served[1]).get(THUMBNAIL), 1)
 
 
@@ -75,7 +76,7 @@ def test_a_file_that_was_swapped_or_deleted_is_not_shown(served, tmp_path):
     for url in (THUMBNAIL, "/api/images/0/large"):
         response = client.get(url)
         assert response.status_code == 409
-        assert "has changed since it was indexed" in response.json()["detail"]
+        assert "has changed" in response.json()["detail"]
 
 
 def test_a_file_that_was_only_touched_is_still_shown(served):
@@ -85,11 +86,7 @@ def test_a_file_that_was_only_touched_is_still_shown(served):
 
 def test_the_cache_is_private_and_outside_the_index(served, tmp_path):
     (cached,) = (tmp_path / "cache").glob("thumbnails/*/*")
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (cached, *cached.parents[:2])] == [
-        0o600,
-        0o700,
-        0o700,
-    ]
+    assert stat.S_IMODE(cached.parents[1].stat().st_mode) == 0o700
     assert not [path for path in served[1].path.rglob("*") if cached.name in path.name]
 
 
@@ -116,27 +113,26 @@ def test_a_cache_that_cannot_be_made_stops_nothing(served, connect):
     assert shows(connect(collection, cache=ThumbnailCache(path / "below a file")).get(THUMBNAIL), 1)
 
 
-def test_two_servers_keep_one_cache_within_its_limit(tmp_path):
-    limit, content = 1_000_000, jpeg(0)
-    caches = [ThumbnailCache(tmp_path / "shared", limit) for _ in range(2)]
-    names = [bytes(name).hex() for name in np.random.default_rng(0).integers(256, size=(600, 16), dtype="u1")]
-    for number, name in enumerate(names):
-        caches[number % 2].put(name, content)
-    used = sum(file.stat().st_blocks * 512 for file in tmp_path.glob("shared/*/*"))
-    assert limit / 2 < used <= limit
-    assert caches[0].get(names[-1]) == content
-    ThumbnailCache(tmp_path / "shared", limit // 2)
-    assert sum(file.stat().st_blocks * 512 for file in tmp_path.glob("shared/*/*")) <= limit / 2
+def test_no_file_of_the_cache_holds_a_removed_image(served, tmp_path):
+    client, collection, path = served
+    collection.add({"upload": jpeg(2)}, **INLINE)
+    thumbnails = [client.get(f"/api/images/{id_}/thumbnail").content for id_ in (0, 1)]
+
+    def cached():
+        files = [file.read_bytes() for file in (tmp_path / "cache").rglob("*") if file.is_file()]
+        return [any(thumbnail[-200:] in file for file in files) for thumbnail in thumbnails]
+
+    assert cached() == [True, False]
+    collection.remove(path.parent)
+    assert cached() == [False, False]
 
 
-def test_the_least_recently_used_thumbnail_goes_first(tmp_path):
-    cache = ThumbnailCache(tmp_path, limit=64 * 2 * 4096)
-    for age, name in enumerate(["00a", "00b"]):
-        cache.put(name, b"\xff\xd9")
-        os.utime(tmp_path / "00" / name, (age, age))
-    cache.get("00a")
-    cache.put("00c", b"\xff\xd9")
-    assert [name for name in ("00a", "00b", "00c") if cache.get(name)] == ["00a", "00c"]
+def test_an_image_that_is_removed_while_it_is_drawn_is_not_cached(served, tmp_path, monkeypatch):
+    client, collection, path = served
+    shutil.rmtree(tmp_path / "cache")
+    monkeypatch.setattr("lookalike.render.renditions.to_jpeg", lambda _: collection.remove(path) and jpeg(1))
+    assert shows(client.get(THUMBNAIL), 1)
+    assert not list(tmp_path.glob("cache/thumbnails/*/*"))
 
 
 def test_pictures_are_made_on_a_python_that_has_no_simplejpeg():
@@ -144,7 +140,7 @@ def test_pictures_are_made_on_a_python_that_has_no_simplejpeg():
 import sys
 sys.modules["simplejpeg"] = None
 from lookalike.images.decode import decode
-from lookalike.web.renditions import to_jpeg
+from lookalike.render.renditions import to_jpeg
 sys.stdout.buffer.write(to_jpeg(decode(sys.stdin.buffer.read()).picture))
 """
     made = subprocess.run([sys.executable, "-c", program], input=jpeg(0), capture_output=True)

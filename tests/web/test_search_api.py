@@ -241,3 +241,9 @@ def test_a_bad_upload_is_told_its_cause(client, image, options, status, cause):
 def test_json_without_its_content_type_is_told_so(client):
     response = client.post("/api/search", data={"id": "1"})
     assert "Content-Type: application/json" in response.json()["detail"]
+
+
+def test_a_hit_has_the_names_of_python(client, odd_key, photos):
+    (hit,) = client.post("/api/search", json={"id": photos[odd_key].id, "k": 1}).json()["hits"]
+    assert hit["metadata"] == {"note": "<script>alert(1)</script>", "score": "inf"}
+    assert [hit[name] for name in ("verified", "box", "time", "page")] == [None] * 4

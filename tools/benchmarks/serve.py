@@ -29,7 +29,7 @@ from playwright.sync_api import sync_playwright
 from corpus import make_corpus
 from lookalike import Collection, Key
 from lookalike.images.decode import decode
-from lookalike.web.renditions import THUMBNAIL_PIXELS, to_jpeg
+from lookalike.render.renditions import THUMBNAIL_PIXELS, to_jpeg
 from stopwatch import LOOKALIKE, duration, header, lookalike, row, seconds
 
 CLIENTS = 32

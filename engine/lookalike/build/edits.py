@@ -49,8 +49,11 @@ def editing(database: Database) -> Iterator[Transaction]:
         writer.tidy()
 
 
-def remove(transaction: Transaction, targets: Iterable[str | os.PathLike[str]]) -> int:
-    """Nothing is kept for a file that comes back, and what was kept for one that has vanished goes too."""
+def remove(transaction: Transaction, targets: Iterable[str | os.PathLike[str]]) -> tuple[int, set[str]]:
+    """How many were removed, and their digests in hex.
+
+    Nothing is kept for a file that comes back, and what was kept for one that has vanished goes too.
+    """
     ids, folders = [], {}
     for target in targets:
         if (id_ := find_id(transaction, target)) is None:
@@ -74,7 +77,7 @@ def remove(transaction: Transaction, targets: Iterable[str | os.PathLike[str]]) 
     transaction.remove(rows)
     if is_retrain_due(transaction, transaction.manifest.spaces):
         log.warning(RETRAIN_DUE)
-    return before - len(transaction)
+    return before - len(transaction), digests
 
 
 def remove_method(transaction: Transaction, method: Method) -> None:

@@ -48,7 +48,7 @@ def demo(sheet: Path, folder: Path | None, as_json: bool) -> None:
     Example:
       lookalike demo --index demo.index && lookalike serve --index demo.index
     """
-    from lookalike.collection import Collection
+    from lookalike import Collection
 
     check_picture_path(sheet)
     crops = random_crops()

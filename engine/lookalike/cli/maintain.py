@@ -12,7 +12,7 @@ from lookalike.errors import InvalidInputError
 from lookalike.render.text import byte_size, counted
 
 if TYPE_CHECKING:
-    from lookalike.catalog.info import FolderInfo, MethodInfo
+    from lookalike import FolderInfo, MethodInfo
 
 
 @click.command()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from lookalike.collection import Collection
+    from lookalike import Collection
 
 index_option = click.option(
     "--index",
@@ -35,6 +35,6 @@ def index_folder(given: Path | None) -> Path:
 
 
 def open_collection(given: Path | None, *, damaged_ok: bool = False) -> "Collection":
-    from lookalike.collection import Collection  # here, so that --help need not wait for FAISS
+    from lookalike import Collection  # here, so that --help need not wait for FAISS
 
     return Collection.open(index_folder(given), damaged_ok=damaged_ok)

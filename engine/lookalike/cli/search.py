@@ -75,6 +75,7 @@ def search(
         raise InvalidInputError("name an IMAGE to search with, or give --text WORDS")
     if sheet:
         check_picture_path(sheet)
+    request["with_metadata"] = as_json
     with open_collection(folder) as collection, collection.reading() as reading:
         hits = reading.search(request)
         if not len(reading):

@@ -6,29 +6,66 @@ them, but it swaps the filters of the whole process, and two threads can leave t
 
 import ctypes
 import logging
+import threading
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
+from typing import Any
 
 from PIL import _imaging
 
 _silenced = ContextVar("silenced", default=False)
+_TIFFFILE_LOG = logging.getLogger("tifffile")
 _TiffHandler = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 
-def _on_tiff_error(module: int, template: int, arguments: int) -> None:
-    if _usual_tiff_handler and not _silenced.get():
-        _usual_tiff_handler(module, template, arguments)
+class _TiffFilters:
+    """libtiff writes its errors straight to stderr, and tifffile logs its warnings. Neither has a switch for
+    one thread, so filters stand before both while any thread decodes, and pass on what other threads cause.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._decodes = 0
+        self._own = _TiffHandler(self._on_error)
+        self._usual = _TiffHandler()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._decodes += 1
+            if self._decodes == 1:
+                self._usual = self._set_handler(self._own)
+                _TIFFFILE_LOG.addFilter(_is_audible)
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._decodes -= 1
+            if not self._decodes:
+                self._set_handler(self._usual)
+                _TIFFFILE_LOG.removeFilter(_is_audible)
+
+    @cached_property
+    def _set_handler(self) -> Callable[[Any], Any]:
+        """It returns the handler that it replaces."""
+        try:
+            function = ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler
+        except (AttributeError, OSError):  # where Pillow has no libtiff, or hides it as on Windows
+            return lambda _: _TiffHandler()
+        function.restype = _TiffHandler
+        return function
+
+    def _on_error(self, module: int, template: int, arguments: int) -> None:
+        if self._usual and not _silenced.get():
+            self._usual(module, template, arguments)
 
 
-logging.getLogger("tifffile").addFilter(lambda _: not _silenced.get())  # it logs its warnings
-# libtiff writes its errors straight to stderr, and Pillow has no switch for that.
-with suppress(AttributeError, OSError):  # where Pillow has no libtiff, or hides it as on Windows
-    _set_tiff_handler = ctypes.CDLL(_imaging.__file__).TIFFSetErrorHandler
-    _set_tiff_handler.restype = _TiffHandler
-    _own_tiff_handler = _TiffHandler(_on_tiff_error)  # must outlive every call
-    _usual_tiff_handler = _set_tiff_handler(_own_tiff_handler)
+def _is_audible(_: logging.LogRecord) -> bool:
+    return not _silenced.get()
+
+
+_TIFF_FILTERS = _TiffFilters()
 
 
 class _MatchesWhileSilenced(type):
@@ -46,6 +83,7 @@ def quietly() -> Iterator[None]:
         warnings.simplefilter("ignore", _SilencedWarning)
     token = _silenced.set(True)
     try:
-        yield
+        with _TIFF_FILTERS:
+            yield
     finally:
         _silenced.reset(token)

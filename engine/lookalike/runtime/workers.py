@@ -105,7 +105,7 @@ class Workers:
                 raise LookalikeError(
                     "a daemonic process cannot start workers. Pass executor=ThreadPoolExecutor()"
                 )
-            # The import path is an argument, so that a pool that cannot find a user's module is replaced.
+            # The import path is an argument, so that workers that cannot find a user's module are replaced.
             self._executor = loky.get_reusable_executor(
                 self.count,
                 timeout=_IDLE_SECONDS,
@@ -151,7 +151,7 @@ class _Job(Generic[Entry, Result]):
             yield batch, result
             return
         yield from self._one_by_one(batch)
-        # A dead pool takes every batch in flight with it. Run those alone, so that blame is clear.
+        # A broken executor takes every batch in flight with it. Run those alone, so that blame is clear.
         while result.fatal and self._workers.local and flying:
             batch, _ = flying.popleft()
             again = self._await(batch, self._submit(batch, with_function=True))

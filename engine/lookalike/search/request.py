@@ -35,6 +35,7 @@ class SearchRequest(SearchOptions, total=False):
     region: Region | None
     text: str | None
     k: int | None
+    with_metadata: bool  # read it at once, for a caller that will want it all
 
 
 def request_of(options: SearchOptions, /, **rest: Unpack[SearchRequest]) -> SearchRequest:

@@ -114,7 +114,9 @@ class Search:
         found = map(Hit, count(1), keys, ranked.distances.tolist(), ranked.ids.tolist())
         hits = Hits(found, self._details, example, region)
         if self._has_metadata:
-            hits.attach(self._details.metadata(ranked.ids))
+            hits.attach(metadata := self._details.metadata(ranked.ids))
+            if self._request.get("with_metadata"):
+                metadata.read(self._snapshot)
         return hits
 
     def _marks(self, examples: Iterable[Example] | None, taker: str) -> list[Query]:

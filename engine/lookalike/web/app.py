@@ -11,11 +11,11 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from lookalike.collection import Collection
+from lookalike import Collection
 from lookalike.errors import LookalikeError
+from lookalike.render.thumbnails import ThumbnailCache
 from lookalike.web.access import Access, Guard
 from lookalike.web.api import browse, duplicates, pictures, search, status
-from lookalike.web.cache import ThumbnailCache
 from lookalike.web.load import BodyLimits
 from lookalike.web.responses import Problem, explain
 from lookalike.web.review import Review

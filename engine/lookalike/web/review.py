@@ -4,13 +4,13 @@ import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal, TypeAlias
 
-from lookalike import Item, Reading
-from lookalike.collection import Collection
+from lookalike import Collection, Item, Reading
 from lookalike.duplicates import Duplicates, Group, problem_with
 from lookalike.errors import LookalikeError
-from lookalike.web.grouping import Grouping
+from lookalike.runtime.child import Child
 
 State: TypeAlias = Literal["unprepared", "idle", "running", "done", "failed"]
 
@@ -52,14 +52,16 @@ class Review:
     def __init__(self, collection: Collection) -> None:
         self.run = Run()
         self._collection = collection
-        self._grouping: Grouping | None = None
+        self._grouping: Child | None = None
         self._changing = threading.Lock()
 
     def start(self, reading: Reading) -> None:
         """Unless it is running."""
         with self._changing:
             if self.run.state != "running":
-                self._grouping = Grouping(self._collection.path)
+                self._grouping = Child(
+                    "finding duplicates", f"{__name__}:_find_groups", self._collection.path
+                )
                 self.run = Run("running", _contents(reading))
                 threading.Thread(target=_complete, args=[self.run, self._grouping], daemon=True).start()
 
@@ -80,7 +82,13 @@ class Review:
             self.run.marked = {mark - keys for mark in self.run.marked}
 
 
-def _complete(run: Run, grouping: Grouping) -> None:
+def _find_groups(index: Path) -> Duplicates:
+    """In a child process. In a thread it would hold the interpreter's lock, and could not be stopped."""
+    with Collection.open(index) as collection:
+        return collection.duplicates(extract=False, progress=False)
+
+
+def _complete(run: Run, grouping: Child) -> None:
     try:
         run.found = grouping.result()
         run.state = "done"

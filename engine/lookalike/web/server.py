@@ -11,12 +11,12 @@ from contextlib import suppress
 
 import uvicorn
 
-from lookalike.collection import Collection
+from lookalike import Collection
 from lookalike.errors import LookalikeError
 from lookalike.render.text import counted
+from lookalike.render.thumbnails import DEFAULT_BYTES, ThumbnailCache
 from lookalike.web.access import Access, is_loopback
 from lookalike.web.app import create_app
-from lookalike.web.cache import DEFAULT_BYTES, ThumbnailCache
 
 log = logging.getLogger(__name__)
 

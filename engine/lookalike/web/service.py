@@ -7,10 +7,9 @@ from typing import Annotated
 
 from fastapi import Depends, Request, Response
 
-from lookalike import Reading
-from lookalike.collection import Collection
+from lookalike import Collection, Reading
+from lookalike.render.thumbnails import ThumbnailCache
 from lookalike.web.access import Access
-from lookalike.web.cache import ThumbnailCache
 from lookalike.web.load import Lane
 from lookalike.web.responses import Json
 from lookalike.web.review import Review

@@ -16,7 +16,7 @@ from filelock import FileLock
 from lookalike.errors import StorageError
 from lookalike.features.neural.encoder import TOKENIZER_FILE, Encoder
 from lookalike.features.neural.network import Network, Side
-from lookalike.runtime.child import ask_child
+from lookalike.runtime.child import Child
 
 EXPORT_VERSION = 1  # raise it when the same model would be exported differently
 
@@ -50,7 +50,8 @@ def _export(network: Network, side: Side, folder: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="partial-", dir=folder.parent) as scratch:
         draft = Path(scratch, side)
         draft.mkdir()
-        ask_child("export.export", dataclasses.asdict(network), side, str(draft))
+        arguments = dataclasses.asdict(network), side, str(draft)
+        Child("preparing the model", f"{__package__}.export:export", *arguments).result()
         network.pinned()  # fails if the model's folder changed meanwhile
         for file in draft.iterdir():
             with file.open("r+b") as stream:

@@ -10,7 +10,7 @@ from typing import Literal, Self, TypeAlias, get_args
 
 from lookalike.errors import InvalidInputError, MethodError, MissingExtraError
 from lookalike.features.neural.checkpoint import folder_revision
-from lookalike.runtime.child import ask_child
+from lookalike.runtime.child import Child
 
 Precision: TypeAlias = Literal["int8", "float32"]
 Side: TypeAlias = Literal["image", "text"]
@@ -64,9 +64,9 @@ class Network:
 
 @cache
 def has_gpu() -> bool:
-    return ask_child("gpu.find_gpu") is not None
+    return Child("looking for a GPU", f"{__package__}.gpu:find_gpu").result() is not None
 
 
 @cache
 def _commit(model: str, revision: str | None) -> str:
-    return str(ask_child("checkpoint.hub_revision", model, revision))
+    return str(Child("finding the model", f"{__package__}.checkpoint:hub_revision", model, revision).result())

@@ -4,9 +4,9 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response, UploadFile
 
-from lookalike.images.decode import decode
-from lookalike.web.cache import ThumbnailCache
-from lookalike.web.renditions import LARGE_PIXELS, THUMBNAIL_PIXELS, Rendition, to_jpeg
+from lookalike.render import renditions
+from lookalike.render.renditions import LARGE_PIXELS, THUMBNAIL_PIXELS, Rendition
+from lookalike.render.thumbnails import erase
 from lookalike.web.service import Served, Service
 
 
@@ -22,13 +22,13 @@ _UNCHANGED: dict[int | str, dict[str, Any]] = {304: {"description": "It matches 
 @router.get("/images/{id}/thumbnail", responses=_UNCHANGED)
 async def thumbnail(id: int, request: Request, service: Served) -> Response:
     """Up to 150,000 pixels."""
-    return await _picture(service, request, id, THUMBNAIL_PIXELS, service.cache)
+    return await _picture(service, request, id, THUMBNAIL_PIXELS)
 
 
 @router.get("/images/{id}/large", responses=_UNCHANGED)
 async def large_picture(id: int, request: Request, service: Served) -> Response:
     """Up to 3 megapixels."""
-    return await _picture(service, request, id, LARGE_PIXELS, None)
+    return await _picture(service, request, id, LARGE_PIXELS)
 
 
 @router.post("/preview/upload")
@@ -36,34 +36,37 @@ async def preview(image: UploadFile, service: Served) -> Response:
     """An upload as a search sees it. `Image-Width` and `Image-Height` give the size that regions refer to."""
 
     def work() -> Response:
-        decoded = decode(image.file.read(), pixels=LARGE_PIXELS // 4)
-        size = {"Image-Width": str(decoded.width), "Image-Height": str(decoded.height)}
-        return Jpeg(to_jpeg(decoded.picture), headers=size)
+        jpeg, (width, height) = renditions.preview(image.file.read())
+        return Jpeg(jpeg, headers={"Image-Width": str(width), "Image-Height": str(height)})
 
     return await service.slow.run(work)
 
 
-async def _picture(
-    service: Service, request: Request, id_: int, pixels: int, cache: ThumbnailCache | None
-) -> Response:
-    known = request.headers.get("if-none-match", "")
+async def _picture(service: Service, request: Request, id_: int, pixels: int) -> Response:
+    known, cache = request.headers.get("if-none-match", ""), service.cache
 
-    def look_up() -> tuple[Rendition, str, bytes | None]:
+    def look_up() -> tuple[Rendition, str, bytes | None, bytes | None]:
         with service.collection.reading() as reading:
             item = reading.item(id_)
             if item.digest is None:
                 raise HTTPException(404, f"'{item.key}' is a vector, and has no picture")
-            rendition = Rendition(reading.content(item), pixels)
+            content = reading.content(item)
+        rendition = Rendition(content, pixels)
         name = rendition.name()
-        return rendition, name, cache.get(name) if cache and name not in known else None
+        # An image from memory exists in the index alone, and stays there.
+        digest = item.digest if pixels == THUMBNAIL_PIXELS and content.kept is None else None
+        return rendition, name, digest, cache.get(digest, name) if digest and name not in known else None
 
     def render() -> bytes:
         jpeg = rendition.jpeg()
-        if cache:
-            cache.put(name, jpeg)
+        if digest:
+            cache.put(digest, name, jpeg)
+            with service.collection.reading() as reading:
+                if id_ not in reading:  # it was removed meanwhile, perhaps before there was a file to erase
+                    erase([digest], cache.folder)
         return jpeg
 
-    rendition, name, cached = await service.quick.run(look_up)
+    rendition, name, digest, cached = await service.quick.run(look_up)
     headers = {"ETag": f'"{name}"'}
     if name in known:
         return Response(status_code=304, headers=headers)

@@ -135,7 +135,7 @@ async def search_by_upload(
 
 def _results(reading: Reading, options: Options, **given: object) -> Results:
     """Each option is the engine's of the same name."""
-    request = {name: getattr(options, name) for name in _PASSED_ON} | given
+    request = {name: getattr(options, name) for name in _PASSED_ON} | given | {"with_metadata": True}
     request["region"] = options.region and tuple(options.region)
     if options.k is None and options.max_distance is not None:
         request["k"] = MAX_HITS + 1
