@@ -13,6 +13,7 @@ from lookalike_indexes.store.environment import Store, newest_store
 from lookalike_indexes.store.manifest import Manifest, SegmentInfo
 from lookalike_indexes.store.pages import page_problems
 from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.records import SpaceKind
 from lookalike_indexes.writer import Writer
 
 
@@ -36,6 +37,7 @@ def store_problems(store: Store) -> Iterator[str]:
             yield from _key_problems(tables)
             yield from _field_problems(tables)
             yield from _space_problems(tables)
+            yield from _part_problems(tables)
     except IndexDamagedError as error:
         yield str(error)
     except (lmdb.Error, ValueError, IndexError) as error:
@@ -111,6 +113,16 @@ def _field_problems(tables: Tables) -> Iterator[str]:
 
 def _space_problems(tables: Tables) -> Iterator[str]:
     for name, space in tables.manifest.spaces.items():
-        stored = [np.zeros(0, np.int64), *(ids for ids, _ in tables.vector_column(space).pages())]
-        if not np.array_equal(np.concatenate(stored), tables.filled_bits(space).ids()):
-            yield f"some vectors of {name} are missing"
+        if space.kind is SpaceKind.VECTORS:
+            pages = [ids for ids, _ in tables.vector_column(space).pages()]
+            stored = np.concatenate([np.zeros(0, np.int64), *pages])
+        else:
+            stored = np.fromiter(tables.record_column(space).ids(), np.int64)
+        if not np.array_equal(stored, tables.filled_bits(space).ids()):
+            yield f"some {space.kind} of {name} are missing"
+
+
+def _part_problems(tables: Tables) -> Iterator[str]:
+    files = np.concatenate([np.zeros(0, np.int64), *(page["file"] for _, page in tables.part_column().pages())])
+    if len(files) != tables.manifest.parts or not tables.live_bits().mask(tables.manifest.next_id)[files].all():
+        yield "the parts of some files are missing, or have outlived them"

@@ -2,11 +2,11 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import lmdb
 
@@ -23,14 +23,19 @@ from lookalike_indexes.query.snapshot import Snapshot, State
 from lookalike_indexes.segments.segment import Segment
 from lookalike_indexes.store import layout
 from lookalike_indexes.store.environment import (
-    Store,
     explained_write_errors,
     newest_store,
-    next_store_file,
     store_files,
+    write_next_store,
 )
 from lookalike_indexes.store.manifest import Manifest
+from lookalike_indexes.upgrade import upgrade
+from lookalike_indexes.segments.inverted import InvertedSegment
+from lookalike_indexes.segments.sealing import open_segment
 from lookalike_indexes.writer import Writer
+
+
+Migration: TypeAlias = Callable[[Writer], None]
 
 
 @dataclass(frozen=True)
@@ -46,13 +51,15 @@ class CheckReport:
 class Database:
     """Any number of threads and processes may read. One at a time may write."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, migrate: Migration | None = None) -> None:
+        """`migrate` brings what the caller keeps up to date. Each writer runs it before anything else."""
         self.folder = folder
+        self._migrate = migrate
         self._store = newest_store(folder)
         self._state: State | None = None
 
     @classmethod
-    def create(cls, folder: Path, settings: dict[str, Any]) -> "Database":
+    def create(cls, folder: Path, settings: dict[str, Any], shard: tuple[int, int] | None = None) -> "Database":
         with explained_write_errors(folder):
             folder.mkdir(parents=True, exist_ok=True)
             if not (folder / LOCK_FILE).exists() and any(
@@ -64,8 +71,8 @@ class Database:
                 raise IndexExistsError(f"there is already an index at {folder}. Open it instead")
             # A random start: what is cached under a space's number must not pass for another index's.
             manifest = Manifest(settings=settings, next_number=secrets.randbits(44))
-            with next_store_file(folder) as scratch:
-                _initialise(Store(scratch), manifest)
+            manifest.shard = list(shard) if shard else None
+            write_next_store(folder, [(layout.MANIFEST, manifest.encode())])
         return cls(folder)
 
     def snapshot(self) -> Snapshot:
@@ -109,7 +116,11 @@ class Database:
         if not self._store.writable:
             raise StorageError(f"{self.folder} is read-only: it can be searched, but not changed")
         with _locked(self.folder):
-            yield Writer(self.folder)
+            writer = Writer(self.folder)
+            upgrade(writer)
+            if self._migrate:
+                self._migrate(writer)
+            yield writer
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Compare everything with its checksums. Segments are repaired only from a sound store."""
@@ -135,19 +146,14 @@ class Database:
                 continue
         return total
 
-    def _map_segments(self, manifest: Manifest, previous: State | None) -> dict[str, Segment]:
+    def _map_segments(self, manifest: Manifest, previous: State | None) -> dict[str, Segment | InvertedSegment]:
         mapped = previous.segments if previous else {}
         return {
             info.file: mapped.get(info.file)
-            or Segment.open(self.folder / "segments", info, space.metric, space.width or 0)
+            or open_segment(self.folder / "segments", space, info)
             for space in manifest.spaces.values()
             for info in space.segments
         }
-
-
-def _initialise(store: Store, manifest: Manifest) -> None:
-    with store.env.begin(write=True) as txn:
-        txn.put(layout.MANIFEST, manifest.encode())
 
 
 @contextmanager

@@ -19,8 +19,10 @@ from lookalike_indexes.store.environment import (
     newest_store,
     next_store_file,
     store_files,
+    write_next_store,
 )
-from lookalike_indexes.store.manifest import Manifest, SegmentInfo
+from lookalike_indexes.store.manifest import Manifest, SegmentInfo, SpaceInfo
+from lookalike_indexes.records import SpaceKind
 from lookalike_indexes.store.tables import Tables
 from lookalike_indexes.store.transaction import Transaction
 
@@ -28,6 +30,7 @@ _SEAL_WHILE_BUSY = 32_768  # rows; every reader holds the unsealed ones in memor
 _SEAL_AT_REST = 1024
 _MERGE_RATIO = 4  # a segment is merged once the smaller ones reach a quarter of its rows
 _LARGEST_SEGMENT = 1 << 24  # rows; it bounds the memory and the spare disk that a merge takes
+_POSTINGS_WEIGHT = 16  # a row of postings takes about as much memory as so many vectors
 _DEAD_SHARE = 0.25
 _WASTE_WORTH_A_COPY = 1 << 20
 
@@ -51,11 +54,10 @@ class Writer:
         """Call between the commits of a long build: it seals once that many rows are waiting."""
         self._store.env.reader_check()  # a killed reader would pin old pages for good
         with self.reading() as tables:
-            unsealed = {
-                name: tables.unsealed_bits(space).ids() for name, space in tables.manifest.spaces.items()
-            }
+            spaces = tables.manifest.spaces
+            unsealed = {name: tables.unsealed_bits(space).ids() for name, space in spaces.items()}
         for name, ids in unsealed.items():
-            if len(ids) >= rows:
+            if len(ids) * _weight(spaces[name]) >= rows:
                 self.rewrite(name, [], ids)
 
     def tidy(self) -> None:
@@ -70,20 +72,32 @@ class Writer:
             self._merge(name)
         self._remove_leftovers()
         if self._store.allocated_bytes() > 2 * self._store.used_bytes() + _WASTE_WORTH_A_COPY:
-            self._compact()
+            self._shrink_store()
+
+    def compact(self) -> None:
+        """Rewrite every file that may still hold something of a removed row, or an overwritten value."""
+        self.tidy()
+        with self.reading() as tables:
+            names = list(tables.manifest.spaces)
+        for name in names:
+            self._purge(name)
+        with self.transaction() as transaction:
+            transaction.drop_unused_texts()
+        self.rebuild_store()
+
+    def rebuild_store(self) -> None:
+        """Replace the store with one that has its entries, and no trace of earlier ones."""
+        with explained_write_errors(self._folder), self._store.env.begin() as txn:
+            write_next_store(self._folder, txn.cursor())
+        self._store = newest_store(self._folder)
+        self._remove_leftovers()
 
     def rewrite(self, name: str, replaced: list[SegmentInfo], ids: Ids) -> None:
         """Put a segment of these ids in the place of others. The manifest changes last."""
         with self.reading() as tables, explained_write_errors(self._folder):
-            space = tables.manifest.spaces[name]
-            column = tables.vector_column(space)
-            parts = np.array_split(ids, math.ceil(len(ids) / _LARGEST_SEGMENT)) if len(ids) else []
-            written = [
-                write_segment(
-                    self._segments, space.metric, space.width or 0, part, lambda some: column.get(some)[0]
-                )
-                for part in parts
-            ]
+            largest = _largest_segment(tables.manifest.spaces[name])
+            shares = np.array_split(ids, math.ceil(len(ids) / largest)) if len(ids) else []
+            written = [write_segment(self._segments, tables, name, share) for share in shares]
         with self.transaction() as transaction:
             space = transaction.manifest.spaces[name]
             gone = {info.file for info in replaced}
@@ -105,13 +119,23 @@ class Writer:
                 transaction.packs.erase_released()
             self._remove_leftovers()
 
+    def _purge(self, name: str) -> None:
+        """Rewrite the segments that hold a removed row."""
+        with self.reading() as tables:
+            space = tables.manifest.spaces[name]
+            filled = tables.filled_bits(space).mask(tables.manifest.next_id)
+        for info in space.segments:
+            ids = np.array(verified_ids(self._segments, info))
+            if not filled[ids].all():
+                self.rewrite(name, [info], ids[filled[ids]])
+
     def _merge(self, name: str) -> None:
         with self.reading() as tables:
             space = tables.manifest.spaces[name]
             unsealed, filled = tables.unsealed_bits(space).ids(), tables.filled_bits(space)
             sealed = sum(info.rows for info in space.segments)
             many_dead = sealed + len(unsealed) - len(filled) > _DEAD_SHARE * sealed
-            merged = space.segments if many_dead else _mergeable(space.segments, len(unsealed))
+            merged = space.segments if many_dead else _mergeable(space, len(unsealed))
             enough_new = len(unsealed) >= (_SEAL_AT_REST if space.segments else 1)
             if not (many_dead or enough_new or len(merged) > 1):
                 return
@@ -124,7 +148,7 @@ class Writer:
             with self.transaction() as transaction:
                 transaction.drop_unused_texts()
 
-    def _compact(self) -> None:
+    def _shrink_store(self) -> None:
         """LMDB reuses free pages but never shrinks its file, so replace it with a copy."""
         with (
             explained_write_errors(self._folder),
@@ -157,11 +181,19 @@ class Writer:
                 yield path
 
 
-def _mergeable(segments: list[SegmentInfo], rows: int) -> list[SegmentInfo]:
+def _weight(space: SpaceInfo) -> int:
+    return _POSTINGS_WEIGHT if space.kind is SpaceKind.POSTINGS else 1
+
+
+def _largest_segment(space: SpaceInfo) -> int:
+    return _LARGEST_SEGMENT // _weight(space)
+
+
+def _mergeable(space: SpaceInfo, rows: int) -> list[SegmentInfo]:
     """The smallest segments, to merge with so many new rows. Sizes then keep falling geometrically."""
-    start = len(segments)
+    segments, start = space.segments, len(space.segments)
     for position, info in reversed(list(enumerate(segments))):
-        if rows * _MERGE_RATIO >= info.rows and rows + info.rows <= _LARGEST_SEGMENT:
+        if rows * _MERGE_RATIO >= info.rows and rows + info.rows <= _largest_segment(space):
             start = position
         rows += info.rows
     return segments[start:]

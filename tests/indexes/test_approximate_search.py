@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from lookalike_indexes import Metric
 from lookalike_indexes.query.candidates import Pool
 from lookalike_indexes.segments import sealing
-from lookalike_indexes.store.fields import Condition
+from lookalike_indexes.query.predicates import Condition
 
 ROWS, QUERIES = 30_000, 200
 

@@ -9,7 +9,7 @@ from lookalike_indexes import Metric, writer
 from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.query.candidates import Candidates, Pool
 from lookalike_indexes.segments import sealing, segment
-from lookalike_indexes.store.fields import Condition
+from lookalike_indexes.query.predicates import Condition
 
 METRICS = [Metric.L2, Metric.L1, Metric.COSINE]
 

@@ -10,7 +10,7 @@ import pytest
 
 from lookalike_indexes.database import Database
 from lookalike_indexes.query.candidates import Pool
-from lookalike_indexes.store.fields import Condition
+from lookalike_indexes.query.predicates import Condition
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "database-format-1.index"
 # Rows 0 to 399 are in a calibrated segment with cells, and the rest in none. Row 7 has been removed.

@@ -7,7 +7,7 @@ import pytest
 
 from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.query.candidates import Pool
-from lookalike_indexes.store.fields import Condition
+from lookalike_indexes.query.predicates import Condition
 
 
 @contextmanager

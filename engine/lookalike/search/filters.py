@@ -14,7 +14,8 @@ from lookalike.catalog.items import holds_own_vectors
 from lookalike.errors import InvalidInputError
 from lookalike.images.formats import SIGNATURES
 from lookalike.render.text import FLAGS
-from lookalike_indexes.store.fields import Condition, encode
+from lookalike_indexes.query.predicates import Condition
+from lookalike_indexes.store.fields import encode
 from lookalike_indexes.store.tables import Tables
 
 # The second form is for programs: its value is never parsed.

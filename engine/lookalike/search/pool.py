@@ -11,7 +11,7 @@ from lookalike.search.exclusions import Exclusion, excluded_ids
 from lookalike.search.filters import Filter, parse_filters
 from lookalike_indexes.query.candidates import Candidates, Pool
 from lookalike_indexes.query.snapshot import Snapshot
-from lookalike_indexes.store.fields import Condition
+from lookalike_indexes.query.predicates import Condition
 
 
 def pool_of(

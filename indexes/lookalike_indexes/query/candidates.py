@@ -1,24 +1,33 @@
 """Candidates: an immutable set of rows on one snapshot. Methods are written in its terms."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 import xxhash
+from numpy.typing import NDArray
 
-from lookalike_indexes.arrays import Ids, Matrix, Vector
+from lookalike_indexes.arrays import Ids, Mask, Matrix, Record, Vector
 from lookalike_indexes.distances import FARTHEST, checked_vectors
+from lookalike_indexes.errors import InvalidInputError
+from lookalike_indexes.query.groups import Groups
+from lookalike_indexes.query.predicates import Condition, matching
 from lookalike_indexes.query.snapshot import Snapshot
+from lookalike_indexes.records import WORDS
+from lookalike_indexes.segments.inverted import Matches
 from lookalike_indexes.segments.segment import Segment
-from lookalike_indexes.segments.selection import Allowed, Listed, Selection
-from lookalike_indexes.store.fields import Condition
+from lookalike_indexes.segments.selection import Allowed, Bits, Listed, Selection
 from lookalike_indexes.threads import in_threads
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _NO_IDS = np.zeros(0, np.int64)
 _NO_DISTANCES = np.zeros(0, np.float32)
 _WORTH_THREADS = 8192  # rows
 _FEW_EXCLUDED = 256  # up to here, asking for that many more hits is cheaper than a new selector
+_MOST_ROWS_A_GROUP = 16  # that a first search allows for. Larger groups are cheaper to leave out once found
 
 
 class Keyed(Protocol):
@@ -29,10 +38,18 @@ class Keyed(Protocol):
 
 
 class Candidates:
-    """A list of rows. Those from `nearest` and `within` are ordered by (distance, id) and carry distances."""
+    """A list of rows. Those from `nearest` and `within` are ordered by (distance, id) and carry distances.
 
+    Where rows are grouped, by file or by a field, the list has the best row of each group. A later stage
+    sees the other rows of those groups too, since another one may be the best by its feature.
+    """
+
+    is_plain = False  # one search, uncut and unmoved before or since: a smaller k would give its head
+    _is_uncut = False
     _excluded = _NO_IDS
     _exact = True
+    _groups: Groups | None = None
+    _source: "Candidates | None" = None  # the rows that the groups were drawn from
 
     def __init__(self, snapshot: Snapshot, ids: Ids, distances: Vector = _NO_DISTANCES) -> None:
         self.snapshot = snapshot
@@ -42,13 +59,17 @@ class Candidates:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def nearest(self, feature: Keyed, query: Mapping[str, Vector], k: int) -> "Candidates":
-        return self._search(feature.key, query[feature.key], k, FARTHEST)
+    @property
+    def files(self) -> Ids:
+        """The id of each member's file."""
+        return self.snapshot.files_of(self.ids)
 
-    def nearest_many(
-        self, feature: Keyed, queries: Sequence[Mapping[str, Vector]], k: int
-    ) -> list["Candidates"]:
-        return [self.nearest(feature, query, k) for query in queries]
+    def nearest(
+        self, feature: Keyed, query: Mapping[str, Vector], k: int, *, group_by: str | None = None
+    ) -> "Candidates":
+        """The `k` nearest files, or with `group_by` the nearest row for each of `k` values of that field."""
+        members = self if group_by is None else self.grouped_by(group_by)
+        return members._search(feature.key, query[feature.key], k, FARTHEST)
 
     def within(self, feature: Keyed, query: Mapping[str, Vector], radius: float) -> "Candidates":
         """Every member at the radius or closer. This is never approximate."""
@@ -60,36 +81,84 @@ class Candidates:
 
     def among(self, feature: Keyed, values: Iterable[float]) -> "Candidates":
         """The members whose first value of this feature is one of these."""
-        vectors, found = self.snapshot.vectors(feature.key, self.ids)
-        return self.take(np.flatnonzero(found & np.isin(vectors[:, :1], list(values)).any(axis=1)))
+        rows = self._rows()
+        vectors, found = self.snapshot.vectors(feature.key, rows.ids)
+        rows = rows.take(np.flatnonzero(found & np.isin(vectors[:, :1], list(values)).any(axis=1)))
+        return rows._one_of_each(self._groups, rows)
+
+    def matches(self, feature: Keyed, words: Ids, codes: NDArray[np.uint64], radius: int) -> Matches:
+        """For each word and code, the members' postings of that word within `radius` bits of that code."""
+        words, codes = np.ascontiguousarray(words, np.int64), np.ascontiguousarray(codes, np.uint64)
+        if words.ndim != 1 or words.shape != codes.shape or (words.view(np.uint64) >= WORDS).any():
+            raise InvalidInputError(f"each probe needs a code, and a word from 0 to {WORDS - 1:,}")
+        found, rows = [Matches(*[_NO_IDS] * 4)], self._rows()
+        for segment in self.snapshot.inverted_segments(feature.key) if len(words) else ():
+            matches = segment.matches(words, codes, radius)
+            allowed = rows._has(matches.id)
+            found.append(Matches(*(column[allowed] for column in matches)))
+        return Matches(*map(np.concatenate, zip(*found, strict=True)))
+
+    def ranked(self, ids: Ids, distances: Vector) -> "Candidates":
+        """Some of the rows in an order of the caller's, of which each group keeps its first."""
+        return Candidates(self.snapshot, ids, distances)._one_of_each(self._groups, self._rows())
+
+    def grouped_by(self, field: str) -> "Candidates":
+        """The same rows, of which every later search gives one for each value of this field."""
+        rows = self._rows()
+        return rows._one_of_each(Groups.of(self.snapshot, field), rows)
 
     def vectors(self, feature: Keyed) -> Matrix:
         return self.snapshot.vectors(feature.key, self.ids)[0]
 
+    def records(self, feature: Keyed) -> list[Record]:
+        return self.snapshot.records(feature.key, self.ids)
+
     def sample(self, feature: Keyed, size: int) -> "Candidates":
-        """About that many of the members that have this feature, evenly spread."""
+        """About that many of the rows that have this feature, evenly spread."""
         ids = [_NO_IDS]
         for segment in self.snapshot.segments(feature.key):
             allowed = self._allowed_in(segment)
-            ids.append(segment.ids[allowed.sample(size * allowed.count // max(1, len(self)) + 1)])
-        return Candidates(self.snapshot, np.concatenate(ids)).without(self._excluded)
+            ids.append(segment.ids[allowed.sample(size * allowed.count // max(1, self._row_count) + 1)])
+        return Candidates(self.snapshot, np.concatenate(ids))._without_rows(self._excluded)
 
     def take(self, positions: Ids | slice) -> "Candidates":
         """Some members, in a new order."""
         ranked = len(self.distances) == len(self.ids)
-        return Candidates(
+        taken = Candidates(
             self.snapshot, self.ids[positions], self.distances[positions] if ranked else _NO_DISTANCES
         )
+        if self._groups is not None:
+            taken._groups, taken._source = self._groups, self if self._source is None else self._source
+        return taken
 
     def without(self, ids: Ids | Sequence[int]) -> "Candidates":
-        return self.take(np.flatnonzero(~np.isin(self.ids, ids)))
+        """Without these files."""
+        return self._without_rows(self.snapshot.rows_of(np.asarray(ids, np.int64)))
+
+    def map(
+        self, function: Callable[[Item], Result], queries: Sequence[Item], features: Iterable[Keyed]
+    ) -> list[Result]:
+        """Search these features for each query: from several threads, where that pays."""
+        if self._row_count < _WORTH_THREADS:
+            return list(map(function, queries))
+        for feature in features:
+            self.snapshot.segments(feature.key)  # reads from LMDB now: its transaction is for one thread
+        return in_threads(function, queries)
 
     def _search(self, name: str, query: Vector, k: int | None, radius: float) -> "Candidates":
         space = self.snapshot.manifest.spaces[name]
         query = checked_vectors(np.asarray(query)[None], space.metric, space.width)[0]
         if space.width is None or k == 0 or radius < 0:
             return Candidates(self.snapshot, _NO_IDS)
-        return Candidates(self.snapshot, *self._closest(name, query, k, min(radius, FARTHEST)))
+        if self._groups is None:
+            found = Candidates(self.snapshot, *self._closest(name, query, k, min(radius, FARTHEST)))
+        elif k is None:
+            rows = Candidates(self.snapshot, *self._rows()._closest(name, query, k, min(radius, FARTHEST)))
+            found = rows._one_of_each(self._groups, rows)
+        else:
+            found = self._rows()._closest_groups(self._groups, name, query, k)
+        found.is_plain, found._is_uncut = self._is_uncut, self._is_uncut and k is None
+        return found
 
     def _closest(self, name: str, query: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
         ids, measured = _NO_IDS, _NO_DISTANCES
@@ -108,33 +177,87 @@ class Candidates:
                     radius = float(measured[-1])
         return ids, measured
 
+    def _closest_groups(self, groups: Groups, name: str, query: Vector, k: int) -> "Candidates":
+        """Widen until there are `k` groups. Each round leaves out the groups that the last one found."""
+        ids, measured, rest = _NO_IDS, _NO_DISTANCES, self
+        wanted = k * min(groups.usual_size, _MOST_ROWS_A_GROUP)
+        while True:
+            new_ids, new = rest._closest(name, query, wanted, FARTHEST)
+            firsts = groups.firsts(new_ids)
+            ids, measured = np.concatenate([ids, new_ids[firsts]]), np.concatenate([measured, new[firsts]])
+            if len(ids) >= k or len(new_ids) < wanted:
+                return Candidates(self.snapshot, *_ranked(ids, measured, k, FARTHEST))._one_of_each(groups, self)
+            rest, wanted = rest._without_rows(groups.members(new_ids), once=True), 2 * wanted
+
+    def _one_of_each(self, groups: Groups | None, source: "Candidates") -> "Candidates":
+        if groups is None:
+            return self
+        firsts = self.take(groups.firsts(self.ids))
+        firsts._groups, firsts._source = groups, source
+        return firsts
+
+    def _rows(self) -> "Candidates":
+        """All that a search of these members looks at."""
+        if self._groups is None or self._source is None:
+            return self
+        members = self._groups.members(self.ids)
+        return self._source._only(members)
+
+    def _only(self, ids: Ids) -> "Candidates":
+        return self.take(np.flatnonzero(np.isin(self.ids, ids)))
+
+    def _has(self, ids: Ids) -> Mask:
+        return np.isin(ids, self.ids)
+
+    def _without_rows(self, ids: Ids, *, once: bool = False) -> "Candidates":
+        kept = self.take(np.flatnonzero(~np.isin(self.ids, ids)))
+        if self._source is not None:
+            kept._source = self._source._without_rows(ids, once=once)
+        return kept
+
+    @property
+    def _row_count(self) -> int:
+        return len(self.ids)
+
     def _allowed_in(self, segment: Segment) -> Allowed:
         rows, here = segment.locate(self.ids)
         return Listed(rows[here], len(segment.ids))
 
 
 class Pool(Candidates):
-    """The rows that pass some filters. Their ID selectors are kept from one search to the next."""
+    """The files that pass some filters. A search sees all their parts, through ID selectors that are kept."""
 
-    def __init__(self, snapshot: Snapshot, selection: Selection, excluded: Ids, exact: bool) -> None:
+    _is_uncut = True
+
+    def __init__(
+        self, snapshot: Snapshot, selection: Selection, excluded: Ids, exact: bool, groups: Groups | None
+    ) -> None:
         self.snapshot = snapshot
         self.distances = _NO_DISTANCES
         self._selection = selection
         self._excluded = excluded  # kept apart, so that leaving out a query needs no new selector
         self._exact = exact
+        self._groups = groups
 
     @classmethod
     def of(cls, snapshot: Snapshot, conditions: Sequence[Condition] = (), *, exact: bool = False) -> "Pool":
         name = tuple(conditions)
-        selection = snapshot.keep_recent(name, lambda: Selection(name, snapshot.matching(conditions)))
-        return cls(snapshot, selection, _NO_IDS, exact)
+
+        def select() -> Selection:
+            files = matching(snapshot, conditions)
+            return _selection(snapshot, name, files[snapshot.file_by_id] if snapshot.manifest.parts else files)
+
+        groups = Groups.of(snapshot, None) if snapshot.manifest.parts else None
+        return cls(snapshot, snapshot.keep_recent(name, select), _NO_IDS, exact, groups)
 
     @cached_property
     def ids(self) -> Ids:  # type: ignore[override]
-        return np.setdiff1d(np.flatnonzero(self._selection.mask()), self._excluded, assume_unique=True)
+        files = self._selection.files or self._selection
+        return np.setdiff1d(np.flatnonzero(files.mask()), self._excluded, assume_unique=True)
 
     def __len__(self) -> int:
-        return self._selection.count - self._selection.count_among(self._excluded)
+        files = self._selection.files or self._selection
+        return files.count - files.count_among(self._excluded)
 
     def among(self, feature: Keyed, values: Iterable[float]) -> "Candidates":
         wanted = tuple(sorted(set(values)))
@@ -144,34 +267,50 @@ class Pool(Candidates):
             mask = np.zeros(self._selection.size, bool)
             for segment in self.snapshot.segments(feature.key):
                 mask[segment.ids] = np.isin(segment.rows[:, 0], wanted)
-            return Selection(name, mask & self._selection.mask())
+            return _selection(self.snapshot, name, mask & self._selection.mask())
 
-        return Pool(self.snapshot, self.snapshot.keep_recent(name, select), self._excluded, self._exact)
+        selection = self.snapshot.keep_recent(name, select)
+        return Pool(self.snapshot, selection, self._excluded, self._exact, self._groups)
 
-    def nearest_many(
-        self, feature: Keyed, queries: Sequence[Mapping[str, Vector]], k: int
-    ) -> list[Candidates]:
-        """Each query has a radius and cells of its own, so they go to FAISS singly, from several threads."""
-        if self._selection.count < _WORTH_THREADS:
-            return super().nearest_many(feature, queries, k)
-        self.snapshot.segments(feature.key)  # reads from LMDB now: its transaction is for one thread
-        return in_threads(lambda query: self.nearest(feature, query, k), queries)
+    def grouped_by(self, field: str) -> "Candidates":
+        groups = Groups.of(self.snapshot, field)
+        return Pool(self.snapshot, self._selection, self._excluded, self._exact, groups)
 
-    def without(self, ids: Ids | Sequence[int]) -> "Candidates":
-        excluded = np.union1d(self._excluded, np.asarray(ids, np.int64))
+    def _only(self, ids: Ids) -> "Candidates":
+        return Candidates(self.snapshot, ids[self._has(ids)])
+
+    def _has(self, ids: Ids) -> Mask:
+        return self._selection.has(ids) & ~np.isin(ids, self._excluded)
+
+    def _without_rows(self, ids: Ids, *, once: bool = False) -> "Candidates":
+        """A selection that serves only `once` must not push the filters out of the cache."""
+        excluded = np.union1d(self._excluded, ids)
         if len(excluded) <= _FEW_EXCLUDED:
-            return Pool(self.snapshot, self._selection, excluded, self._exact)
+            return Pool(self.snapshot, self._selection, excluded, self._exact, self._groups)
         name = (self._selection.name, xxhash.xxh3_128_digest(excluded.data))
 
         def select() -> Selection:
             mask = self._selection.mask()
             mask[excluded] = False
-            return Selection(name, mask)
+            return _selection(self.snapshot, name, mask)
 
-        return Pool(self.snapshot, self.snapshot.keep_recent(name, select), _NO_IDS, self._exact)
+        selection = select() if once else self.snapshot.keep_recent(name, select)
+        return Pool(self.snapshot, selection, _NO_IDS, self._exact, self._groups)
+
+    @property
+    def _row_count(self) -> int:
+        return self._selection.count - self._selection.count_among(self._excluded)
 
     def _allowed_in(self, segment: Segment) -> Allowed:
         return self._selection.allowed_in(segment, segment.ids)
+
+
+def _selection(snapshot: Snapshot, name: Hashable, rows: Mask) -> Selection:
+    if not snapshot.manifest.parts:
+        return Selection(name, rows)
+    files = np.zeros_like(rows)
+    files[snapshot.file_by_id[rows]] = True
+    return Selection(name, rows, Bits(files))
 
 
 def _ranked(ids: Ids, measured: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:

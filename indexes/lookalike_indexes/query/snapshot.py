@@ -2,18 +2,19 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
 import lmdb
 import numpy as np
 
-from lookalike_indexes.arrays import Ids, Mask, Matrix
-from lookalike_indexes.errors import REPAIR, IndexDamagedError, InvalidInputError
+from lookalike_indexes.arrays import Ids, Mask, Matrix, Record
+from lookalike_indexes.errors import REPAIR, IndexDamagedError
 from lookalike_indexes.segments.segment import Segment
-from lookalike_indexes.store import fields
+from numpy.typing import NDArray
+from lookalike_indexes.records import WORDS, SpaceKind
+from lookalike_indexes.segments.inverted import InvertedSegment
 from lookalike_indexes.store.environment import Store
-from lookalike_indexes.store.fields import COMPARISONS, Condition
 from lookalike_indexes.store.manifest import Manifest
 from lookalike_indexes.store.tables import Tables
 
@@ -24,7 +25,7 @@ _RECENT_LIMIT = 24
 class State:
     """What has been read or worked out for one commit. All snapshots of that commit share it."""
 
-    def __init__(self, commit: Hashable, manifest: Manifest, segments: dict[str, Segment]) -> None:
+    def __init__(self, commit: Hashable, manifest: Manifest, segments: dict[str, Segment | InvertedSegment]) -> None:
         self.commit = commit
         self.manifest = manifest
         self.segments = segments  # by file name
@@ -71,8 +72,23 @@ class Snapshot(Tables):
 
     @property
     def live(self) -> Mask:
-        """By id: the rows that exist."""
+        """By id: the files that exist."""
         return self.keep("live", lambda: self.live_bits().mask(self.manifest.next_id))
+
+    @property
+    def file_by_id(self) -> Ids:
+        return self.keep("files", self.all_files)
+
+    def files_of(self, ids: Ids) -> Ids:
+        return self.file_by_id[ids] if self.manifest.parts else ids
+
+    def field(self, name: str) -> tuple[NDArray[Any], Mask]:
+        """`whole_field`, read once."""
+        return self.keep(("field", name), lambda: self.whole_field(name))
+
+    def inverted_segments(self, name: str) -> list[InvertedSegment]:
+        """`segments`, of a space of postings."""
+        return self.keep(("segments", name), lambda: self._segments(name))
 
     def segments(self, name: str) -> list[Segment]:
         """The sealed segments of a space, and one in memory for the rows that are in none."""
@@ -95,33 +111,28 @@ class Snapshot(Tables):
             raise IndexDamagedError(f"a segment has changed since it was written. {REPAIR}")
         return vectors, found
 
-    def matching(self, conditions: Sequence[Condition]) -> Mask:
-        mask = self.live
-        for condition in conditions:
-            mask = mask & self._meets(condition)
-        return mask
+    def records(self, space: str, ids: Ids) -> list[Record]:
+        with self._state.lock:  # methods rank on several threads, and a transaction serves one at a time
+            return super().records(space, ids)
 
-    def _segments(self, name: str) -> list[Segment]:
+    def stored(self, name: str, ids: Ids) -> list[NDArray[Any] | None]:
+        """Each row's vector or record, if it has one."""
+        space = self.manifest.spaces[name]
+        if space.kind is not SpaceKind.VECTORS:
+            return list(self.record_column(space).get(ids))
+        vectors, found = self.vectors(name, ids)
+        return [vector if present else None for vector, present in zip(vectors, found.tolist(), strict=True)]
+
+    def list_sizes(self, name: str) -> Ids:
+        """By word: how many postings it has. Those of removed rows count until a merge."""
+        sizes = (segment.sizes for segment in self.inverted_segments(name))
+        return self.keep(("list sizes", name), lambda: sum(sizes, np.zeros(WORDS, np.int64)))
+
+    def _segments(self, name: str) -> list[Any]:
         space = self.manifest.spaces[name]
         segments = [self._state.segments[info.file] for info in space.segments]
-        if len(ids := self.unsealed_bits(space).ids()):
-            segments.append(Segment.in_memory(space.metric, ids, self.stored_vectors(name, ids)[0]))
-        return segments
-
-    def _meets(self, condition: Condition) -> Mask:
-        name, value, compare = condition.field, condition.value, COMPARISONS[condition.comparison]
-        if name not in self.manifest.fields:
-            return np.zeros(self.manifest.next_id, bool)
-        kind = self.manifest.fields[name].kind
-        stored, found = self.keep(("field", name), lambda: self.whole_field(name))
-        meets: Mask
-        if kind == "text" and condition.comparison not in ("=", "!="):
-            if not isinstance(value, str):
-                raise InvalidInputError(f"'{name}' holds text values, and {value!r} is not one")
-            codes = [code for code, text in self.texts(name) if compare(text, value)]
-            meets = np.isin(stored, np.array(codes, np.uint64))
-        elif isinstance(value, tuple):
-            meets = compare(stored, [fields.encode(name, kind, end) for end in value])
-        else:
-            meets = compare(stored, np.array(fields.encode(name, kind, value), stored.dtype))
-        return meets & found
+        if not len(ids := self.unsealed_bits(space).ids()):
+            return segments
+        if space.kind is SpaceKind.POSTINGS:
+            return [*segments, InvertedSegment.in_memory(ids, self.records(name, ids))]
+        return [*segments, Segment.in_memory(space.metric, ids, self.stored_vectors(name, ids)[0])]

@@ -51,11 +51,11 @@ def _needs(segment: Segment, search: CellSearch, probes: Matrix) -> Matrix:
     cells, everything = search.cells, Allowed(np.ones(len(segment.ids), bool))
     reaches, stretches = [], []
     for probe, neighbours in zip(probes, _true_neighbours(segment, probes, everything), strict=True):
-        outlook = search.look(probe, everything, _NEIGHBOURS)
-        by_cell = outlook.efforts[outlook.order.argsort()]
-        offsets = cells.sketcher.sketch(segment.rows[neighbours[1:]]) - outlook.sketch
+        plan = search.plan(probe, everything, _NEIGHBOURS)
+        by_cell = plan.efforts[plan.order.argsort()]
+        offsets = cells.sketcher.sketch(segment.rows[neighbours[1:]]) - plan.sketch
         reaches.append(by_cell[cells.of_row[neighbours[1:]]])
-        stretches.append(np.linalg.norm(offsets, axis=1) / outlook.horizon)
+        stretches.append(np.linalg.norm(offsets, axis=1) / plan.sketch_radius)
     return np.column_stack([np.concatenate(reaches), np.concatenate(stretches)])
 
 

@@ -21,13 +21,13 @@ _STEADY_K = 10  # the distance of fewer neighbours says too little about where t
 _FIRST_ROWS = 2000
 _FIRST_CELLS = 4
 _FEW_SURVIVORS = 400
-_WIDEST_USUAL_HORIZON = 1.5  # in cell radii. Even in Gaussian noise, neighbours are nearer than this
+_WIDEST_USUAL_RADIUS = 1.5  # in cell radii. Even in Gaussian noise, neighbours are nearer than this
 _LEAST_SKETCHED_SHARE = 0.8  # of the distance to a neighbour
 
 
 @dataclass(slots=True)
-class Outlook:
-    """What the nearest cells tell about a query."""
+class ProbePlan:
+    """Which cells to probe for a query, and how far: what its nearest cells tell."""
 
     sketch: Vector
     blur: float
@@ -36,7 +36,7 @@ class Outlook:
     bounds: Vector  # in that order: no sketch of the cell is nearer than this
     efforts: Vector  # in that order: the reach at which the cell is visited
     radius: float  # there are k rows within this true distance
-    horizon: float  # how far off the neighbours' sketches are
+    sketch_radius: float  # how far off the neighbours' sketches are
     displaced: bool  # a filter has taken away the query's surroundings, far more than the rest
 
 
@@ -52,29 +52,29 @@ class CellSearch:
         """Rows that include the `k` nearest within the radius. None where a flat scan is the better way."""
         if self.metric is Metric.L1 and effort is None:
             return None  # sketches bound L2 distances, which are far below L1's
-        outlook = self.look(query, allowed, k)
-        if effort and outlook.displaced:
+        plan = self.plan(query, allowed, k)
+        if effort and plan.displaced:
             effort = None  # the calibration has seen nothing like it
             if self.metric is Metric.L1:
                 return None
         if effort and effort.stretch:
-            limit = outlook.horizon * effort.stretch
+            limit = plan.sketch_radius * effort.stretch
         else:
-            limit = self._limit(min(radius, outlook.radius), outlook.blur, effort)
-        wanted = outlook.bounds <= limit
+            limit = self._limit(min(radius, plan.radius), plan.blur, effort)
+        wanted = plan.bounds <= limit
         if effort:
-            wanted &= outlook.efforts <= effort.reach
-        visited = outlook.order[wanted]
-        if self._is_quicker_flat(outlook.sketch, outlook.scores, visited, allowed, limit):
+            wanted &= plan.efforts <= effort.reach
+        visited = plan.order[wanted]
+        if self._is_quicker_flat(plan.sketch, plan.scores, visited, allowed, limit):
             return None
-        rows, squares = self.cells.within(outlook.sketch, visited, allowed, limit)
-        if effort and len(rows) < k and (effort.stretch or outlook.radius <= radius):
+        rows, squares = self.cells.within(plan.sketch, visited, allowed, limit)
+        if effort and len(rows) < k and (effort.stretch or plan.radius <= radius):
             return None  # never shorten the list
         if self.metric is not Metric.L1 and len(rows) > _FEW_SURVIVORS + 4 * k:
             # The most promising of them give a tighter radius.
             best = squares.argpartition(3 * k)[: 3 * k]
             radius = kth(distances(self.metric, query, self.rows, rows[best]), k)
-            limit = self._limit(radius, outlook.blur, effort)
+            limit = self._limit(radius, plan.blur, effort)
             rows = rows[squares <= max(limit * limit, float(squares[best].max()))]
         return rows
 
@@ -88,7 +88,7 @@ class CellSearch:
             return None
         return self.cells.within(sketch, visited, allowed, limit)[0]
 
-    def look(self, query: Vector, allowed: Allowed, k: int) -> Outlook:
+    def plan(self, query: Vector, allowed: Allowed, k: int) -> ProbePlan:
         """There must be more than `k` allowed rows."""
         cells, counts = self.cells, allowed.by_cell(self.cells.of_row, self.cells.sizes)
         sketch, blur = cells.sketcher.sketch(query), cells.sketcher.blur(query)
@@ -111,7 +111,7 @@ class CellSearch:
             # Convert at the rate that holds between the query and the neighbours found so far.
             near = measured <= steady_radius
             steady_radius *= self._apart(query, sketch, rows[near]) / (float(measured[near].sum()) or 1)
-        horizon = self._limit(steady_radius, blur)
+        sketch_radius = self._limit(steady_radius, blur)
 
         # The last of the first cells are the anchors: a filter may have left little in the very nearest.
         bounds = cells.distances_to(scores, order[:first][-_FIRST_CELLS:])[order]
@@ -122,9 +122,9 @@ class CellSearch:
         efforts *= bounds
         # Calibration speaks for the bulk of the rows. Where they are far sparser, it takes more cells.
         cell_radius = math.sqrt(max(1, min(cells.usual_spread, float(cells.spreads[order[0]]))))
-        sparseness = max(1, horizon / (_WIDEST_USUAL_HORIZON * cell_radius))
-        efforts /= horizon * usual**0.25 * sparseness
-        return Outlook(sketch, blur, scores, order, bounds, efforts, radius, horizon, displaced)
+        sparseness = max(1, sketch_radius / (_WIDEST_USUAL_RADIUS * cell_radius))
+        efforts /= sketch_radius * usual**0.25 * sparseness
+        return ProbePlan(sketch, blur, scores, order, bounds, efforts, radius, sketch_radius, displaced)
 
     def _apart(self, query: Vector, sketch: Vector, rows: Ids) -> float:
         """The sum of the L2 distances to these rows, as far as the sketches of rows like them may show it."""

@@ -42,7 +42,7 @@ class Cells:
         self._half_norms = _half_norms(self.centres)
         self._inverse_gaps = floats("inverse_gaps").reshape(len(self.centres), -1)
         self._bytes = sections["lists"]
-        header = _lists_header(self.sizes, self.sketcher.width)
+        header = lists_header(self.sizes, self.sketcher.width)
         if self._bytes[: len(header)].tobytes() != header:
             raise ValueError("FAISS would trust this header, and read past the end")
         self._lists = faiss.read_InvertedLists(
@@ -169,12 +169,12 @@ def _half_norms(rows: Matrix) -> Vector:
 
 def _inverted_lists(codes: NDArray[np.uint8], of_row: NDArray[Any], sizes: Ids) -> Iterator[NDArray[Any]]:
     """FAISS's serialised `ArrayInvertedLists`. Its own writer needs them all in memory."""
-    yield np.frombuffer(_lists_header(sizes, codes.shape[1]), np.uint8)
+    yield np.frombuffer(lists_header(sizes, codes.shape[1]), np.uint8)
     for rows in np.split(np.argsort(of_row, kind="stable"), np.cumsum(sizes)[:-1]):
         for part in chunks(len(rows), codes.shape[1]):
             yield codes.take(rows[part], axis=0)
         yield rows
 
 
-def _lists_header(sizes: Ids, width: int) -> bytes:
+def lists_header(sizes: Ids, width: int) -> bytes:
     return struct.pack("<4sQQ4sQ", b"ilar", len(sizes), width, b"full", len(sizes)) + sizes.tobytes()

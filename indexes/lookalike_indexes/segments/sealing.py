@@ -1,6 +1,7 @@
 """Turning rows of the store into a segment file, of the kind that their number calls for."""
 
 import dataclasses
+from functools import partial
 from pathlib import Path
 
 from lookalike_indexes.arrays import Ids
@@ -9,13 +10,30 @@ from lookalike_indexes.segments.calibration import calibrate
 from lookalike_indexes.segments.cells import Reader
 from lookalike_indexes.segments.file import write_sections
 from lookalike_indexes.segments.segment import Segment, segment_sections
-from lookalike_indexes.store.manifest import SegmentInfo
+from lookalike_indexes.store.manifest import SegmentInfo, SpaceInfo
+from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.records import SpaceKind
+from lookalike_indexes.segments.inverted import InvertedSegment, inverted_sections
 
 CELLS_FROM = 16_384  # rows; below this a flat scan is as quick
 APPROXIMATE_FROM = 100_000  # rows; below this an exact search is quick enough
 
 
-def write_segment(folder: Path, metric: Metric, width: int, ids: Ids, read: Reader) -> SegmentInfo:
+def write_segment(folder: Path, tables: Tables, name: str, ids: Ids) -> SegmentInfo:
+    space = tables.manifest.spaces[name]
+    if space.kind is SpaceKind.POSTINGS:
+        return write_sections(folder, len(ids), inverted_sections(folder, ids, partial(tables.records, name)))
+    column = tables.vector_column(space)
+    return _write_vectors(folder, space.metric, space.width or 0, ids, lambda some: column.get(some)[0])
+
+
+def open_segment(folder: Path, space: SpaceInfo, info: SegmentInfo) -> Segment | InvertedSegment:
+    if space.kind is SpaceKind.POSTINGS:
+        return InvertedSegment.open(folder, info)
+    return Segment.open(folder, info, space.metric, space.width or 0)
+
+
+def _write_vectors(folder: Path, metric: Metric, width: int, ids: Ids, read: Reader) -> SegmentInfo:
     # Cells speed up exact L2 search too, but not exact L1. A single value is a label, and is not searched.
     searched = width > 1 and metric is not Metric.NONE
     with_cells = searched and len(ids) >= (APPROXIMATE_FROM if metric is Metric.L1 else CELLS_FROM)

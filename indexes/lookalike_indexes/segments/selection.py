@@ -22,16 +22,20 @@ class Bits:
     def mask(self) -> Mask:
         return np.unpackbits(self._bits, count=self.size, bitorder="little").view(bool)
 
+    def has(self, numbers: Ids) -> Mask:
+        return np.asarray(self._bits[numbers >> 3] >> (numbers & 7) & 1, bool)
+
     def count_among(self, numbers: Ids) -> int:
-        return int(np.count_nonzero(self._bits[numbers >> 3] >> (numbers & 7) & 1)) if len(numbers) else 0
+        return int(np.count_nonzero(self.has(numbers))) if len(numbers) else 0
 
 
 class Selection(Bits):
     """A large set of ids, with the ID selectors made from it so far."""
 
-    def __init__(self, name: Hashable, mask: Mask) -> None:
+    def __init__(self, name: Hashable, mask: Mask, files: Bits | None = None) -> None:
         super().__init__(mask)
         self.name = name
+        self.files = files  # that these rows are parts of; None where each row is a file
         self._allowed: dict[Hashable, Allowed] = {}
 
     def allowed_in(self, segment: Hashable, ids: Ids) -> "Allowed":

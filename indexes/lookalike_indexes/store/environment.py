@@ -6,7 +6,7 @@ import shutil
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -26,6 +26,7 @@ _MAP_SIZES = (1 << 40, 1 << 36, 1 << 33, 1 << 30, 1 << 27)
 _READERS = 1024
 _SMALLEST_PAGE = 4096
 _NEARLY_FULL = 16 << 20
+_COMMIT_BYTES = 64 << 20  # LMDB holds a commit's pages in memory
 
 _handles: dict[tuple[int, int], lmdb.Environment] = {}
 _users: Counter[tuple[int, int]] = Counter()
@@ -185,6 +186,26 @@ def next_store_file(folder: Path) -> Iterator[Path]:
     finally:
         discard(scratch)
         discard(_readers_file(scratch))
+
+
+def write_next_store(folder: Path, entries: Iterable[tuple[bytes, bytes]]) -> None:
+    """A newest store of these entries, which are in the order of their keys.
+
+    LMDB's own compacting copy is quicker, but deleted keys live on in its branch pages.
+    """
+    with next_store_file(folder) as scratch:
+        _fill(Store(scratch), iter(entries))
+
+
+def _fill(store: Store, entries: Iterator[tuple[bytes, bytes]]) -> None:
+    written = _COMMIT_BYTES
+    while written >= _COMMIT_BYTES:
+        with store.writing() as txn:
+            written = 0
+            for key, value in entries:
+                txn.put(key, value, append=True)
+                if (written := written + len(key) + len(value)) >= _COMMIT_BYTES:
+                    break
 
 
 def sync_folder(folder: Path) -> None:

@@ -1,9 +1,7 @@
-"""Metadata values: their kinds, how each is stored, and the conditions that select rows by them."""
+"""Metadata values: their kinds, and how each is stored."""
 
 import numbers
-import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from typing import Any, TypeAlias
 
@@ -21,26 +19,6 @@ DTYPES = {"flag": "?", "number": "<f8", "time": "<i8", "text": "<u8", "digest": 
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 _LARGEST_EXACT_INTEGER = 2**53
-
-COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
-    "=": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "starts with": lambda text, start: text.startswith(start),
-    "outside": lambda value, span: (value < span[0]) | (value > span[1]),
-}
-
-
-@dataclass(frozen=True)
-class Condition:
-    """A row that lacks the field meets no condition on it."""
-
-    field: str
-    comparison: str
-    value: Value | tuple[Value, Value]
 
 
 def kind_of(name: str, value: object) -> str:

@@ -10,14 +10,14 @@ from lookalike_indexes.arrays import Ids
 from lookalike_indexes.errors import IndexDamagedError
 
 MANIFEST = b"!"
-INLINE = b"a"  # id -> an attachment, where the first release put it
-COLUMN = b"c"  # space or field number, page -> rows
+INLINE = b"a"  # id -> an attachment, where format 1 put it
+COLUMN = b"c"  # space or field number, page -> vectors, records, values or parts
 DIGEST = b"d"  # digest, id -> nothing
 RELEASED = b"e"  # id, extent -> nothing: bytes of a pack that are still to be erased
-FILLED = b"f"  # space number, page -> bits of the ids that have a vector
+FILLED = b"f"  # space number, page -> bits of the ids that have a vector or record
 ID = b"i"  # key -> id
 KEY = b"k"  # id -> key
-LIVE = b"l"  # page -> bits of the ids that exist
+LIVE = b"l"  # page -> bits of the files that exist
 MODEL = b"m"  # space number -> arrays
 NOTE = b"n"  # name -> the caller's JSON
 PACK = b"p"  # pack number -> its size, and how much of it is in use

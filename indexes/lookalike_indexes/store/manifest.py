@@ -7,9 +7,10 @@ from typing import Any
 
 from lookalike_indexes.errors import IndexDamagedError, StorageError
 from lookalike_indexes.metric import Metric
+from lookalike_indexes.records import SpaceKind
 from lookalike_indexes.store import layout
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,16 @@ class SegmentInfo:
 
 @dataclass
 class SpaceInfo:
-    """The vectors of one feature."""
+    """The vectors or records of one feature."""
 
     number: int  # names its pages in LMDB, so that renaming a space moves no data
     metric: Metric
     width: int | None = None  # the first vector decides
     details: dict[str, Any] = field(default_factory=dict)  # the caller's own
     segments: list[SegmentInfo] = field(default_factory=list)
+    kind: SpaceKind = SpaceKind.VECTORS
+    page_size: int | None = None  # of records, in ids; the first ones decide
+    fingerprint: str | None = None  # of the model; None in format 1
 
 
 @dataclass
@@ -51,12 +55,15 @@ class FieldInfo:
 @dataclass
 class Manifest:
     format: int = FORMAT_VERSION
-    count: int = 0
+    count: int = 0  # files
+    parts: int = 0  # rows with a time or a page
     next_id: int = 0
     next_number: int = 0
     spaces: dict[str, SpaceInfo] = field(default_factory=dict)
     fields: dict[str, FieldInfo] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)  # the caller's own
+    shard: list[int] | None = None  # its number from 0, and how many there are
+    upgrading: bool = False  # from format 1
     retired: bool = False  # a compacted copy has taken this store's place
 
     def take_number(self) -> int:
@@ -82,8 +89,9 @@ class Manifest:
             raise IndexDamagedError(f"the manifest of {folder} is damaged. Restore it from a copy") from error
 
 
-def _space(metric: str, segments: list[dict[str, Any]], **rest: Any) -> SpaceInfo:
-    return SpaceInfo(metric=Metric(metric), segments=[_segment(**info) for info in segments], **rest)
+def _space(metric: str, segments: list[dict[str, Any]], kind: str = SpaceKind.VECTORS, **rest: Any) -> SpaceInfo:
+    infos = [_segment(**info) for info in segments]
+    return SpaceInfo(metric=Metric(metric), segments=infos, kind=SpaceKind(kind), **rest)
 
 
 def _segment(effort: dict[str, Any] | None, **rest: Any) -> SegmentInfo:

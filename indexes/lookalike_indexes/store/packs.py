@@ -66,7 +66,20 @@ class Packs:
 
     def append(self, id_: int, content: bytes) -> None:
         self.release(id_)
-        self._append(id_, content, xxhash.xxh3_64_intdigest(content))
+        self.append_checked(id_, content, xxhash.xxh3_64_intdigest(content))
+
+    def append_checked(self, id_: int, content: bytes, checksum: int) -> None:
+        """Bytes from elsewhere in the index, with the checksum that they had there."""
+        pack = next(reversed(self._appended or self.usage()), None)
+        if pack is None or self._usage_of(pack).size >= PACK_BYTES:
+            pack = self._manifest.take_number()
+        size, live = self._usage_of(pack)
+        if pack not in self._appended:
+            self._appended[pack] = self._open_at(pack, size)
+        self._appended[pack].write(content)
+        self._put_usage(pack, Usage(size + len(content), live + len(content)))
+        extent = _EXTENT.pack(pack, size, len(content), checksum)
+        layout.replace(self._txn, layout.numbered(layout.EXTENT, id_), extent)
 
     def release(self, id_: int) -> None:
         """The bytes stay until `erase_released`, since this commit may yet fail."""
@@ -117,7 +130,7 @@ class Packs:
         for pack in packs:
             self._txn.delete(layout.numbered(layout.PACK, pack))
         for id_, extent in [row for row in self.extents() if row[1].pack in packs]:
-            self._append(id_, self._bytes_at(extent).ljust(extent.length, b"\0"), extent.checksum)
+            self.append_checked(id_, self._bytes_at(extent).ljust(extent.length, b"\0"), extent.checksum)
 
     def remove_leftovers(self) -> None:
         """Packs, and ends of packs, that no commit names."""
@@ -127,18 +140,6 @@ class Packs:
                 os.truncate(path, sizes.get(path, 0))  # Windows cannot unlink it while a reader has it open
             if path not in sizes:
                 discard(path)
-
-    def _append(self, id_: int, content: bytes, checksum: int) -> None:
-        pack = next(reversed(self._appended or self.usage()), None)
-        if pack is None or self._usage_of(pack).size >= PACK_BYTES:
-            pack = self._manifest.take_number()
-        size, live = self._usage_of(pack)
-        if pack not in self._appended:
-            self._appended[pack] = self._open_at(pack, size)
-        self._appended[pack].write(content)
-        self._put_usage(pack, Usage(size + len(content), live + len(content)))
-        extent = _EXTENT.pack(pack, size, len(content), checksum)
-        layout.replace(self._txn, layout.numbered(layout.EXTENT, id_), extent)
 
     def _open_at(self, pack: int, size: int) -> BinaryIO:
         path = self._path(pack)

@@ -1,6 +1,5 @@
 """Reading rows through an LMDB transaction: what a snapshot and a write transaction have in common."""
 
-import io
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property, partial
@@ -11,17 +10,21 @@ import lmdb
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_indexes.arrays import Ids, Mask, Matrix
-from lookalike_indexes.errors import IndexDamagedError
-from lookalike_indexes.store import fields, layout
+from lookalike_indexes.arrays import Ids, Mask, Matrix, Record
+from lookalike_indexes.errors import RESTORE, IndexDamagedError
+from lookalike_indexes.store import fields, layout, models, parts
 from lookalike_indexes.store.columns import Bitmap, Column
 from lookalike_indexes.store.environment import newest_store
 from lookalike_indexes.store.fields import Value
 from lookalike_indexes.store.manifest import Manifest, SpaceInfo
 from lookalike_indexes.store.packs import Packs
+from lookalike_indexes.store.parts import Part
+from lookalike_indexes.store.records import RecordColumn
 
 
 class Tables:
+    """Keys and fields are a file's, and any of its rows reads them. Vectors and records are a row's own."""
+
     def __init__(self, txn: lmdb.Transaction, manifest: Manifest, folder: Path) -> None:
         self.txn = txn
         self.manifest = manifest
@@ -52,6 +55,7 @@ class Tables:
         return 0 <= id_ < self.manifest.next_id and self.txn.get(layout.numbered(layout.KEY, id_)) is not None
 
     def keys(self, ids: Ids) -> list[str]:
+        ids = self.files_of(ids) if self.manifest.parts else ids
         get, numbered, decode = self.txn.get, layout.numbered, layout.decode_text
         return [decode(get(numbered(layout.KEY, id_))) for id_ in ids.tolist()]
 
@@ -60,11 +64,44 @@ class Tables:
         if name not in self.manifest.fields:
             return [None] * len(ids)
         kind, text_of = self.manifest.fields[name].kind, cache(partial(self._text, name))
-        stored, found = self.field_column(name).get(ids)
+        stored, found = self.field_column(name).get(self.files_of(ids))
         return [
             fields.decode(kind, value, text_of) if present else None
             for value, present in zip(stored.tolist(), found.tolist(), strict=True)
         ]
+
+    def files_of(self, ids: Ids) -> Ids:
+        """The id of each row's file."""
+        if not self.manifest.parts:
+            return ids
+        stored, found = self.part_column().get(ids)
+        return np.where(found, stored["file"], ids)
+
+    def rows_of(self, ids: Ids) -> Ids:
+        """Every row of each one's file, file after file."""
+        if not self.manifest.parts:
+            return ids
+        stored, found = self.part_column().get(ids)
+        return parts.runs(np.where(found, stored["file"], ids), np.where(found, stored["count"], 1))
+
+    def parts(self, ids: Ids) -> list[Part]:
+        """Where in its file each row is."""
+        if not self.manifest.parts:
+            return [Part()] * len(ids)
+        stored, found = self.part_column().get(ids)
+        stored["time"][~found] = np.nan
+        return parts.decoded(stored)
+
+    def all_files(self) -> Ids:
+        """`files_of` for every id."""
+        files = np.arange(self.manifest.next_id)
+        for ids, stored in self.part_column().pages():
+            files[ids] = stored["file"]
+        return files
+
+    def with_parts(self, files: Mask) -> Mask:
+        """By id: the rows of these files."""
+        return files[self.all_files()[: len(files)]] if self.manifest.parts else files
 
     def whole_field(self, name: str) -> tuple[NDArray[Any], Mask]:
         """One field as it is stored, indexed by id, and which ids have it."""
@@ -88,24 +125,35 @@ class Tables:
         """The vectors of these ids, and which of them have one."""
         return self.vector_column(self.manifest.spaces[space]).get(ids)
 
+    def records(self, space: str, ids: Ids) -> list[Record]:
+        """Each of these rows must have one."""
+        records = self.record_column(self.manifest.spaces[space]).get(ids)
+        found = [record for record in records if record is not None]
+        if len(found) < len(ids):
+            raise IndexDamagedError(f"some records of {space} are missing. {RESTORE}")
+        return found
+
     def lacking(self, space: str) -> Mask:
-        """By id: the rows that have no vector in a space."""
+        """By id: the files that have nothing in a space. A file's rows are filled in one commit."""
         size = self.manifest.next_id
         lacking = self.live_bits().mask(size)
         if space in self.manifest.spaces:
             lacking &= ~self.filled_bits(self.manifest.spaces[space]).mask(size)
         return lacking
 
+    def identity(self, space: str) -> str:
+        """The space's full name. Two indexes' vectors compare if theirs are equal."""
+        fingerprint = self.manifest.spaces[space].fingerprint
+        return f"{space}+{models.fingerprint(self.model(space)) if fingerprint is None else fingerprint}"
+
     def model(self, space: str) -> dict[str, NDArray[Any]]:
         raw = self.txn.get(layout.numbered(layout.MODEL, self.manifest.spaces[space].number))
-        if raw is None:
-            return {}
-        return dict(np.load(io.BytesIO(layout.verified(raw, f"the model of {space}")), allow_pickle=False))
+        return {} if raw is None else models.unpack(layout.verified(raw, f"the model of {space}"))
 
     def attachment(self, id_: int) -> bytes | None:
         """None if the row has none, or if a later commit has erased it."""
         if (extent := self.packs.extent(id_)) is None:
-            raw = self.txn.get(layout.numbered(layout.INLINE, id_))
+            raw = self.txn.get(layout.numbered(layout.INLINE, id_))  # format 1
             return None if raw is None else layout.verified(raw, f"the attachment of row {id_}")
         while (content := self.packs.read(extent)) is None:
             store = newest_store(self.folder)
@@ -145,6 +193,12 @@ class Tables:
 
     def vector_column(self, space: SpaceInfo) -> Column:
         return Column(self.txn, space.number, "<f4", (space.width or 1,))
+
+    def record_column(self, space: SpaceInfo) -> RecordColumn:
+        return RecordColumn(self.txn, space.number, space.page_size or 1)
+
+    def part_column(self) -> Column:
+        return Column(self.txn, parts.COLUMN_NUMBER, parts.ENTRY)
 
     def live_bits(self) -> Bitmap:
         return Bitmap(self.txn, layout.LIVE)

@@ -1,42 +1,52 @@
 """The changes that one commit can make. All of them land, or none."""
 
-import io
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lookalike_indexes.arrays import Ids, Matrix
+from lookalike_indexes.arrays import Ids, Matrix, Record
 from lookalike_indexes.distances import checked_vectors
 from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.metric import Metric
 from lookalike_indexes.store import fields, layout
 from lookalike_indexes.store.manifest import FieldInfo, SpaceInfo
+from lookalike_indexes.records import SpaceKind, split_postings
+from lookalike_indexes.store.models import Model, fingerprint, pack
+from lookalike_indexes.store.parts import Part, entries, runs
+from lookalike_indexes.store.records import page_size_for
 from lookalike_indexes.store.tables import Tables
 
 
 class Transaction(Tables):
-    def add(self, keys: Sequence[str]) -> Ids:
-        """New rows, with ids that were never used. A row that has one of the keys already is removed."""
-        first = self.manifest.next_id
-        ids = np.arange(first, first + len(keys), dtype=np.int64)
+    def add(self, keys: Sequence[str], parts: Sequence[Sequence[Part]] = ()) -> Ids:
+        """New files, with ids that were never used. A file that has one of the keys already is removed.
+
+        `parts` lists each file's pictures, or none for a plain one. `rows_of` then gives all their ids.
+        """
+        counts = np.array([len(some) or 1 for some in parts]) if parts else np.ones(len(keys), np.int64)
+        ids = self.manifest.next_id + counts.cumsum() - counts
         self._assign_keys(ids, keys)
         self.live_bits().set(ids, True)
-        self.manifest.next_id += len(keys)
+        self.manifest.next_id += int(counts.sum())
         self.manifest.count += len(keys)
+        if any(parts):
+            stored = np.concatenate([entries(id_, some) for id_, some in zip(ids.tolist(), parts, strict=True)])
+            self.part_column().put(runs(ids, np.array(list(map(len, parts)))), stored)
+            self.manifest.parts += len(stored)
         return ids
 
     def rename(self, ids: Ids, keys: Sequence[str]) -> None:
-        """Give rows other keys. They may swap; any other row that has one of the keys is removed."""
+        """Give files other keys. They may swap; any other file that has one of the keys is removed."""
         self._release_keys(ids)
         self._assign_keys(ids, keys)
 
     def remove(self, ids: Ids) -> None:
-        """Remove existing rows. Their copies in segments stay until a merge, behind a cleared live bit."""
-        ids = np.unique(ids)
+        """Remove existing files. Their copies in segments stay until a merge, behind a cleared live bit."""
+        ids = np.unique(self.files_of(ids))
+        rows = self.rows_of(ids)
         self._release_keys(ids)
         for id_ in ids.tolist():
             self.txn.delete(layout.numbered(layout.KEY, id_))
@@ -44,9 +54,13 @@ class Transaction(Tables):
         for name in self.manifest.fields:
             self._clear_values(name, ids)
         for space in self.manifest.spaces.values():
-            self.vector_column(space).delete(ids)
-            self.filled_bits(space).set(ids, False)
-            self.unsealed_bits(space).set(ids, False)
+            holds_vectors = space.kind is SpaceKind.VECTORS
+            (self.vector_column(space) if holds_vectors else self.record_column(space)).delete(rows)
+            self.filled_bits(space).set(rows, False)
+            self.unsealed_bits(space).set(rows, False)
+        if self.manifest.parts:
+            self.manifest.parts -= int(self.part_column().get(rows)[1].sum())
+            self.part_column().delete(rows)
         self.live_bits().set(ids, False)
         self.manifest.count -= len(ids)
 
@@ -61,8 +75,21 @@ class Transaction(Tables):
         self.filled_bits(space).set(ids, True)
         self.unsealed_bits(space).set(ids, True)
 
+    def put_records(self, name: str, ids: Ids, records: Sequence[Record]) -> None:
+        """Give records to rows that have none in this space."""
+        if not len(ids):
+            return
+        space = self.manifest.spaces[name]
+        if space.kind is SpaceKind.POSTINGS:
+            for record in records:  # one that cannot be read would fail every later seal
+                split_postings(record)
+            self.unsealed_bits(space).set(ids, True)
+        space.page_size = space.page_size or page_size_for(records)
+        self.record_column(space).put(ids, records)
+        self.filled_bits(space).set(ids, True)
+
     def put_values(self, name: str, ids: Ids, values: Sequence[Any]) -> None:
-        """Set one field of some rows; None clears it. A field's first value decides its kind."""
+        """Set one field of some files; None clears it. A field's first value decides its kind."""
         present = np.array([not fields.is_missing(value) for value in values], bool)
         values = list(compress(values, present.tolist()))
         if name in self.manifest.fields:
@@ -83,14 +110,11 @@ class Transaction(Tables):
 
     def attach(self, id_: int, content: bytes) -> None:
         """Keep some bytes with a row, in a form that can be erased."""
-        self.txn.delete(layout.numbered(layout.INLINE, id_))
         self.packs.append(id_, content)
 
     def detach(self, ids: Ids) -> None:
-        """`Writer.tidy` erases the bytes."""
-        for id_ in ids.tolist():
-            self.txn.delete(layout.numbered(layout.INLINE, id_))
-        for id_ in ids.tolist() if any(layout.entries(self.txn, layout.PACK)) else ():
+        """Drop the attachments of these files' rows. `Writer.tidy` erases the bytes."""
+        for id_ in self.rows_of(ids).tolist() if any(layout.entries(self.txn, layout.PACK)) else ():
             self.packs.release(id_)
 
     def put_note(self, name: str, content: Any) -> None:
@@ -99,15 +123,15 @@ class Transaction(Tables):
         layout.replace(self.txn, key, None if content is None else json.dumps([name, content]).encode())
 
     def create_space(
-        self, name: str, metric: Metric, model: Mapping[str, NDArray[Any]], **details: Any
+        self, name: str, metric: Metric, model: Model, kind: SpaceKind = SpaceKind.VECTORS, **details: Any
     ) -> None:
-        """The model lives and dies with the vectors that were made with it."""
+        """The model lives and dies with the vectors or records that were made with it."""
         self.drop_space(name)
-        space = self.manifest.spaces[name] = SpaceInfo(self.manifest.take_number(), metric, details=details)
+        space = self.manifest.spaces[name] = SpaceInfo(
+            self.manifest.take_number(), metric, details=details, kind=kind, fingerprint=fingerprint(model)
+        )
         if model:
-            packed = io.BytesIO()
-            np.savez(packed, allow_pickle=False, **model)
-            self.txn.put(layout.numbered(layout.MODEL, space.number), layout.with_checksum(packed.getvalue()))
+            self.txn.put(layout.numbered(layout.MODEL, space.number), layout.with_checksum(pack(model)))
 
     def rename_space(self, name: str, new_name: str) -> None:
         """Put a space in the place of another, if there is one."""
