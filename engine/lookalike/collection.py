@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from lookalike.catalog.folders import path_key
 from lookalike.catalog.items import Item, PathLike, find_id, read_item, required_id, spelling_of
+from lookalike.catalog.migration import migrate
 from lookalike.catalog.models import Fitted
 from lookalike.catalog.settings import new_settings
 from lookalike.errors import IndexLockedError, InvalidInputError, LookalikeError, MethodError
@@ -59,7 +60,7 @@ class Collection:
     @classmethod
     def open(cls, path: PathLike, *, damaged_ok: bool = False) -> Self:
         """An existing index. With `damaged_ok`, one that has lost segments opens too, for `check`."""
-        collection = cls(Database(Path(path_key(path))))
+        collection = cls(Database(Path(path_key(path)), migrate))
         if not damaged_ok:
             with collection.reading():
                 pass
@@ -195,7 +196,6 @@ class Collection:
     def _extract_landmarks(self, extract: bool, options: BuildOptions) -> None:
         """On first use, and later those of files that were offline then."""
         from lookalike.duplicates.candidates.catalog import are_landmarks_due, has_landmarks
-        from lookalike.methods.landmarks import LandmarkMethod
 
         with self.reading() as reading:
             is_ready = has_landmarks(reading.snapshot)
@@ -203,9 +203,15 @@ class Collection:
         if not (is_ready or extract):
             raise MethodError(f"{self.path} has no landmarks yet. To extract them, run: lookalike duplicates")
         if is_due:
-            # Once the index has the method, the build that holds the lock fills in the rest.
-            with suppress(*[IndexLockedError] * is_ready):
-                self.add_method(LandmarkMethod(), **options)
+            from lookalike.build import update
+
+            # Once the index keeps them, the build that holds the lock fills in the rest.
+            with (
+                suppress(*[IndexLockedError] * is_ready),
+                update.building(self._database, options) as session,
+            ):
+                session.keep_feature("landmarks")
+                update.refresh(session)
 
     # Building
 

@@ -7,13 +7,13 @@ import lmdb
 import numpy as np
 
 from lookalike_indexes.errors import IndexDamagedError
+from lookalike_indexes.records import SpaceKind
 from lookalike_indexes.segments.file import is_intact
 from lookalike_indexes.store import fields, layout
 from lookalike_indexes.store.environment import Store, newest_store
 from lookalike_indexes.store.manifest import Manifest, SegmentInfo
 from lookalike_indexes.store.pages import page_problems
 from lookalike_indexes.store.tables import Tables
-from lookalike_indexes.records import SpaceKind
 from lookalike_indexes.writer import Writer
 
 
@@ -123,6 +123,11 @@ def _space_problems(tables: Tables) -> Iterator[str]:
 
 
 def _part_problems(tables: Tables) -> Iterator[str]:
-    files = np.concatenate([np.zeros(0, np.int64), *(page["file"] for _, page in tables.part_column().pages())])
-    if len(files) != tables.manifest.parts or not tables.live_bits().mask(tables.manifest.next_id)[files].all():
+    files = np.concatenate(
+        [np.zeros(0, np.int64), *(page["file"] for _, page in tables.part_column().pages())]
+    )
+    if (
+        len(files) != tables.manifest.parts
+        or not tables.live_bits().mask(tables.manifest.next_id)[files].all()
+    ):
         yield "the parts of some files are missing, or have outlived them"

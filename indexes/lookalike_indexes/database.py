@@ -20,6 +20,8 @@ from lookalike_indexes.errors import (
     StorageError,
 )
 from lookalike_indexes.query.snapshot import Snapshot, State
+from lookalike_indexes.segments.inverted import InvertedSegment
+from lookalike_indexes.segments.sealing import open_segment
 from lookalike_indexes.segments.segment import Segment
 from lookalike_indexes.store import layout
 from lookalike_indexes.store.environment import (
@@ -30,10 +32,7 @@ from lookalike_indexes.store.environment import (
 )
 from lookalike_indexes.store.manifest import Manifest
 from lookalike_indexes.upgrade import upgrade
-from lookalike_indexes.segments.inverted import InvertedSegment
-from lookalike_indexes.segments.sealing import open_segment
 from lookalike_indexes.writer import Writer
-
 
 Migration: TypeAlias = Callable[[Writer], None]
 
@@ -59,7 +58,9 @@ class Database:
         self._state: State | None = None
 
     @classmethod
-    def create(cls, folder: Path, settings: dict[str, Any], shard: tuple[int, int] | None = None) -> "Database":
+    def create(
+        cls, folder: Path, settings: dict[str, Any], shard: tuple[int, int] | None = None
+    ) -> "Database":
         with explained_write_errors(folder):
             folder.mkdir(parents=True, exist_ok=True)
             if not (folder / LOCK_FILE).exists() and any(
@@ -146,11 +147,12 @@ class Database:
                 continue
         return total
 
-    def _map_segments(self, manifest: Manifest, previous: State | None) -> dict[str, Segment | InvertedSegment]:
+    def _map_segments(
+        self, manifest: Manifest, previous: State | None
+    ) -> dict[str, Segment | InvertedSegment]:
         mapped = previous.segments if previous else {}
         return {
-            info.file: mapped.get(info.file)
-            or open_segment(self.folder / "segments", space, info)
+            info.file: mapped.get(info.file) or open_segment(self.folder / "segments", space, info)
             for space in manifest.spaces.values()
             for info in space.segments
         }

@@ -9,6 +9,7 @@ import numpy as np
 
 from lookalike_indexes.arrays import Ids
 from lookalike_indexes.errors import IndexDamagedError
+from lookalike_indexes.records import SpaceKind
 from lookalike_indexes.segments.file import verified_ids
 from lookalike_indexes.segments.sealing import write_segment
 from lookalike_indexes.store import layout
@@ -22,7 +23,6 @@ from lookalike_indexes.store.environment import (
     write_next_store,
 )
 from lookalike_indexes.store.manifest import Manifest, SegmentInfo, SpaceInfo
-from lookalike_indexes.records import SpaceKind
 from lookalike_indexes.store.tables import Tables
 from lookalike_indexes.store.transaction import Transaction
 

@@ -9,7 +9,7 @@ from lookalike.images.decode import decode
 
 
 def landmarks(*images):
-    return LandmarkRows(Landmarks().extract_batch([decode(image).picture for image in images]))
+    return LandmarkRows.of(Landmarks().extract_batch([decode(image).picture for image in images]))
 
 
 def listed(query, images):

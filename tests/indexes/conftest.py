@@ -60,6 +60,9 @@ class Mirrored:
         with self.database.snapshot() as snapshot:
             return Pool.of(snapshot, conditions, exact=exact).nearest(self.feature, {"space": query}, k)
 
+    def nearest_each(self, pool, queries, k):
+        return pool.map(lambda query: pool.nearest(self.feature, query, k), queries, [self.feature])
+
     def distances(self, query):
         return cdist(np.float32([query]), self.vectors, SCIPY_METRICS[self.metric])[0]
 

@@ -4,8 +4,8 @@ from scipy.spatial.distance import cdist
 
 from lookalike_indexes import Metric
 from lookalike_indexes.query.candidates import Pool
-from lookalike_indexes.segments import sealing
 from lookalike_indexes.query.predicates import Condition
+from lookalike_indexes.segments import sealing
 
 ROWS, QUERIES = 30_000, 200
 

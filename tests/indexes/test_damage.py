@@ -26,7 +26,7 @@ def closed(mirrored, small_limits, random):
             transaction.manifest.settings["name"] = "a setting"
             for name, value in {"text": "a text value", "digest": DIGEST, "day": date(2020, 1, 1)}.items():
                 transaction.put_values(name, np.array([2]), [value])
-        writing._compact()  # leaves no stale copy of any value
+        writing.rebuild_store()  # leaves no stale copy of any value
     del mirrored.database
     return mirrored
 

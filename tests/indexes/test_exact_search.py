@@ -8,8 +8,8 @@ import pytest
 from lookalike_indexes import Metric, writer
 from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.query.candidates import Candidates, Pool
-from lookalike_indexes.segments import sealing, segment
 from lookalike_indexes.query.predicates import Condition
+from lookalike_indexes.segments import sealing, segment
 
 METRICS = [Metric.L2, Metric.L1, Metric.COSINE]
 
@@ -187,13 +187,13 @@ def test_a_batch_gives_what_its_queries_give_one_by_one(make_mirrored, small_lim
     with mirrored.database.snapshot() as snapshot:
         filtered = Pool.of(snapshot, [Condition("number", ">", 500)]).without([1195, 1205])
         for pool, k in [(Pool.of(snapshot), 5), (filtered, 12), (filtered.take(slice(30)), 40)]:
-            for query, found in zip(queries, pool.nearest_many(mirrored.feature, queries, k), strict=True):
+            for query, found in zip(queries, mirrored.nearest_each(pool, queries, k), strict=True):
                 alone = pool.nearest(mirrored.feature, query, k)
                 assert (found.ids.tolist(), found.distances.tolist()) == (
                     alone.ids.tolist(),
                     alone.distances.tolist(),
                 )
-        assert pool.nearest_many(mirrored.feature, [], 3) == []
+        assert mirrored.nearest_each(pool, [], 3) == []
 
 
 def test_a_row_is_at_distance_zero_from_itself(make_mirrored, random):
@@ -209,7 +209,7 @@ def test_a_bad_query_is_refused(mirrored, query):
         mirrored.nearest(np.array(query), 1)
     with mirrored.database.snapshot() as snapshot, pytest.raises(InvalidInputError):
         queries = [{"space": np.ones(3)}, {"space": np.array(query)}]
-        Pool.of(snapshot).nearest_many(mirrored.feature, queries, 1)
+        mirrored.nearest_each(Pool.of(snapshot), queries, 1)
 
 
 def test_an_empty_space_finds_nothing(mirrored):

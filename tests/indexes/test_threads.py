@@ -36,7 +36,7 @@ def test_split_scans_and_batches_agree_with_brute_force(
     mirrored = make_mirrored(metric).add(random.normal(size=(3000, 16))).add(random.normal(size=(5, 16)))
     queries = np.float32(random.normal(size=(20, 16)))
     with mirrored.database.snapshot() as snapshot:
-        batch = Pool.of(snapshot).nearest_many(mirrored.feature, [{"space": query} for query in queries], 10)
+        batch = mirrored.nearest_each(Pool.of(snapshot), [{"space": query} for query in queries], 10)
     for query, found in zip(queries, batch, strict=True):
         mirrored.assert_nearest(found, query, 10)
         mirrored.assert_nearest(mirrored.nearest(query, 10), query, 10)

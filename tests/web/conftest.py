@@ -88,7 +88,8 @@ def color_words(monkeypatch):
         (feature,) = method.features
         return {feature.key: feature.extract(Picture(np.asarray(Image.new("RGB", (8, 8), text))))}
 
-    monkeypatch.setattr(Histogram, "describe_text", describe_text, raising=False)
+    monkeypatch.setattr(Histogram, "describe_text", describe_text)
+    monkeypatch.setattr(Histogram, "understands_text", True)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ from lookalike.catalog.folders import (
     repointed,
 )
 from lookalike.catalog.items import DIRECTORY, find_id, read_items, required_id, spelling_of
-from lookalike.catalog.settings import RETRAIN_DUE, features_of, is_retrain_due, methods_of, staged_space
+from lookalike.catalog.settings import RETRAIN_DUE, is_retrain_due, kept_features, methods_of, staged_space
 from lookalike.errors import InvalidInputError
 from lookalike.methods.method import Method
 from lookalike.methods.registry import label_of, to_record
@@ -85,12 +85,12 @@ def remove_method(transaction: Transaction, method: Method) -> None:
     remaining = [other for other in present if other != method]
     if len(remaining) == len(present):
         raise InvalidInputError(f"the index has no method '{label_of(method, present)}'")
-    if all(other.auxiliary for other in remaining):
+    if not remaining:
         raise InvalidInputError(
             f"'{label_of(method, present)}' is the index's only method. Add another one first"
         )
     transaction.manifest.settings["methods"] = [to_record(other) for other in remaining]
-    needed = features_of(remaining)
+    needed = kept_features(transaction.manifest)
     for space in list(transaction.manifest.spaces):
         if not any(space == key or space.startswith(staged_space(key)) for key in needed):
             transaction.drop_space(space)

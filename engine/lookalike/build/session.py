@@ -1,7 +1,7 @@
 """What the steps of one build share: the writer, the workers and the report."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,19 +9,22 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lookalike.build.extract.loading import Entry, Extraction, Outcome, Skipped
 from lookalike.build.extract.reader import Reader
 from lookalike.build.report import Report
 from lookalike.build.spool import Spool
-from lookalike.catalog.settings import features_of, methods_of, with_methods
+from lookalike.catalog.settings import features_of, kept_features, methods_of, with_methods
 from lookalike.errors import MethodError
 from lookalike.features.feature import Feature
 from lookalike.methods.method import Method
 from lookalike.methods.registry import to_record
 from lookalike.runtime.progress import progress_bar
 from lookalike.runtime.workers import Workers
-from lookalike_indexes import Matrix
+from lookalike_indexes import Ids, SpaceKind
+from lookalike_indexes.store.parts import Part
+from lookalike_indexes.store.transaction import Transaction
 from lookalike_indexes.writer import Writer
 
 # A commit waits for the disk, so several batches share one. These bound what a kill can cost.
@@ -43,7 +46,8 @@ class Extracted:
     facts: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[tuple[Entry, Skipped]] = field(default_factory=list)
     kept: dict[str, bytes] = field(default_factory=dict)
-    _parts: list[dict[str, Matrix]] = field(default_factory=list)
+    parts: dict[str, Sequence[Part]] = field(default_factory=dict)  # by key, of the files that have any
+    _results: list[dict[str, NDArray[Any]]] = field(default_factory=list)
 
     def extend(self, entries: list[Entry], outcome: Outcome) -> None:
         for entry, facts in zip(entries, outcome.facts, strict=True):
@@ -55,15 +59,20 @@ class Extracted:
                 self.entries.append(entry)
                 self.facts.append(facts)
         self.kept |= outcome.kept
-        self._parts += [outcome.result] if outcome.result else []
+        self.parts |= outcome.parts
+        self._results += [outcome.result] if outcome.result else []
 
-    @property
-    def vectors(self) -> dict[str, Matrix]:
-        spaces = self._parts[0] if self._parts else {}
-        for space in spaces:
-            if len({part[space].shape[1] for part in self._parts}) > 1:
+    def put_features(self, transaction: Transaction, files: Ids) -> None:
+        """Give the rows of these files, which are the entries', their vectors and records."""
+        rows = transaction.rows_of(files)
+        for space in self._results[0] if self._results else ():
+            if len({result[space].shape[1:] for result in self._results}) > 1:
                 raise MethodError(f"{space} gives vectors of different lengths. All must have the same")
-        return {space: np.concatenate([part[space] for part in self._parts]) for space in spaces}
+            extracted = np.concatenate([result[space] for result in self._results])
+            if transaction.manifest.spaces[space].kind is SpaceKind.VECTORS:
+                transaction.put_vectors(space, rows, extracted)
+            else:
+                transaction.put_records(space, rows, list(extracted))
 
 
 class Session:
@@ -85,7 +94,7 @@ class Session:
     @cached_property
     def features(self) -> dict[str, Feature]:
         with self.writer.reading() as tables:
-            return features_of(methods_of(tables.manifest))
+            return kept_features(tables.manifest)
 
     @cached_property
     def reader(self) -> Reader:
@@ -104,6 +113,12 @@ class Session:
             features_of(wanted)  # refuses an absent method, whose record would be lost
             with self.writer.transaction() as transaction:
                 transaction.manifest.settings["methods"] = [to_record(method) for method in wanted]
+
+    def keep_feature(self, name: str) -> None:
+        """From now on, keep up to date a feature that no method has. Call it before `features`."""
+        with self.writer.transaction() as transaction:
+            if name not in (kept := transaction.manifest.settings["features"]):
+                kept.append(name)
 
     def spool(self) -> Spool[Entry]:
         self._spools.append(Spool(self._folder))

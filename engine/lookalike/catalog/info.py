@@ -52,7 +52,7 @@ def describe_index(snapshot: Snapshot, models: Models, disk_bytes: int) -> Info:
         FolderInfo(path, counts[path], folder["exclude"] + followed(folder), is_online(path))
         for path, folder in known.items()
     ]
-    labels = [models.label(method) for method in models.all_methods if not method.auxiliary]
+    labels = [models.label(method) for method in models.all_methods]
     return Info(
         str(snapshot.folder),
         len(snapshot),

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from lookalike.catalog.folders import Aliases, known_folders
+from lookalike.catalog.migration import settings_of
 from lookalike.errors import InvalidInputError
 from lookalike_indexes import Ids
 
@@ -91,7 +92,7 @@ def reserved_fields(manifest: Manifest) -> tuple[str, ...]:
 
 
 def holds_own_vectors(manifest: Manifest) -> bool:
-    return bool(manifest.settings["methods"][0]["name"] == "vectors")
+    return bool(settings_of(manifest)["holds"] == "vectors")
 
 
 def check_key(key: object) -> str:

@@ -31,7 +31,7 @@ class Models:
     @property
     def methods(self) -> list[Method]:
         """Those that can be searched with."""
-        return [method for method in self.all_methods if not (method.auxiliary or isinstance(method, Absent))]
+        return [method for method in self.all_methods if not isinstance(method, Absent)]
 
     @property
     def by_label(self) -> dict[str, Method]:
@@ -40,7 +40,7 @@ class Models:
     def method(self, spec: str | Method | None = None) -> Method:
         """The first method, or another one. Its ranking options may differ from the index's."""
         if spec is None:
-            return self._snapshot.keep("default method", lambda: self._usable(self._first()))
+            return self._snapshot.keep("default method", lambda: self._usable(self.all_methods[0]))
         return self._snapshot.keep_recent(("method", spec), lambda: self._usable(self.named_method(spec)))
 
     def label(self, method: Method) -> str:
@@ -67,9 +67,6 @@ class Models:
         if labelled or isinstance(spec, str):
             return labelled or parse_method(spec, self.all_methods)
         return next((method for method in self.all_methods if pins(method, spec)), parse_method(spec))
-
-    def _first(self) -> Method:
-        return next(method for method in self.all_methods if not method.auxiliary)
 
     def _usable(self, method: Method) -> Method:
         present = [known for known in self.all_methods if not isinstance(known, Absent)]

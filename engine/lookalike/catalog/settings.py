@@ -1,11 +1,13 @@
 """What the engine keeps in an index's manifest: its methods, its folders, and how its models were fitted."""
 
 import dataclasses
+import pkgutil
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from lookalike.catalog.migration import settings_of
 from lookalike.errors import InvalidInputError
 from lookalike.features.feature import Feature, LearnedFeature
 from lookalike.methods.method import Method
@@ -19,19 +21,30 @@ SAMPLE_SIZE = 5000
 SETTLED_SIZE = 4000  # a refit reads every image again, so from here on it is the user's call
 _REFIT_GROWTH = 0.15  # subjects that a model has not seen rank less well, and they arrive one at a time
 _SAMPLE_LEFT = 0.5  # below this share of its images, a model mostly describes what is gone
+FROZEN = "frozen"  # in the details of a space whose model was adopted from another index
+_OTHER_FEATURES = {"landmarks": "lookalike.features.landmarks.codes:LANDMARKS"}
 RETRAIN_DUE = "the models were fitted mostly on other images, so results are poorer. Run: lookalike retrain"
 
 
-def new_settings(methods: Iterable[str | Method]) -> dict[str, Any]:
+def new_settings(specs: Iterable[str | Method]) -> dict[str, Any]:
+    methods = with_methods([], specs)
     return {
-        "methods": [to_record(method) for method in with_methods([], methods)],
+        "holds": "vectors" if isinstance(methods[0], Vectors) else "images",
+        "methods": [to_record(method) for method in methods],
+        "features": [],
         "folders": {},
         "mounts": [],
     }
 
 
 def methods_of(manifest: Manifest) -> list[Method]:
-    return [from_record(record) for record in manifest.settings["methods"]]
+    return [from_record(record) for record in settings_of(manifest)["methods"]]
+
+
+def kept_features(manifest: Manifest) -> dict[str, Feature]:
+    """All that a build keeps up to date: the methods' features, and those that serve something else."""
+    others = [pkgutil.resolve_name(_OTHER_FEATURES[name]) for name in settings_of(manifest)["features"]]
+    return features_of(methods_of(manifest)) | {feature.key: feature for feature in others}
 
 
 def with_methods(present: Sequence[Method], wanted: Iterable[str | Method]) -> list[Method]:
@@ -102,9 +115,9 @@ class Coverage:
         return self.wants_refit or self.has_lost_its_sample or self.unseen > 3 * self.seen
 
 
-def staged_space(key: str, model_hash: str = "") -> str:
+def staged_space(key: str, fingerprint: str = "") -> str:
     """The name of the space that a refit fills, beside the one in use."""
-    return f"{key}+{model_hash}"
+    return f"{key}+{fingerprint}"
 
 
 def is_staged(space: str) -> bool:

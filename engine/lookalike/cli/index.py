@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from lookalike import Vectors
 from lookalike.cli.options import index_folder, index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import say, show, show_json
 from lookalike.errors import IndexNotFoundError, InvalidInputError
@@ -77,7 +78,7 @@ def index(
             if not os.path.lexists(os.path.expanduser(path)):
                 raise InvalidInputError(f"'{path}' does not exist") from None
         globs_for(exclude, list(filter(os.path.isdir, map(path_key, paths))), {})
-        if any(parse_method(spec).name == "vectors" for spec in method):
+        if any(isinstance(parse_method(spec), Vectors) for spec in method):
             raise InvalidInputError("'vectors' is for your own embeddings, from Python") from None
         collection = Collection.create(index_folder(folder), method)
     with collection, _build_options(workers, scheduler) as options:

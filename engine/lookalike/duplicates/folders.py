@@ -110,5 +110,5 @@ def _shortlisted(
                     paths.append(entry.key)
                     digests.append(facts["digest"])
             if paths:
-                opened = lookups(catalog, marks, LandmarkRows(outcome.result[DENSE.key]), digests)
+                opened = lookups(catalog, marks, LandmarkRows.of(outcome.result[DENSE.key], DENSE), digests)
                 yield from zip(paths, digests, opened, strict=True)

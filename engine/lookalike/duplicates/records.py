@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike.duplicates.relations import RELATION_VERSION, Relation
-from lookalike.methods.landmarks import LANDMARKS
+from lookalike.features.landmarks.codes import LANDMARKS
 from lookalike_indexes.store.ledger import Ledger
 
 Pair: TypeAlias = tuple[bytes, bytes]  # two digests, the lesser first

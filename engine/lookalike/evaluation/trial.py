@@ -56,24 +56,17 @@ class Trial:
         limit = self.protocol.max_distance
 
         def search(k: int | None) -> Mask:
-            return self.truth.correct(id, rank(method, query, pool, k, limit).ids)
+            return self.truth.correct(id, rank(method, query, pool, k, limit).files)
 
         lengths = {*self.ks, self.protocol.depth}
-        if self._only_sorts(method):
-            longest = search(max(lengths))
-            results = {k: longest[:k] for k in lengths}
-        else:
-            results = {k: search(k) for k in lengths}
+        deepest = rank(method, query, pool, max(lengths), limit)
+        longest = self.truth.correct(id, deepest.files)
+        # Otherwise a stage may grow with k, and the head of a deep search is not what a user would get.
+        only_sorts = deepest.is_plain and self.snapshot.estimated_recall(method.features[-1].key) is None
+        results = {k: longest[:k] if only_sorts or k == max(lengths) else search(k) for k in lengths}
         return Outcome(
             relevant=self.truth.relevant(id),
             top={k: results[k] for k in self.ks},
             deep=results[self.protocol.depth],
             within=None if limit is None else search(None),
-        )
-
-    def _only_sorts(self, method: Method) -> bool:
-        """Otherwise a stage may grow with k, and the head of a deep search is not what a user would get."""
-        return (
-            type(method).rank is Method.rank
-            and self.snapshot.estimated_recall(method.features[-1].key) is None
         )

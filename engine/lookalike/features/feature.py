@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from lookalike.images.decode import DECODER_VERSION
 from lookalike.images.picture import Picture
-from lookalike_indexes import Matrix, Metric, Vector
+from lookalike_indexes import Metric, Record, SpaceKind
 
 Model: TypeAlias = Mapping[str, NDArray[Any]]
 Result = TypeVar("Result")
@@ -24,6 +24,7 @@ class Feature(ABC):
     """A frozen dataclass of parameters that turns a picture into a vector of fixed length."""
 
     version: ClassVar[int] = 1  # raise it when the same parameters would give other vectors
+    kind: ClassVar[SpaceKind] = SpaceKind.VECTORS
     batch_size: ClassVar[int] = 64  # the most pictures that `extract_batch` should get
 
     @property
@@ -39,9 +40,9 @@ class Feature(ABC):
         return None
 
     @abstractmethod
-    def extract(self, image: Picture) -> Vector: ...
+    def extract(self, image: Picture) -> NDArray[Any]: ...
 
-    def extract_batch(self, images: Sequence[Picture]) -> Matrix:
+    def extract_batch(self, images: Sequence[Picture]) -> NDArray[Any]:
         """What the build calls. Override it where a batch is cheaper than its images one by one."""
         return np.array([self.extract(image) for image in images], dtype=np.float32)
 
@@ -51,6 +52,20 @@ class Feature(ABC):
         parameters = [(f.name, getattr(self, f.name)) for f in dataclasses.fields(self) if f.compare]
         recipe = repr((self.version, DECODER_VERSION, str(self.metric), parameters))
         return f"{type(self).__name__}-{xxhash.xxh3_64_hexdigest(recipe.encode())}"
+
+
+@dataclass(frozen=True)
+class RecordFeature(Feature):
+    """It gives bytes of any length. With `kind = SpaceKind.POSTINGS`, they get an inverted file."""
+
+    kind: ClassVar[SpaceKind] = SpaceKind.RECORDS
+    metric = Metric.NONE
+
+    @abstractmethod
+    def extract(self, image: Picture) -> Record: ...
+
+    def extract_batch(self, images: Sequence[Picture]) -> NDArray[np.object_]:
+        return np.fromiter(map(self.extract, images), object, len(images))
 
 
 class Sample(Protocol):

@@ -52,13 +52,7 @@ class Fisher(Method):
         return [FisherVector(self.dimensions, float(self.color), seed=self.seed)]
 
     def rank(self, query: Query, pool: Candidates, k: int) -> Candidates:
-        return self._reranked(query, pool.nearest(self.features[0], query, max(k, self.rerank)), k)
-
-    def rank_many(self, queries: Sequence[Query], pool: Candidates, k: int) -> list[Candidates]:
-        found = pool.nearest_many(self.features[0], queries, max(k, self.rerank))
-        return [self._reranked(query, nearest, k) for query, nearest in zip(queries, found, strict=True)]
-
-    def _reranked(self, query: Query, nearest: Candidates, k: int) -> Candidates:
+        nearest = pool.nearest(self.features[0], query, max(k, self.rerank))
         order = np.arange(len(nearest))
         head = nearest.take(slice(self.rerank))
         if len(head) > 4 * LINKS:  # in a smaller graph, everything is linked to everything

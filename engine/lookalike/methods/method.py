@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
+from numpy.typing import NDArray
+
 from lookalike.errors import MethodError
 from lookalike.features.feature import Feature
-from lookalike_indexes import Vector
 
 if TYPE_CHECKING:
     from lookalike_indexes.query.candidates import Candidates
 
-Query: TypeAlias = Mapping[str, Vector]  # the query's vectors, by `Feature.key`
+Query: TypeAlias = Mapping[str, NDArray[Any]]  # the query's vectors and records, by `Feature.key`
 
 DEFINED: dict[str, type[Method]] = {}
 
@@ -28,8 +29,7 @@ class Method(ABC):
     """
 
     name: ClassVar[str]
-    # Kept up to date like any other, but neither listed nor a default: it serves `duplicates`.
-    auxiliary: ClassVar[bool] = False
+    understands_text: ClassVar[bool] = False  # whether it has a `describe_text`
 
     def __init_subclass__(cls, **arguments: Any) -> None:
         super().__init_subclass__(**arguments)
@@ -42,21 +42,12 @@ class Method(ABC):
         """What to store of each image. The last one gives the distances that users see."""
 
     def rank(self, query: Query, pool: Candidates, k: int) -> Candidates:
-        """The best `k` of the pool, best first."""
+        """The best `k` of the pool, best first. Several threads may call it at once."""
         return pool.nearest(self.features[-1], query, k)
-
-    def rank_many(self, queries: Sequence[Query], pool: Candidates, k: int) -> list[Candidates]:
-        if type(self).rank is Method.rank:
-            return pool.nearest_many(self.features[-1], queries, k)
-        return [self.rank(query, pool, k) for query in queries]
 
     def pinned(self) -> Self:
         """This method as an index records it, with what could drift (a model's revision) made explicit."""
         return self
-
-    @property
-    def understands_text(self) -> bool:
-        return type(self).describe_text is not Method.describe_text
 
     def describe_text(self, text: str) -> Query:
         """The query for some words."""

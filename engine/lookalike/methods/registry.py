@@ -50,7 +50,7 @@ def method_names() -> list[str]:
         import_module(f"{methods.__name__}.{module}")
     for entry_point in entry_points(group=ENTRY_POINTS):
         entry_point.load()
-    return sorted(name for name, method in DEFINED.items() if not method.auxiliary)
+    return sorted(DEFINED)
 
 
 def parse_method(spec: str | Method, starting_from: Sequence[Method] = ()) -> Method:

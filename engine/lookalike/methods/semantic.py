@@ -13,6 +13,7 @@ class Semantic(Neural):
     """A pretrained model of images and text: search by words too. Needs the extra `neural`."""
 
     name: ClassVar[str] = "semantic"
+    understands_text: ClassVar[bool] = True
     sides: ClassVar[tuple[Side, ...]] = ("text", "image")
 
     model: str = "google/siglip-base-patch16-224"

@@ -10,8 +10,8 @@ from lookalike.methods.method import Method, Query
 from lookalike.search.exclusions import Exclusion, excluded_ids
 from lookalike.search.filters import Filter, parse_filters
 from lookalike_indexes.query.candidates import Candidates, Pool
-from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.query.predicates import Condition
+from lookalike_indexes.query.snapshot import Snapshot
 
 
 def pool_of(

@@ -9,14 +9,14 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from lookalike.catalog.folders import path_key
-from lookalike.catalog.items import Key, find_id, read_item, required_id
+from lookalike.catalog.items import Key, find_id, holds_own_vectors, read_item, required_id
 from lookalike.catalog.models import Models
 from lookalike.catalog.pictures import indexed_picture
 from lookalike.errors import ImageError, InvalidInputError, MethodError
 from lookalike.images.decode import ImageSource, Region, decode, read_image_file
 from lookalike.images.picture import Picture
 from lookalike.methods.method import Method, Query
-from lookalike.methods.vectors import NO_IMAGES, Vectors
+from lookalike.methods.vectors import NO_IMAGES
 from lookalike.sources.content import digest_of
 from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
@@ -54,9 +54,9 @@ def describe_many(
 
 def stored_queries(snapshot: Snapshot, method: Method, ids: Ids) -> list[Query]:
     """Indexed images as queries. A feature that one of them lacks is absent from its query."""
-    stored = {feature.key: snapshot.vectors(feature.key, ids) for feature in method.features}
+    stored = {feature.key: snapshot.stored(feature.key, ids) for feature in method.features}
     return [
-        {key: vectors[row] for key, (vectors, found) in stored.items() if found[row]}
+        {key: value for key, values in stored.items() if (value := values[row]) is not None}
         for row in range(len(ids))
     ]
 
@@ -73,7 +73,7 @@ def _look_up(
     """Does all that needs the snapshot, which serves one thread. Any thread can call what it returns."""
     if _is_vector(example):
         return lambda: _vector_query(method, example, region)
-    if isinstance(method, Vectors):
+    if holds_own_vectors(snapshot.manifest):
         if not isinstance(example, str):
             shape = f"a query is one vector, not an array of shape {np.shape(example)}"
             raise InvalidInputError(shape) if isinstance(example, np.ndarray) else MethodError(NO_IMAGES)

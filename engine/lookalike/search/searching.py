@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from functools import partial
 from itertools import count, islice
 
 import numpy as np
@@ -72,7 +73,8 @@ class Search:
         if self._k is None or self._max_distance is not None or not len(self._pool):
             return [self._by_query(example) for example in batch]
         queries = [self._steered(query) for query in self._described(batch)]
-        ranked = self._method.rank_many(queries, self._pool, min(self._k, len(self._pool)))
+        best = partial(rank, self._method, pool=self._pool, k=self._k, max_distance=None)
+        ranked = self._pool.map(best, queries, self._method.features)
         return list(map(self._named, ranked, batch))
 
     def _alone(self, position: int, example: Example) -> Hits:
@@ -110,11 +112,14 @@ class Search:
         return self._named(ranked, example, region)
 
     def _named(self, ranked: Candidates, example: Example | None, region: Region | None = None) -> Hits:
-        keys = self._snapshot.keys(ranked.ids)
-        found = map(Hit, count(1), keys, ranked.distances.tolist(), ranked.ids.tolist())
+        has_parts = self._snapshot.manifest.parts
+        ids = ranked.files if has_parts else ranked.ids
+        found = map(Hit, count(1), self._snapshot.keys(ids), ranked.distances.tolist(), ids.tolist())
         hits = Hits(found, self._details, example, region)
+        for hit, part in zip(hits, self._snapshot.parts(ranked.ids), strict=True) if has_parts else ():
+            hit.time, hit.page = part
         if self._has_metadata:
-            hits.attach(metadata := self._details.metadata(ranked.ids))
+            hits.attach(metadata := self._details.metadata(ids))
             if self._request.get("with_metadata"):
                 metadata.read(self._snapshot)
         return hits

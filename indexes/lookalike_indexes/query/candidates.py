@@ -186,7 +186,9 @@ class Candidates:
             firsts = groups.firsts(new_ids)
             ids, measured = np.concatenate([ids, new_ids[firsts]]), np.concatenate([measured, new[firsts]])
             if len(ids) >= k or len(new_ids) < wanted:
-                return Candidates(self.snapshot, *_ranked(ids, measured, k, FARTHEST))._one_of_each(groups, self)
+                return Candidates(self.snapshot, *_ranked(ids, measured, k, FARTHEST))._one_of_each(
+                    groups, self
+                )
             rest, wanted = rest._without_rows(groups.members(new_ids), once=True), 2 * wanted
 
     def _one_of_each(self, groups: Groups | None, source: "Candidates") -> "Candidates":
@@ -245,7 +247,9 @@ class Pool(Candidates):
 
         def select() -> Selection:
             files = matching(snapshot, conditions)
-            return _selection(snapshot, name, files[snapshot.file_by_id] if snapshot.manifest.parts else files)
+            return _selection(
+                snapshot, name, files[snapshot.file_by_id] if snapshot.manifest.parts else files
+            )
 
         groups = Groups.of(snapshot, None) if snapshot.manifest.parts else None
         return cls(snapshot, snapshot.keep_recent(name, select), _NO_IDS, exact, groups)

@@ -49,4 +49,4 @@ class Groups:
 
     @cached_property
     def _starts(self) -> Ids:
-        return self._sizes.cumsum() - self._sizes
+        return np.asarray(self._sizes.cumsum() - self._sizes)

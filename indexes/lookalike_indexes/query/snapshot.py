@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 
 import lmdb
 import numpy as np
+from numpy.typing import NDArray
 
 from lookalike_indexes.arrays import Ids, Mask, Matrix, Record
 from lookalike_indexes.errors import REPAIR, IndexDamagedError
-from lookalike_indexes.segments.segment import Segment
-from numpy.typing import NDArray
 from lookalike_indexes.records import WORDS, SpaceKind
 from lookalike_indexes.segments.inverted import InvertedSegment
+from lookalike_indexes.segments.segment import Segment
 from lookalike_indexes.store.environment import Store
 from lookalike_indexes.store.manifest import Manifest
 from lookalike_indexes.store.tables import Tables
@@ -25,7 +25,9 @@ _RECENT_LIMIT = 24
 class State:
     """What has been read or worked out for one commit. All snapshots of that commit share it."""
 
-    def __init__(self, commit: Hashable, manifest: Manifest, segments: dict[str, Segment | InvertedSegment]) -> None:
+    def __init__(
+        self, commit: Hashable, manifest: Manifest, segments: dict[str, Segment | InvertedSegment]
+    ) -> None:
         self.commit = commit
         self.manifest = manifest
         self.segments = segments  # by file name

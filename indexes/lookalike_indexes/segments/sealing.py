@@ -6,14 +6,14 @@ from pathlib import Path
 
 from lookalike_indexes.arrays import Ids
 from lookalike_indexes.metric import Metric
+from lookalike_indexes.records import SpaceKind
 from lookalike_indexes.segments.calibration import calibrate
 from lookalike_indexes.segments.cells import Reader
 from lookalike_indexes.segments.file import write_sections
+from lookalike_indexes.segments.inverted import InvertedSegment, inverted_sections
 from lookalike_indexes.segments.segment import Segment, segment_sections
 from lookalike_indexes.store.manifest import SegmentInfo, SpaceInfo
 from lookalike_indexes.store.tables import Tables
-from lookalike_indexes.records import SpaceKind
-from lookalike_indexes.segments.inverted import InvertedSegment, inverted_sections
 
 CELLS_FROM = 16_384  # rows; below this a flat scan is as quick
 APPROXIMATE_FROM = 100_000  # rows; below this an exact search is quick enough

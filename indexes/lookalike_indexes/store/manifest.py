@@ -89,7 +89,9 @@ class Manifest:
             raise IndexDamagedError(f"the manifest of {folder} is damaged. Restore it from a copy") from error
 
 
-def _space(metric: str, segments: list[dict[str, Any]], kind: str = SpaceKind.VECTORS, **rest: Any) -> SpaceInfo:
+def _space(
+    metric: str, segments: list[dict[str, Any]], kind: str = SpaceKind.VECTORS, **rest: Any
+) -> SpaceInfo:
     infos = [_segment(**info) for info in segments]
     return SpaceInfo(metric=Metric(metric), segments=infos, kind=SpaceKind(kind), **rest)
 

@@ -34,4 +34,4 @@ def decoded(stored: NDArray[Any]) -> list[Part]:
 
 def runs(starts: Ids, counts: Ids) -> Ids:
     """So many consecutive numbers from each start."""
-    return np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    return np.asarray(np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum()))

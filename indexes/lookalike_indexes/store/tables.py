@@ -92,16 +92,17 @@ class Tables:
         stored["time"][~found] = np.nan
         return parts.decoded(stored)
 
+    def parts_of_file(self, id_: int) -> list[Part]:
+        """As they were given to `Transaction.add`."""
+        found = self.parts(self.rows_of(np.array([id_]))) if self.manifest.parts else []
+        return [] if found == [Part()] else found
+
     def all_files(self) -> Ids:
         """`files_of` for every id."""
         files = np.arange(self.manifest.next_id)
         for ids, stored in self.part_column().pages():
             files[ids] = stored["file"]
         return files
-
-    def with_parts(self, files: Mask) -> Mask:
-        """By id: the rows of these files."""
-        return files[self.all_files()[: len(files)]] if self.manifest.parts else files
 
     def whole_field(self, name: str) -> tuple[NDArray[Any], Mask]:
         """One field as it is stored, indexed by id, and which ids have it."""

@@ -11,9 +11,9 @@ from lookalike_indexes.arrays import Ids, Matrix, Record
 from lookalike_indexes.distances import checked_vectors
 from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.metric import Metric
+from lookalike_indexes.records import SpaceKind, split_postings
 from lookalike_indexes.store import fields, layout
 from lookalike_indexes.store.manifest import FieldInfo, SpaceInfo
-from lookalike_indexes.records import SpaceKind, split_postings
 from lookalike_indexes.store.models import Model, fingerprint, pack
 from lookalike_indexes.store.parts import Part, entries, runs
 from lookalike_indexes.store.records import page_size_for
@@ -27,13 +27,15 @@ class Transaction(Tables):
         `parts` lists each file's pictures, or none for a plain one. `rows_of` then gives all their ids.
         """
         counts = np.array([len(some) or 1 for some in parts]) if parts else np.ones(len(keys), np.int64)
-        ids = self.manifest.next_id + counts.cumsum() - counts
+        ids: Ids = self.manifest.next_id + counts.cumsum() - counts
         self._assign_keys(ids, keys)
         self.live_bits().set(ids, True)
         self.manifest.next_id += int(counts.sum())
         self.manifest.count += len(keys)
         if any(parts):
-            stored = np.concatenate([entries(id_, some) for id_, some in zip(ids.tolist(), parts, strict=True)])
+            stored = np.concatenate(
+                [entries(id_, some) for id_, some in zip(ids.tolist(), parts, strict=True)]
+            )
             self.part_column().put(runs(ids, np.array(list(map(len, parts)))), stored)
             self.manifest.parts += len(stored)
         return ids

@@ -13,7 +13,8 @@ from lookalike.features.feature import Feature
 from lookalike.images.decode import decode, read_image_file
 from lookalike.images.picture import WORKING_PIXELS, Picture
 from lookalike.sources.content import digest_of
-from lookalike_indexes import Matrix
+from lookalike_indexes import SpaceKind
+from lookalike_indexes.store.parts import Part
 
 # Decoding a file this large costs more than passing its working picture around.
 _WORTH_CACHING = 400_000
@@ -27,6 +28,8 @@ class Loaded(NamedTuple):
     facts: dict[str, Any]  # built-in fields
     rgb: NDArray[np.uint8]
     original: bytes | None = None  # what it was decoded from
+    parts: Sequence[Part] = ()  # where each picture of a video or a document is, starting with `rgb`
+    later: Sequence[NDArray[np.uint8]] = ()  # the pictures after `rgb`
 
 
 class Skipped(NamedTuple):
@@ -50,6 +53,7 @@ class Entry(NamedTuple):
     id: int | None = None
     digest: bytes | None = None
     kept: bytes | None = None  # its kept picture
+    parts: Sequence[Part] = ()
 
     @property
     def is_file(self) -> bool:
@@ -61,6 +65,7 @@ class Outcome(NamedTuple):
     result: Any  # the function's, on the pictures that were not skipped
     cached: dict[str, Loaded]
     kept: dict[str, bytes]  # pictures for the index to keep
+    parts: Mapping[str, Sequence[Part]] = {}  # by key. `result` has a row for each of a file's parts
 
 
 @dataclass(frozen=True)
@@ -71,20 +76,30 @@ class Task:
 
     def __call__(self, entries: list[Entry]) -> Outcome:
         facts: list[dict[str, Any] | Skipped] = []
-        pictures, cached, kept = [], {}, {}
+        pictures, cached, kept, parts = [], {}, {}, {}
         for entry in entries:
-            loaded = load(entry)
+            loaded = _as_indexed(entry, load(entry))
             if isinstance(loaded, Skipped):
                 facts.append(loaded)
                 continue
             facts.append(loaded.facts)
             pictures.append(Picture(loaded.rgb))
-            if self.fitting:
+            if loaded.parts and not self.fitting:  # a long video counts once in a model's sample
+                pictures += map(Picture, loaded.later)
+                parts[entry.key] = loaded.parts
+            elif self.fitting:
                 if entry.size > _WORTH_CACHING and not isinstance(entry.content, Loaded) and loaded.facts:
                     cached[entry.key] = loaded._replace(original=None)
             elif entry.kept is None and (self.keep_files or not entry.is_file):
                 kept[entry.key] = _picture_to_keep(loaded, lossless=not entry.is_file)
-        return Outcome(facts, self.function(pictures) if pictures else None, cached, kept)
+        return Outcome(facts, self.function(pictures) if pictures else None, cached, kept, parts)
+
+
+def _as_indexed(entry: Entry, loaded: Loaded | Skipped) -> Loaded | Skipped:
+    """A file that is in the index must give a picture for each of its rows, and no other."""
+    if entry.id is None or isinstance(loaded, Skipped) or list(loaded.parts) == list(entry.parts):
+        return loaded
+    return CHANGED if entry.parts else loaded._replace(parts=(), later=())
 
 
 def load(entry: Entry) -> Loaded | Skipped:
@@ -150,11 +165,18 @@ def describe(image: Any, digest: bytes, size: int | None) -> Loaded:
 class Extraction:
     features: Mapping[str, Feature]  # by the space that their vectors go to
 
-    def __call__(self, pictures: Sequence[Picture]) -> dict[str, Matrix]:
+    def __call__(self, pictures: Sequence[Picture]) -> dict[str, NDArray[Any]]:
         return {space: extract(feature, pictures) for space, feature in self.features.items()}
 
 
-def extract(feature: Feature, pictures: Sequence[Picture]) -> Matrix:
+def extract(feature: Feature, pictures: Sequence[Picture]) -> NDArray[Any]:
+    if feature.kind is not SpaceKind.VECTORS:
+        records = feature.extract_batch(pictures)
+        if len(records) != len(pictures) or any(
+            np.asarray(each).dtype != np.uint8 or each.ndim != 1 for each in records
+        ):
+            raise ValueError(f"{type(feature).__name__} must give one flat array of bytes for each image")
+        return records
     vectors = np.asarray(feature.extract_batch(pictures), np.float32)
     if vectors.ndim != 2 or len(vectors) != len(pictures) or not np.isfinite(vectors).all():
         raise ValueError(

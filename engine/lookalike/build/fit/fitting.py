@@ -10,7 +10,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import xxhash
 
 from lookalike.build.extract.loading import CHANGED, Entry, digest_on_disk
 from lookalike.build.extract.reader import CollectionSample, NoPicturesError
@@ -19,13 +18,14 @@ from lookalike.build.report import Failure
 from lookalike.build.session import Session
 from lookalike.build.spool import Spool
 from lookalike.catalog.folders import FolderSet, known_folders
-from lookalike.catalog.settings import SAMPLE_SIZE, Fit, fit_of, staged_space, with_stored_model
+from lookalike.catalog.settings import FROZEN, SAMPLE_SIZE, Fit, fit_of, staged_space, with_stored_model
 from lookalike.errors import IndexDamagedError, MethodError, OfflineError
 from lookalike.features.feature import Feature, LearnedFeature, Model
 from lookalike.render.text import counted
 from lookalike.runtime.progress import progress_bar
 from lookalike.sources.local.scan import is_online
 from lookalike_indexes import Ids, Mask
+from lookalike_indexes.store.models import fingerprint
 from lookalike_indexes.store.tables import Tables
 
 _CHUNK = 256  # rows at a time, with their kept pictures
@@ -43,6 +43,10 @@ class Refresh:
 
     def run(self, *, retrain: bool = False) -> None:
         features, next_id = self._session.features, self._manifest.next_id + len(self._queue)
+        if retrain and any(FROZEN in space.details for space in self._manifest.spaces.values()):
+            raise MethodError(
+                "cannot retrain: the models were adopted, and must stay those of the other index"
+            )
         new = [feature for key, feature in features.items() if key not in self._manifest.spaces]
         due = [
             feature
@@ -92,7 +96,7 @@ class Refresh:
             self._session.fitted.add(feature.key)
             details = {"fit": dataclasses.asdict(Fit(len(ids) + len(self._queue), next_id))}
             if name in self._manifest.spaces:
-                name = staged_space(name, _hash_of(model))
+                name = staged_space(name, fingerprint(model))
                 self._staged[name] = feature
         with self._session.writer.transaction() as transaction:
             for abandoned in list(transaction.manifest.spaces):
@@ -101,7 +105,7 @@ class Refresh:
             if name in transaction.manifest.spaces:  # an interrupted refit of the same model goes on
                 transaction.manifest.spaces[name].details = details
             else:
-                transaction.create_space(name, feature.metric, model, **details)
+                transaction.create_space(name, feature.metric, model, feature.kind, **details)
 
     def _fit(self, feature: LearnedFeature, ids: Ids) -> Model:
         """The model, or nothing if there is no image to fit it on."""
@@ -156,8 +160,7 @@ class Refresh:
         for batch in self._session.extract("Extracting", self._entries(ids), len(ids), features):
             with self._session.writer.transaction() as transaction:
                 done = np.array([entry.id for entry in batch.entries], np.int64)
-                for name, vectors in batch.vectors.items():
-                    transaction.put_vectors(name, done, vectors)
+                batch.put_features(transaction, done)
                 keep_pictures(transaction, done, batch.entries, batch.kept)
                 changed = [entry.id for entry, skipped in batch.skipped if skipped == CHANGED]
                 # Whatever their size and time, the next rescan must look at them.
@@ -200,7 +203,17 @@ def _indexed_entries(tables: Tables, ids: Ids) -> list[Entry]:
             if mtime is None:
                 raise
             kept = None  # the file will do, and gives a new one
-        entries.append(Entry(key, 0 if mtime is None else size, mtime, id=id_, digest=digest, kept=kept))
+        entries.append(
+            Entry(
+                key,
+                0 if mtime is None else size,
+                mtime,
+                id=id_,
+                digest=digest,
+                kept=kept,
+                parts=tables.parts_of_file(id_),
+            )
+        )
     return entries
 
 
@@ -208,15 +221,11 @@ def discount_unread(session: Session) -> None:
     """A fit counts every row and the whole queue as seen. Take off the images that could not be read."""
     with session.writer.reading() as tables:
         manifest, corrected = tables.manifest, {}
-        for name, space in manifest.spaces.items():
+        for name in manifest.spaces:
             if (fit := fit_of(manifest, name)) and (name in session.fitted or fit.next_id > manifest.next_id):
-                read = max(1, min(fit.images, len(tables.filled_bits(space))))
-                if (true := Fit(read, min(fit.next_id, manifest.next_id))) != fit:
+                read = max(1, min(fit.images, len(tables) - int(tables.lacking(name).sum())))
+                if (true := Fit(read, manifest.next_id)) != fit:  # a file may have taken several ids
                     corrected[name] = {"fit": dataclasses.asdict(true)}
     for name, details in corrected.items():
         with session.writer.transaction() as transaction:
             transaction.manifest.spaces[name].details = details
-
-
-def _hash_of(model: Model) -> str:
-    return xxhash.xxh3_64_hexdigest(b"".join(name.encode() + model[name].tobytes() for name in sorted(model)))

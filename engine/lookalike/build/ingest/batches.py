@@ -19,6 +19,7 @@ from lookalike.catalog.items import BUILD, read_items
 from lookalike.catalog.settings import with_stored_model
 from lookalike.errors import MethodError
 from lookalike_indexes import Ids
+from lookalike_indexes.store.parts import Part
 from lookalike_indexes.store.transaction import Transaction
 
 
@@ -42,7 +43,12 @@ def ingest(session: Session, queue: Spool[Entry], metadata: Metadata | None) -> 
             _skip(transaction, batch, session.report)
 
 
-def add_rows(transaction: Transaction, keys: Sequence[str], report: Report) -> Ids:
+def add_rows(
+    transaction: Transaction,
+    keys: Sequence[str],
+    report: Report,
+    parts: Mapping[str, Sequence[Part]] | None = None,
+) -> Ids:
     """New rows. One that replaces another inherits the user's metadata."""
     names = own_fields(transaction.manifest)
     inherits = names and len(transaction.ids_of(keys))
@@ -51,7 +57,7 @@ def add_rows(transaction: Transaction, keys: Sequence[str], report: Report) -> I
     }
     earlier = {name: transaction.values(name, np.fromiter(replaced.values(), np.int64)) for name in names}
     before = len(transaction)
-    ids = transaction.add(keys)
+    ids = transaction.add(keys, [parts.get(key, ()) for key in keys] if parts else ())
     for name, values in earlier.items():
         transaction.put_values(name, ids[list(replaced)], values)
     report.added += len(transaction) - before
@@ -67,9 +73,8 @@ def _add(
     report: Report,
 ) -> None:
     brought = inherited(transaction, batch.entries, batch.facts, first_id)
-    ids = add_rows(transaction, [entry.key for entry in batch.entries], report)
-    for space, vectors in batch.vectors.items():
-        transaction.put_vectors(space, ids, vectors)
+    ids = add_rows(transaction, [entry.key for entry in batch.entries], report, batch.parts)
+    batch.put_features(transaction, ids)
     for name in batch.facts[0] if batch.facts else ():
         transaction.put_values(name, ids, [facts[name] for facts in batch.facts])
     put_places(transaction, ids, batch.entries)

@@ -15,10 +15,10 @@ from lookalike.duplicates.comparing import absence_of
 from lookalike.duplicates.files import precedence
 from lookalike.duplicates.results import Unchecked
 from lookalike.errors import MethodError
-from lookalike.features.landmarks.codes import LandmarkRows
-from lookalike.methods.landmarks import LANDMARKS
+from lookalike.features.landmarks.codes import LANDMARKS, LandmarkRows
+from lookalike.features.landmarks.format_1 import from_floats
 from lookalike.sources.content import Content
-from lookalike_indexes import Ids
+from lookalike_indexes import Ids, SpaceKind
 from lookalike_indexes.query.snapshot import Snapshot
 
 _CHUNK = 8192
@@ -59,7 +59,9 @@ class Catalog:
         self.digests, self.distinct, self.repeated = snapshot.keep("contents", self._contents)
 
     def landmarks(self, ids: Ids) -> LandmarkRows:
-        return LandmarkRows(self._snapshot.vectors(LANDMARKS.key, ids)[0])
+        if self._snapshot.manifest.spaces[LANDMARKS.key].kind is SpaceKind.VECTORS:
+            return from_floats(self._snapshot.vectors(LANDMARKS.key, ids)[0])
+        return LandmarkRows.of(self._snapshot.records(LANDMARKS.key, ids))
 
     def codebook(self) -> Codebook:
         def parts() -> Iterator[tuple[Ids, LandmarkRows]]:

@@ -34,13 +34,13 @@ class LoadedImage:
     @cached_property
     def landmarks(self) -> LandmarkRows:
         """More than the index stores, so that a small crop still meets some of them."""
-        return LandmarkRows(DENSE.extract(self.working)[None])
+        return LandmarkRows.of([DENSE.extract(self.working)], DENSE)
 
     def stretched(self, factor: float) -> "LoadedImage":
         """The same image, with the landmarks that it would have if it were that much wider."""
         (width, height), other = self.working.size, copy(self)
         size = max(1, round(width * factor**0.5)), max(1, round(height / factor**0.5))
-        other.landmarks = LandmarkRows(DENSE.extract(self.working.resized(size))[None])
+        other.landmarks = LandmarkRows.of([DENSE.extract(self.working.resized(size))], DENSE)
         return other
 
     @cached_property

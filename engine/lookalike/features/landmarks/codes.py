@@ -4,23 +4,24 @@ A code is a perceptual hash of the patch around a blob: the signs of its lowest 
 once the patch is mirrored and turned to a standard pose.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from math import isqrt
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.features.feature import Feature
+from lookalike.features.feature import RecordFeature
 from lookalike.features.landmarks.blobs import FINEST, PATCH, find_blobs
 from lookalike.images.picture import Picture, Pixels, resize
-from lookalike_indexes import Ids, Matrix, Metric, Vector
+from lookalike_indexes import Ids, Matrix, Record, Vector
 
 Points: TypeAlias = NDArray[np.complex128]
 
-HALF_CODE = 24  # bits: the whole numbers that a float32 holds exactly
+HALF_CODE = 24  # bits
 THUMBNAIL = 16
 WEAK_BITS = 3
 
@@ -32,9 +33,7 @@ POSES = np.array(
 RELATIVE_POSE = np.array([[np.equal(POSES, b.T @ a).all(axis=(1, 2)).argmax() for b in POSES] for a in POSES])
 
 _SIZES_PER_OCTAVE = 8
-_THUMBNAIL_VALUES = THUMBNAIL**2 // 2
-_LEVEL_BITS = 12  # two to a value, and fine enough to show another word in a screenshot
-_LEVEL_STEPS = 16
+_LEVEL_STEPS = 16  # to a grey level: fine enough to show another word in a screenshot
 _BITS = 1 << np.arange(HALF_CODE)[::-1]
 
 
@@ -55,20 +54,17 @@ _SHAPES = _COSINES[2:].reshape(2 * HALF_CODE, -1).T
 
 
 @dataclass(frozen=True)
-class Landmarks(Feature):
-    """Packed bits, to be read with `LandmarkRows`. The distance between two such vectors means nothing."""
+class Landmarks(RecordFeature):
+    """A record to be read with `LandmarkRows`."""
 
     count: int = 96
 
-    metric = Metric.NONE
     version = 2
 
-    def extract(self, image: Picture) -> Vector:
-        vector = np.zeros(1 + _THUMBNAIL_VALUES + 4 * self.count, np.float32)
-        vector[0] = (image.size[0] / image.size[1]) ** 0.5
+    def extract(self, image: Picture) -> Record:
         small = resize(image.gray, (5 * THUMBNAIL, 5 * THUMBNAIL))
-        upper, lower = np.round(_averaged(small, THUMBNAIL) * _LEVEL_STEPS).reshape(2, -1)
-        vector[1 : 1 + _THUMBNAIL_VALUES] = upper * (1 << _LEVEL_BITS) + lower
+        levels = np.round(_averaged(small, THUMBNAIL) * _LEVEL_STEPS)
+        columns = np.zeros((3, 1, self.count), np.int64)
         blobs = find_blobs(image.gray, self.count - 1)
         if len(blobs.x):  # a blank picture has no landmarks, so it matches nothing
             # Landmark 0 is the whole picture, which also survives a change of proportions.
@@ -76,9 +72,27 @@ class Landmarks(Feature):
             head, tail, weak, poses = _codes(patches)
             size = np.clip(np.round(np.log2(blobs.sigma / FINEST) * _SIZES_PER_OCTAVE), 0, 31)
             places = (np.round(blobs.x * 255) * 256 + np.round(blobs.y * 255)) * 32 + size
-            columns = vector[1 + _THUMBNAIL_VALUES :].reshape(4, self.count)
-            columns[:, : len(patches)] = head, tail, weak, np.append(0, places) * 8 + poses
-        return vector
+            spots = np.append(0, places).astype(np.int64) * 8 + poses
+            columns[:, 0, : len(patches)] = head << HALF_CODE | tail, weak, spots
+        width = np.array([(image.size[0] / image.size[1]) ** 0.5])
+        return packed(width, levels[None], *columns).view(np.uint8)
+
+
+LANDMARKS = Landmarks()  # those that an index stores
+
+
+def packed(widths: NDArray[Any], levels: NDArray[Any], codes: Ids, weak: Ids, spots: Ids) -> NDArray[Any]:
+    """A row for each picture. A spot is 8 bits of x, 8 of y, 5 of size and 3 of pose."""
+    rows = np.empty(len(widths), _layout(codes.shape[1]))
+    rows["width"], rows["levels"] = widths, levels
+    rows["code_x_y"], rows["weak_size_pose"] = codes << 16 | spots >> 8, weak << 8 | spots & 255
+    return rows
+
+
+@cache
+def _layout(count: int) -> np.dtype[Any]:
+    slots = [("code_x_y", "<i8", (count,)), ("weak_size_pose", "<u4", (count,))]
+    return np.dtype([*slots, ("levels", "<u2", (THUMBNAIL**2,)), ("width", "<f4")])
 
 
 @dataclass(frozen=True)
@@ -91,43 +105,48 @@ class Spots:
 
 
 class LandmarkRows:
-    """Reads rows of `Landmarks` vectors. A landmark is named by its row and its slot in that row."""
+    """Reads `Landmarks` records. A landmark is named by its row and its slot in that row."""
 
-    def __init__(self, rows: Matrix) -> None:
+    def __init__(self, rows: NDArray[Any]) -> None:
         self.rows = rows
-        self.count = (rows.shape[1] - 1 - _THUMBNAIL_VALUES) // 4
-        self._columns = rows[:, 1 + _THUMBNAIL_VALUES :].reshape(len(rows), 4, self.count)
+        self.count: int = rows["code_x_y"].shape[1]
+
+    @classmethod
+    def of(cls, records: Iterable[Record], feature: Landmarks = LANDMARKS) -> "LandmarkRows":
+        return cls(np.frombuffer(b"".join(record.data for record in records), _layout(feature.count)))
 
     def __len__(self) -> int:
         return len(self.rows)
 
+    def records(self) -> list[Record]:
+        return list(self.rows.view(np.uint8).reshape(len(self), -1))
+
     def codes(self) -> Ids:
         """By row and slot."""
-        head, tail = (self._columns[:, part].astype(np.int64) for part in (0, 1))
-        return np.asarray(head << HALF_CODE | tail)
+        return np.asarray(self.rows["code_x_y"] >> 16 & (1 << 2 * HALF_CODE) - 1)
 
     def weak_bits(self) -> Ids:
         """By row and slot: the bits in the head of each code that an edit flips most easily. 0 if empty."""
-        return self._columns[:, 2].astype(np.int64)
+        return np.asarray(self.rows["weak_size_pose"] >> 8, np.int64)
 
     def poses(self, rows: Ids, slots: Ids) -> Ids:
-        return np.asarray(self._columns[rows, 3, slots], np.int64) & 7
+        return np.asarray(self.rows["weak_size_pose"][rows, slots], np.int64) & 7
 
     def spots(self, rows: Ids, slots: Ids) -> Spots:
-        packed, extent = self._columns[rows, 3, slots].astype(np.int64), self.extents(rows)
-        x, y = (packed >> 16) / 255 - 0.5, (packed >> 8 & 255) / 255 - 0.5
+        place, extent = self.rows["code_x_y"][rows, slots], self.extents(rows)
+        shape = self.rows["weak_size_pose"][rows, slots].astype(np.int64)
+        x, y = (place >> 8 & 255) / 255 - 0.5, (place & 255) / 255 - 0.5
         position = x * extent.real + 1j * y * extent.imag
-        return Spots(position, 2 ** ((packed >> 3 & 31) / _SIZES_PER_OCTAVE), packed & 7)
+        return Spots(position, 2 ** ((shape >> 3 & 31) / _SIZES_PER_OCTAVE), shape & 7)
 
     def extents(self, rows: Ids) -> Points:
         """Width + i height, at an area of 1."""
-        width = self.rows[rows, 0].astype(np.float64)
+        width = self.rows["width"][rows].astype(np.float64)
         return np.asarray(width + 1j / width)
 
     def thumbnails(self, rows: Ids) -> Matrix:
         """A row of THUMBNAIL x THUMBNAIL grey levels for each."""
-        halves = np.divmod(self.rows[rows, 1 : 1 + _THUMBNAIL_VALUES].astype(np.int32), 1 << _LEVEL_BITS)
-        return np.hstack(halves, dtype=np.float32) / np.float32(_LEVEL_STEPS)
+        return np.asarray(self.rows["levels"][rows] / np.float32(_LEVEL_STEPS), np.float32)
 
 
 def posed_squares(squares: Matrix, poses: Ids) -> Matrix:
