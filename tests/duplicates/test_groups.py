@@ -2,6 +2,7 @@ import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
@@ -266,7 +267,7 @@ def test_an_empty_index_has_no_duplicates_and_vectors_are_refused(tmp_path, phot
 def test_a_file_that_changed_under_the_same_size_and_mtime_joins_no_group(folder, index, photo, spoilt):
     photo(0, 200).save(folder / "small.jpg")
     collection = index()
-    collection.add_method("landmarks", **INLINE)
+    collection.originals(np.zeros((8, 8, 3), np.uint8), **INLINE)  # extracts landmarks, and compares nothing
     status = (path := folder / spoilt).stat()
     path.write_bytes(path.read_bytes()[:-300] + bytes(300))
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))

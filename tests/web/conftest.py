@@ -67,9 +67,10 @@ def copies(tmp_path, build):
         crop(number, (320, 240)).save(folder / name, quality=95)
     shutil.copy(folder / "a.jpg", folder / ODD_NAME)
     Image.open(folder / "b.jpg").resize((160, 120)).save(folder / "b small.jpg", quality=90)
-    collection = build(folder, ["histogram", "landmarks"])
+    collection = build(folder)
     with ThreadPoolExecutor(1) as executor:
         collection.add(dict.fromkeys(["=cmd|x", " @sum"], crop(3, (320, 240))), executor=executor)
+        collection.originals(crop(50), executor=executor)  # extracts the landmarks
     return collection
 
 

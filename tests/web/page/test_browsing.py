@@ -138,7 +138,7 @@ def test_an_index_without_landmarks_names_the_command(visit, photos):
 
 def test_a_double_click_adds_a_page_of_groups_once(visit, build):
     twins = {f"{number}{twin}": jpeg(number) for number in range(22) for twin in "ab"}
-    collection = build(twins, ["histogram", "landmarks"])
+    collection = build(twins)
     total, page, pages = len(collection.duplicates().groups), visit(collection, "view=duplicates"), []
     page.on("request", lambda request: "after=" in request.url and pages.append(request.url))
     page.get_by_role("button", name="Show more").evaluate("(more) => { more.click(); more.click(); }")
