@@ -39,10 +39,12 @@ def test_index_search_and_info_print_the_promised_json(cli, photo_folder, tmp_pa
     info = json.loads(cli("info", "--json").stdout)
     assert (info["images"], info["methods"]) == (36, ["fisher"])
     hits = json.loads(cli("search", "pictures/coffee/002.jpg", "-k", 3, "--json").stdout)
-    assert (len(hits), hits[0]) == (
-        3,
-        {"rank": 1, "key": str(tmp_path / "pictures/coffee/002.jpg"), "distance": 0},
-    )
+    assert len(hits) == 3
+    assert [hits[0][name] for name in ("rank", "key", "distance")] == [
+        1,
+        str(tmp_path / "pictures/coffee/002.jpg"),
+        0,
+    ]
 
 
 def test_search_passes_every_option_on(cli, photos, photo_folder):

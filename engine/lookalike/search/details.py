@@ -55,7 +55,7 @@ class LazyMetadata:
 
     def __init__(self, database: Database, ids: Ids) -> None:
         self._database: Database | None = database
-        self._ids = ids.tolist()  # the array may be a view of a batch's, or of a segment
+        self._ids = ids.copy()  # it may be a view of something far larger
         self._rows: dict[int, dict[str, Any]] = {}
 
     def by_id(self) -> dict[int, dict[str, Any]]:
@@ -66,8 +66,8 @@ class LazyMetadata:
         return self._rows
 
     def read(self, snapshot: Snapshot) -> None:
-        ids = np.array([id_ for id_ in self._ids if snapshot.exists(id_)], np.int64)
-        rows: dict[int, dict[str, Any]] = {id_: {} for id_ in self._ids}
+        rows: dict[int, dict[str, Any]] = {id_: {} for id_ in self._ids.tolist()}
+        ids = np.array(list(filter(snapshot.exists, rows)), np.int64)
         for name in metadata_fields(snapshot.manifest):
             for id_, value in zip(ids.tolist(), snapshot.values(name, ids), strict=True):
                 if value is not None:

@@ -119,7 +119,7 @@ def test_duplicates_are_dismissed_restored_and_exported(visit, copies):
     page = visit(copies)
     page.get_by_role("link", name="Duplicates").click()
     expect(page.locator(".group")).to_have_count(3)
-    edited = page.locator(".group", has_text="Copies")
+    edited = page.locator(".group", has=page.get_by_role("heading", name="Copies", exact=True))
     expect(edited.locator(".name")).to_have_text(["b.jpg", "b small.jpg"])
     for button, left in [("Not duplicates", 2), ("Undo", 3), ("Not duplicates", 2)]:
         edited.get_by_role("button", name=button).click()
