@@ -29,6 +29,7 @@ def numbers_as_words(monkeypatch):
         return {method.features[0].key: EMBEDDINGS.words[int(text)]}
 
     monkeypatch.setattr(Vectors, "describe_text", describe_text)
+    monkeypatch.setattr(Vectors, "understands_text", True)
 
 
 @pytest.fixture(scope="module", params=["l2", "cosine"])
