@@ -8,9 +8,9 @@ from lookalike.images.picture import Pixels
 from lookalike_indexes import Matrix
 
 ORIENTATIONS = 8
-CELL = 4  # pixels
-SPAN = 4  # cells along each side of a descriptor
-STEP = 2  # cells from one descriptor to the next
+TILE = 4  # pixels
+SPAN = 4  # tiles along each side of a descriptor
+STEP = 2  # tiles from one descriptor to the next
 FLOOR = 0.5  # grey levels a pixel, added to every bin: flat regions come out alike, not as amplified noise
 
 # The length of a step in each direction, halved because differences span two pixels.
@@ -21,18 +21,20 @@ def dense_sift(gray: Pixels, levels: int = 3) -> Matrix:
     """At least one descriptor: a row of 128 values, at unit length. Each further level halves the picture."""
     descriptors = []
     for _ in range(levels):
-        descriptors.append(_describe(orientation_cells(gray)))
+        descriptors.append(_describe(orientation_tiles(gray)))
         gray = np.asarray(cv2.pyrDown(gray))
     return np.concatenate(descriptors)
 
 
-def orientation_cells(gray: Pixels) -> Matrix:
-    """Rows x columns x 8: the mean gradient around each cell's centre, by direction."""
-    rows, columns = (max(SPAN, round(side / CELL)) for side in gray.shape)
-    planes = _orientation_planes(np.asarray(cv2.resize(gray, (columns * CELL, rows * CELL))))
+def orientation_tiles(gray: Pixels) -> Matrix:
+    """Rows x columns x 8: the mean gradient around each tile's centre, by direction."""
+    rows, columns = (max(SPAN, round(side / TILE)) for side in gray.shape)
+    planes = _orientation_planes(np.asarray(cv2.resize(gray, (columns * TILE, rows * TILE))))
     halves = [cv2.resize(plane, (2 * columns, 2 * rows), interpolation=cv2.INTER_AREA) for plane in planes]
-    pooled = [cv2.pyrDown(half.astype(np.float32)) * size for half, size in zip(halves, _SIZES, strict=True)]
-    return np.asarray(cv2.merge(pooled))
+    averaged = [
+        cv2.pyrDown(half.astype(np.float32)) * size for half, size in zip(halves, _SIZES, strict=True)
+    ]
+    return np.asarray(cv2.merge(averaged))
 
 
 def _orientation_planes(gray: Pixels) -> list[Pixels]:
@@ -48,8 +50,8 @@ def _orientation_planes(gray: Pixels) -> list[Pixels]:
     return [np.asarray(plane) for pair in zip(axes, diagonals, strict=True) for plane in pair]
 
 
-def _describe(cells: Matrix) -> Matrix:
-    windows = sliding_window_view(np.sqrt(cells + FLOOR), (SPAN, SPAN, ORIENTATIONS))[::STEP, ::STEP]
+def _describe(tiles: Matrix) -> Matrix:
+    windows = sliding_window_view(np.sqrt(tiles + FLOOR), (SPAN, SPAN, ORIENTATIONS))[::STEP, ::STEP]
     descriptors: Matrix = windows.copy().reshape(-1, SPAN * SPAN * ORIENTATIONS)
     descriptors *= 1 / np.sqrt(np.vecdot(descriptors, descriptors))[:, None]
     return descriptors

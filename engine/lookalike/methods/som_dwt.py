@@ -62,4 +62,4 @@ class SomDwt(Method):
         if not (self.neighbors and len(anchor)):
             return pool.same(self.cluster, anchor)
         (place,) = anchor.vectors(self.cluster)
-        return pool.among(self.cluster, self.cluster.cells_around(place, self.neighbors))
+        return pool.among(self.cluster, self.cluster.nodes_around(place, self.neighbors))

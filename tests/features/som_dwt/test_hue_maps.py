@@ -53,4 +53,4 @@ def test_vector_is_the_nearest_cell_and_the_distance_to_each():
 def test_neighbours_touch_the_cell_and_come_nearest_first(cell, count, expected):
     vector = np.array([cell, 9, 8, 7, 6, 5, 4, 3, 2, 1], np.float32)
 
-    assert ColorCluster(DominantHues()).cells_around(vector, count) == expected
+    assert ColorCluster(DominantHues()).nodes_around(vector, count) == expected

@@ -1,4 +1,4 @@
-"""The share of a picture's pixels in each cell of a colour space (Maniar, Pathak, Kadvani and Shah)."""
+"""The share of a picture's pixels in each bin of a colour space (Maniar, Pathak, Kadvani and Shah)."""
 
 from dataclasses import dataclass
 from typing import Literal, TypeAlias

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from lookalike.features.dense_sift import ORIENTATIONS, orientation_cells
+from lookalike.features.dense_sift import ORIENTATIONS, orientation_tiles
 from lookalike.images.picture import Picture, size_for_area
 from lookalike_indexes import Ids, Matrix, Vector
 
@@ -31,18 +31,18 @@ def describe_patches(image: Picture) -> tuple[Patches, Patches, Patches]:
 
 
 def texture_patches(image: Picture) -> Patches:
-    """Fine gradients, in 2 x 2 cells. They are the same anywhere, in a mirror and after a quarter turn."""
-    return _gradient_patches(orientation_cells(image.gray), span=2, turns=4)
+    """Fine gradients, in 2 x 2 tiles. They are the same anywhere, in a mirror and after a quarter turn."""
+    return _gradient_patches(orientation_tiles(image.gray), span=2, turns=4)
 
 
 def shape_patches(image: Picture) -> Patches:
-    """Coarse gradients, in 3 x 3 cells at two scales, and their places. They are the same in a mirror."""
+    """Coarse gradients, in 3 x 3 tiles at two scales, and their places. They are the same in a mirror."""
     gray, descriptors, weights = image.gray, [], []
     for _ in range(2):
         gray = np.asarray(cv2.pyrDown(gray))
-        cells = orientation_cells(gray)
-        patches = _gradient_patches(cells, span=3, turns=1)
-        descriptors.append(np.hstack([patches.descriptors, _places(*cells.shape[:2], 3)]))
+        tiles = orientation_tiles(gray)
+        patches = _gradient_patches(tiles, span=3, turns=1)
+        descriptors.append(np.hstack([patches.descriptors, _places(*tiles.shape[:2], 3)]))
         weights.append(patches.weights)
     return Patches(np.vstack(descriptors), np.concatenate(weights))
 
@@ -56,10 +56,10 @@ def color_patches(image: Picture) -> Patches:
     return Patches(moments.reshape(6, -1).T, _centrality(*moments.shape[1:], span=1))
 
 
-def _gradient_patches(cells: Matrix, span: int, turns: int) -> Patches:
-    """RootSIFT of each square of cells, brought into the one of its poses that best fits a template."""
+def _gradient_patches(tiles: Matrix, span: int, turns: int) -> Patches:
+    """RootSIFT of each square of tiles, brought into the one of its poses that best fits a template."""
     length = span * span * ORIENTATIONS
-    windows = sliding_window_view(np.sqrt(cells), (span, span, ORIENTATIONS)).reshape(-1, length)
+    windows = sliding_window_view(np.sqrt(tiles), (span, span, ORIENTATIONS)).reshape(-1, length)
     poses, templates = _poses(span, turns)
     order = poses.take((windows @ templates).argmax(axis=1), axis=0)
     order += np.arange(0, windows.size, length)[:, None]
@@ -67,7 +67,7 @@ def _gradient_patches(cells: Matrix, span: int, turns: int) -> Patches:
     energy = np.einsum("ij,ij->i", windows, windows)
     damping = 1 / (energy + FLAT * span**2)
     descriptors *= np.sqrt(damping)[:, None]
-    return Patches(descriptors, energy * damping * _centrality(*cells.shape[:2], span))
+    return Patches(descriptors, energy * damping * _centrality(*tiles.shape[:2], span))
 
 
 @cache

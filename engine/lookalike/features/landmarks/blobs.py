@@ -23,7 +23,7 @@ _STEP = 2 ** (1 / 3)
 _SIGMAS = 1.25 * _STEP ** np.arange(_LEVELS)
 _REACH = 4.5  # half a patch, in sigmas
 _FAINTEST = 1.0  # in grey levels: anything fainter is noise or banding
-_CELLS = 4
+_REGIONS = 4
 _GRID = np.linspace(-_REACH, _REACH, PATCH, dtype=np.float32)
 
 
@@ -92,9 +92,9 @@ def _peaks(stack: Matrix) -> Matrix:
 
 def _spread(x: Vector, y: Vector, octaves: Vector, strength: Vector) -> Ids:
     """The strongest of each region and octave first, then the second strongest, and so on."""
-    cell = (octaves * _CELLS + np.floor(y * _CELLS)) * _CELLS + np.floor(x * _CELLS)
-    order = np.lexsort((-strength, cell))
-    place = np.arange(len(order)) - np.searchsorted(cell[order], cell[order])
+    region = (octaves * _REGIONS + np.floor(y * _REGIONS)) * _REGIONS + np.floor(x * _REGIONS)
+    order = np.lexsort((-strength, region))
+    place = np.arange(len(order)) - np.searchsorted(region[order], region[order])
     return order[np.lexsort((-strength[order], place))]
 
 

@@ -14,7 +14,7 @@ from lookalike.images.picture import Picture
 from lookalike_indexes import Vector
 
 EPOCHS = 10
-FIRST_RADIUS, LAST_RADIUS = 2.0, 0.3  # of the Gaussian neighbourhood, in cells
+FIRST_RADIUS, LAST_RADIUS = 2.0, 0.3  # of the Gaussian neighbourhood, in nodes
 
 
 @dataclass(frozen=True)
@@ -38,18 +38,18 @@ def quantize(values: NDArray[np.intp], side: int) -> Vector:
     counts = np.bincount(values)
     bins = np.arange(len(counts))
     sums = counts * bins
-    cells = side * side
-    weights = np.searchsorted(counts.cumsum(), (np.arange(cells) + 0.5) / cells * len(values)).astype(float)
+    nodes = side * side
+    weights = np.searchsorted(counts.cumsum(), (np.arange(nodes) + 0.5) / nodes * len(values)).astype(float)
     for pull in _neighbourhoods(side):
         winners = abs(bins[:, None] - weights).argmin(axis=1)
-        weights = (pull @ np.bincount(winners, sums, cells)) / (pull @ np.bincount(winners, counts, cells))
+        weights = (pull @ np.bincount(winners, sums, nodes)) / (pull @ np.bincount(winners, counts, nodes))
     return np.sort(weights).astype(np.float32)
 
 
 @cache
 def _neighbourhoods(side: int) -> NDArray[np.float64]:
-    """Epochs x cells x cells: how hard a winner pulls each cell along."""
-    cells = np.indices((side, side)).reshape(2, -1).T
-    squares = ((cells[:, None] - cells) ** 2).sum(axis=2)
+    """Epochs x nodes x nodes: how hard a winner pulls each node along."""
+    nodes = np.indices((side, side)).reshape(2, -1).T
+    squares = ((nodes[:, None] - nodes) ** 2).sum(axis=2)
     radii = np.geomspace(FIRST_RADIUS, LAST_RADIUS, EPOCHS)[:, None, None]
     return np.asarray(np.exp(-squares / (2 * radii**2)))
