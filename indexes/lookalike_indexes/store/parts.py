@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_indexes.arrays import Ids
+from lookalike_indexes.arrays import Ids, Mask
 
 COLUMN_NUMBER = 0  # those of spaces and fields start at 1
 ENTRY = np.dtype([("file", "<i8"), ("count", "<i4"), ("page", "<i4"), ("time", "<f8")])
@@ -27,8 +27,9 @@ def entries(file: int, parts: Sequence[Part]) -> NDArray[Any]:
     return np.array(rows, ENTRY)
 
 
-def decoded(stored: NDArray[Any]) -> list[Part]:
-    places = zip(stored["time"].tolist(), stored["page"].tolist(), strict=True)
+def decoded(stored: NDArray[Any], found: Mask) -> list[Part]:
+    times, pages = np.where(found, stored["time"], math.nan), np.where(found, stored["page"], 0)
+    places = zip(times.tolist(), pages.tolist(), strict=True)
     return [Part(None if math.isnan(time) else time, page or None) for time, page in places]
 
 

@@ -88,9 +88,7 @@ class Tables:
         """Where in its file each row is."""
         if not self.manifest.parts:
             return [Part()] * len(ids)
-        stored, found = self.part_column().get(ids)
-        stored["time"][~found] = np.nan
-        return parts.decoded(stored)
+        return parts.decoded(*self.part_column().get(ids))
 
     def parts_of_file(self, id_: int) -> list[Part]:
         """As they were given to `Transaction.add`."""
