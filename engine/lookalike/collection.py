@@ -311,6 +311,22 @@ class Collection:
         thumbnails.erase(map(bytes.fromhex, digests))
         return count
 
+    def compact(self, *, forget_vanished: bool = False) -> None:
+        """Erase the keys, metadata and vectors of removed images from every file of the index.
+
+        forget_vanished: also erase the metadata that is kept for 90 days of files that have vanished.
+        """
+        from lookalike.build.history import vanished
+        from lookalike.duplicates.erasing import erase_from_ledger
+
+        with self._database.writer() as writer:
+            with writer.transaction() as transaction:
+                vanished.forget_expired(transaction)
+                vanished.forget(transaction, lambda _: forget_vanished)
+            writer.compact()
+            with writer.reading() as tables:
+                erase_from_ledger(tables, vanished.awaited_content(tables))
+
     def remove_method(self, method: str | Method) -> None:
         from lookalike.build import edits
 

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from lookalike.cli import demo, duplicates, evaluate, index, maintain, search, serve
+from lookalike.cli import compact, demo, duplicates, evaluate, index, maintain, search, serve
 from lookalike.cli.output import MessageHandler, say
 from lookalike.errors import InvalidInputError, LookalikeError
 
@@ -22,6 +22,7 @@ from lookalike.errors import InvalidInputError, LookalikeError
         maintain.info,
         maintain.check,
         maintain.remove,
+        compact.compact,
         maintain.relocate,
         index.retrain,
     ],

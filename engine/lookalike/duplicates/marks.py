@@ -45,6 +45,11 @@ def unmark(folder: Path, images: Iterable[bytes]) -> None:
     Ledger(folder).write({}, clear=[_MARK + digest for digest in images])
 
 
+def marked_content(key: bytes) -> bytes | None:
+    """The digest that an entry of the ledger marks, if it is a mark."""
+    return key.removeprefix(_MARK)[:16] if key.startswith(_MARK) else None
+
+
 def digests_of(snapshot: Snapshot, keys: Iterable[PathLike]) -> list[bytes]:
     if isinstance(keys, str):
         raise InvalidInputError(f"give a list of keys, not the single string {keys!r}")

@@ -1,7 +1,7 @@
 """What the ledger remembers of pairs. It goes by content hash, so it outlasts moves and rescans."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lookalike.duplicates.relations import RELATION_VERSION, Relation
 from lookalike.features.landmarks.codes import LANDMARKS
+from lookalike_indexes import Ids
 from lookalike_indexes.store.ledger import Ledger
 
 Pair: TypeAlias = tuple[bytes, bytes]  # two digests, the lesser first
@@ -67,6 +68,16 @@ class Records:
             self._ledger.write(
                 {_PAIRS + b"".join(pair): json.dumps(each).encode() for pair, each in ordered.items()}
             )
+
+
+def record_without(key: bytes, value: bytes, is_known: Callable[[bytes], bool], absent: Ids) -> bytes | None:
+    """An entry's value without what it says of unknown content and absent ids. None if nothing is left."""
+    if key == _SEARCHED:
+        searched = np.frombuffer(value, "<u4").copy()
+        searched[absent[absent < len(searched)]] = 0
+        return searched.tobytes()
+    pair = key.removeprefix(_PAIRS)
+    return value if key.startswith(_PAIRS) and is_known(pair[:16]) and is_known(pair[16:]) else None
 
 
 def _decoded(raw: bytes) -> Relation | None:

@@ -54,9 +54,10 @@ class Store:
     def writing(self) -> Iterator[lmdb.Transaction]:
         with self.env.begin(write=True) as txn:
             yield txn
-        if _is_short(self.env, self.path):
-            with self.env.begin(write=True):  # nobody else may grow the file meanwhile
-                os.truncate(self.path, max(self.allocated_bytes(), self.path.stat().st_size))
+        with suppress(FileNotFoundError):  # another process has replaced the ledger
+            if _is_short(self.env, self.path):
+                with self.env.begin(write=True):  # nobody else may grow the file meanwhile
+                    os.truncate(self.path, max(self.allocated_bytes(), self.path.stat().st_size))
 
     def check_unchanged(self, commit: int) -> None:
         """A reader without write permission cannot register, so two commits on its pages may be reused."""

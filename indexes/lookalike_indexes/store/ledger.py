@@ -1,50 +1,91 @@
 """A second, small store beside an index, from bytes to bytes. Writing to it needs no writer's lock."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+
+import lmdb
 
 from lookalike_indexes.errors import StorageError
 from lookalike_indexes.store import layout
-from lookalike_indexes.store.environment import Store, explained_write_errors
+from lookalike_indexes.store.environment import (
+    Store,
+    discard,
+    explained_write_errors,
+    newest_store,
+    store_files,
+    write_next_store,
+)
+
+_FIRST_FILE = "ledger.mdb"  # a fixed name, so that two processes cannot each start a ledger
 
 
 class Ledger:
     """Its file is made by the first write. Any number of processes may write: LMDB makes them take turns."""
 
     def __init__(self, index_folder: Path) -> None:
-        self._path = index_folder / "ledger" / "ledger.mdb"
+        self._folder = index_folder / "ledger"
         self._store: Store | None = None
 
     @property
     def writable(self) -> bool:
-        nearest = next(path for path in (self._path, *self._path.parents) if path.exists())
-        return os.access(nearest, os.W_OK)
+        path = self._path()
+        return os.access(next(each for each in (path, *path.parents) if each.exists()), os.W_OK)
 
     def read(self, prefix: bytes) -> dict[bytes, bytes]:
         """The entries under a prefix, by the rest of their keys."""
-        if not self._path.exists():
+        if not self._path().exists():
             return {}
         with self._opened().env.begin() as txn:
-            return {
-                key[len(prefix) :]: layout.verified(raw, f"an entry of {self._path}")
-                for key, raw in layout.entries(txn, prefix)
-            }
+            return {key[len(prefix) :]: value for key, value in self._entries(txn, prefix)}
 
     def write(self, entries: Mapping[bytes, bytes], *, clear: Iterable[bytes] = ()) -> None:
         """In one commit, remove all that is under the prefixes in `clear`, then put the entries."""
+        with self._writing() as txn:
+            for prefix in clear:
+                layout.delete_entries(txn, prefix)
+            for key, value in entries.items():
+                layout.replace(txn, key, value)
+
+    def rebuild(self, revised: Callable[[bytes, bytes], bytes | None]) -> None:
+        """Replace its file with one that has these values, and no trace of others. None drops an entry.
+
+        Call it under the index's lock.
+        """
+        if not self._path().exists():
+            return
+        with self._writing() as txn:  # other writers wait, and then find the new file
+            entries = ((key, revised(key, value)) for key, value in self._entries(txn, b""))
+            kept = ((key, layout.with_checksum(value)) for key, value in entries if value is not None)
+            write_next_store(self._folder, kept)
+        self._store = None
+        for path in list(self._folder.iterdir()):
+            if not path.name.startswith(self._path().name):
+                discard(path)
+
+    @contextmanager
+    def _writing(self) -> Iterator[lmdb.Transaction]:
         if not self.writable:
-            raise StorageError(
-                f"{self._path.parent.parent} is read-only: it can be searched, but not changed"
-            )
-        with explained_write_errors(self._path.parent):
-            self._path.parent.mkdir(exist_ok=True)
-            with self._opened().writing() as txn:
-                for prefix in clear:
-                    layout.delete_entries(txn, prefix)
-                for key, value in entries.items():
-                    layout.replace(txn, key, value)
+            raise StorageError(f"{self._folder.parent} is read-only: it can be searched, but not changed")
+        with explained_write_errors(self._folder):
+            self._folder.mkdir(exist_ok=True)
+            while True:
+                store = self._opened()
+                with store.writing() as txn:
+                    if store.path == self._path():
+                        yield txn
+                        return
+
+    def _entries(self, txn: lmdb.Transaction, prefix: bytes) -> Iterator[tuple[bytes, bytes]]:
+        for key, raw in layout.entries(txn, prefix):
+            yield key, layout.verified(raw, f"an entry of {self._folder}")
+
+    def _path(self) -> Path:
+        return [self._folder / _FIRST_FILE, *store_files(self._folder)][-1]
 
     def _opened(self) -> Store:
-        self._store = self._store or Store(self._path)
+        while self._store is None or self._store.path != self._path():
+            path = self._path()
+            self._store = Store(path) if path.name == _FIRST_FILE else newest_store(self._folder)
         return self._store

@@ -83,6 +83,11 @@ def forget(transaction: Transaction, unwanted: Callable[[Vanished], bool]) -> li
     return [record.key for record in dropped.values()]
 
 
+def awaited_content(tables: Tables) -> set[bytes]:
+    """The digests of the files that are remembered."""
+    return {bytes.fromhex(record.name.split(":")[1]) for record in _records(tables, _BY_CONTENT)}
+
+
 def is_of(record: Vanished, digests: set[str]) -> bool:
     """Whether it had the content of one of these digests, in hexadecimal."""
     return record.name.split(":")[1] in digests
