@@ -30,6 +30,12 @@ def jpeg(number, size=(96, 72)):
     return encoded.getvalue()
 
 
+def png(number, size=(96, 72)):
+    encoded = io.BytesIO()
+    crop(number, size).save(encoded, "png", compress_level=1, icc_profile=None)
+    return encoded.getvalue()
+
+
 def write_photo(path, number):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(jpeg(number))

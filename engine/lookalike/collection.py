@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from io import IOBase
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lookalike.catalog.folders import path_key
 from lookalike.catalog.items import Item, PathLike, find_id, read_item, required_id, spelling_of
 from lookalike.catalog.migration import migrate
 from lookalike.catalog.models import Fitted
@@ -25,12 +26,14 @@ from lookalike.search.details import Details
 from lookalike.search.hits import Hits
 from lookalike.search.queries import Example
 from lookalike.search.request import SearchOptions, request_of
+from lookalike.sources.keys import checked_place, path_key
 from lookalike_indexes import Matrix
 from lookalike_indexes.database import CheckReport, Database
 
 # Building, evaluating and finding duplicates are imported where they are used: a search starts sooner.
 if TYPE_CHECKING:
     from lookalike.build.ingest.metadata import Metadata
+    from lookalike.build.ingest.streams import StreamedImage
     from lookalike.build.report import Report
     from lookalike.build.scan.globs import Exclude
     from lookalike.build.session import BuildOptions
@@ -217,40 +220,66 @@ class Collection:
 
     def add(
         self,
-        images: ImageSource | Iterable[PathLike] | Mapping[str, ImageSource],
+        images: StreamedImage
+        | Iterable[PathLike]
+        | Iterable[tuple[str, StreamedImage]]
+        | Mapping[str, StreamedImage],
         key: str | None = None,
         *,
         exclude: Exclude | None = None,
+        containers: bool | None = None,
+        image_column: str | None = None,
+        key_column: str | None = None,
+        keep_pictures: bool = True,
         metadata: Metadata | None = None,
         methods: Iterable[str | Method] = (),
         retry_failed: bool = False,
         **options: Unpack[BuildOptions],
     ) -> Report:
-        """Add or update files and folders; or bytes or pixels under `key`; or a mapping from keys to those.
+        """Add or update files, folders, URLs and containers; or images under keys of your own.
+
+        Those are one image and `key`, a mapping, or a stream of `(key, image)` pairs of any length. An image
+        is bytes, a PIL image, an array, a path or an open file.
 
         A folder is remembered, and the index follows it: adding it again finds new, changed, moved and
         deleted files. An image that cannot be read is listed in the report, and stops nothing.
 
         exclude: globs to leave out of these folders, now and later. They replace the earlier ones.
+        containers: whether to open the zip, tar and Parquet files in these folders, now and later.
+        image_column, key_column: where a Parquet file has its images, and keys for them.
+        keep_pictures: False keeps no pixels, so images under keys get no thumbnails and no refit.
         metadata: fields for all of these images, or a function from a key to its fields.
         methods: methods to add to the index in the same pass.
         retry_failed: decode files again that failed before and have not changed.
         workers, executor: how many processes to start, or an executor to use in their place.
         """
         from lookalike.build import update
+        from lookalike.build.ingest.streams import is_pair
+        from lookalike.sources.containers.container import Columns
 
-        if key is not None:
-            images = {key: cast(ImageSource, images)}
-        if exclude and isinstance(images, Mapping):
-            raise InvalidInputError("an exclusion belongs to a folder, and these images come from memory")
+        columns = Columns(image_column, key_column)
+        if key is not None or isinstance(images, Mapping):
+            given: Iterable[Any] = [(key, images)] if key is not None else cast(Any, images).items()
+            is_stream = True
+        else:
+            rest = iter(_several(images))
+            first = list(islice(rest, 1))
+            given, is_stream = chain(first, rest), any(map(is_pair, first))
+        if is_stream and (exclude or containers or any(columns)):
+            what = "an exclusion belongs to a folder" if exclude else "containers and columns belong to files"
+            raise InvalidInputError(f"{what}, and these images come from memory")
+        paths = [] if is_stream else list(given)  # before the lock is taken
         with update.building(self._database, options) as session:
-            if isinstance(images, Mapping):
-                update.update_images(session, images.items(), metadata, methods)
+            session.keep_pictures = keep_pictures
+            if is_stream:
+                update.update_images(session, given, metadata, methods)
             else:
                 update.update_files(
                     session,
-                    _listed(images),
+                    paths,
                     exclude=exclude,
+                    containers=containers,
+                    columns=columns,
                     metadata=metadata,
                     methods=methods,
                     retry_failed=retry_failed,
@@ -307,7 +336,7 @@ class Collection:
         from lookalike.render import thumbnails
 
         with edits.editing(self._database) as transaction:
-            count, digests = edits.remove(transaction, _listed(keys))
+            count, digests = edits.remove(transaction, list(_several(keys)))
         thumbnails.erase(map(bytes.fromhex, digests))
         return count
 
@@ -337,10 +366,12 @@ class Collection:
 
     def relocate(self, old: PathLike, new: PathLike) -> int:
         """Point the images of a folder at its new place, and return how many. Nothing is extracted."""
-        from lookalike.build import edits
+        from lookalike.build import edits, relocation
 
         with edits.editing(self._database) as transaction:
-            return edits.relocate(transaction, spelling_of(transaction, old), path_key(new))
+            return relocation.relocate(
+                transaction, spelling_of(transaction, old), path_key(checked_place(new))
+            )
 
     def set_metadata(self, key: PathLike, values: Mapping[str, Any]) -> None:
         """Set fields of one image. None clears a field."""
@@ -419,9 +450,6 @@ class Collection:
         return self._opened
 
 
-def _listed(paths: Any) -> list[Any]:
-    return (
-        list(paths)
-        if isinstance(paths, Iterable) and not isinstance(paths, str | bytes | np.ndarray)
-        else [paths]
-    )
+def _several(given: Any) -> Iterable[Any]:
+    is_one = isinstance(given, str | bytes | np.ndarray | IOBase) or not isinstance(given, Iterable)
+    return [given] if is_one else cast(Iterable[Any], given)

@@ -1,6 +1,5 @@
 """A collection at one commit, for several reads that must agree."""
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -22,6 +21,7 @@ from lookalike.search.request import SearchRequest
 from lookalike.search.searching import Search
 from lookalike.search.untrusted import confined, exact_id
 from lookalike.sources.content import Content
+from lookalike.sources.keys import parent_of
 from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
 
@@ -115,7 +115,7 @@ class Reading:
 
 
 def _below_the_top(sizes: Counter[str]) -> list[tuple[str, int]]:
-    # The folders that are their own parents are the roots: one, or one for each drive.
-    total = sum(size for path, size in sizes.items() if path == os.path.dirname(path))
+    # The folders that are their own parents are the roots: one, or one for each drive, bucket and host.
+    total = sum(size for path, size in sizes.items() if path == parent_of(path))
     top = max((path for path, size in sizes.items() if size == total), key=len, default="")
     return [(path, size) for path, size in sizes.most_common() if path.startswith(top)]

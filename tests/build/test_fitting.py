@@ -7,11 +7,11 @@ from PIL import Image
 
 from lookalike import Collection, LookalikeError
 from lookalike.build import session
-from lookalike.build.extract import reader
+from lookalike.build.extract import loading
 from lookalike.catalog import settings
 from lookalike.errors import OfflineError
 from lookalike_indexes.store.transaction import Transaction
-from photos import crop, jpeg, write_photo, write_photos
+from photos import crop, jpeg, png, write_photo, write_photos
 from probes import INLINE, Learned
 
 
@@ -245,9 +245,9 @@ def test_offline_images_get_a_new_method_when_they_are_back(photos, without_pict
 
 
 @pytest.mark.parametrize("size", [(1000, 751), (3001, 97), (317, 317), (90, 4000)])
-def test_the_kept_picture_of_an_array_gives_the_same_vector_again(tmp_path, size):
+def test_the_kept_picture_of_a_large_png_gives_the_same_vector_again(tmp_path, size):
     with Collection.create(tmp_path / "index", ["color-zones"]) as collection:
-        collection.add(np.asarray(crop(0, size)), key="array", **INLINE)
+        collection.add(png(0, size), key="upload", **INLINE)
         collection.add_method("histogram", **INLINE)
         assert collection.search(crop(0, size), method="histogram")[0].distance == 0
 
@@ -262,5 +262,5 @@ def test_a_removed_method_takes_its_vectors_along(photos):
 
 
 def test_batches_are_bounded_by_bytes_too():
-    sources = [reader.Source(str(number), size=20 << 20) for number in range(5)]
-    assert [len(batch) for batch in reader._batches(sources, 64)] == [2, 2, 1]
+    sources = [loading.Entry(str(number), size=20 << 20) for number in range(5)]
+    assert [len(batch) for batch in loading.batches(sources, 64)] == [2, 2, 1]

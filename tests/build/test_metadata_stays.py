@@ -276,16 +276,16 @@ def test_a_file_replaced_under_the_same_size_and_time_is_noticed(photos, replace
 
 @posix
 def test_new_inodes_for_all_cost_a_few_reads_once_and_hide_no_swap(photos, monkeypatch, decoded):
-    from lookalike.build.extract import loading
+    from lookalike.sources.local import files
 
     bitmaps(60)
     scan(photos, "C")
-    digest, reads, read = photos["C/0.bmp"].digest, [], loading.read
+    digest, reads, read = photos["C/0.bmp"].digest, [], files.read_image_file
     os.rename("C", "old")
     shutil.copytree("old", "C")
     shutil.copy2("old/0.bmp", "C/1.bmp")
     monkeypatch.setattr(stamps, "READ_BUDGET", 5 * os.path.getsize("C/0.bmp"))
-    monkeypatch.setattr(loading, "read", lambda source: reads.append(source.key) or read(source))
+    monkeypatch.setattr(files, "read_image_file", lambda path: reads.append(path) or read(path))
     decoded.clear()
     report = scan(photos, "C")
     assert (report.updated, report.unchanged, len(decoded), photos["C/1.bmp"].digest) == (1, 59, 1, digest)

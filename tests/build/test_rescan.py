@@ -8,8 +8,8 @@ import pytest
 
 from lookalike import Collection, LookalikeError
 from lookalike.build.history import notes
-from lookalike.build.scan import moves, rescan
 from lookalike.sources.local import scan
+from lookalike.sources.local.files import LocalFiles
 from photos import jpeg, write_photo
 from probes import INLINE
 
@@ -47,8 +47,8 @@ def test_an_unchanged_folder_opens_no_file(photos, root, monkeypatch):
     (root / "notes.txt").write_text("words")
     (root / "bad.jpg").write_bytes(jpeg(9)[:900])
     photos.rescan(**INLINE)
-    monkeypatch.setattr(moves, "digest_on_disk", None)
-    monkeypatch.setattr(rescan, "_starts_like_an_image", None)
+    monkeypatch.setattr(LocalFiles, "read", None)
+    monkeypatch.setattr(LocalFiles, "open", None)
     report = photos.rescan(executor="must not be used")
     assert counts(report) == {"unchanged": 4, "failed": 1}
 

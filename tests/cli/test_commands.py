@@ -103,8 +103,8 @@ def test_odd_names_round_trip_through_json_and_stay_text_on_a_terminal(cli, tmp_
     ("arguments", "status", "message"),
     [
         (["info", "--index", "nowhere"], 1, "no index at"),
-        (["index", "typo", "--index", "new"], 2, "'typo' does not exist"),
-        (["index", "", "--index", "new"], 2, "does not exist"),
+        (["index", "typo", "--index", "new"], 2, "typo does not exist"),
+        (["index", "", "--index", "new"], 2, "is not a path"),
         (["index", ".", "-m", "vectors", "--index", "new"], 2, "from Python"),
         (["index", "--method", "sift"], 2, "no method 'sift'"),
         (["search", "corrupt.jpg"], 1, "corrupt.jpg"),

@@ -98,7 +98,7 @@ def test_hits_show_as_pictures_in_a_notebook_after_closing(photos):
         (lambda photos: photos.search(jpeg(0), method="two-layer"), "index --method two-layer"),
         (lambda photos: photos.search_text("a bus"), "index --method semantic"),
         (lambda photos: photos.add(jpeg(0)), "need key="),
-        (lambda photos: photos.add("a.jpg", key="a"), "without a key"),
+        (lambda photos: photos.add(17, key="a"), "or an open file, not int"),
         (lambda photos: photos.add(jpeg(0), key="a", metadata={"width": 1}), "fills in itself"),
         (lambda photos: photos.add(jpeg(0), key="a", workers=0), "number of workers"),
         (lambda photos: Collection.create(photos.path), "already an index"),

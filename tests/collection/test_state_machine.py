@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from lookalike import Collection
-from photos import crop
+from photos import crop, png
 from probes import INLINE, Learned, quadrants
 
 NAMES = st.sampled_from("abcdef")
@@ -35,8 +35,8 @@ class History(RuleBasedStateMachine):
         shutil.rmtree(self.folder, ignore_errors=True)
 
     @rule(photos=st.dictionaries(NAMES, PHOTOS, max_size=4))
-    def add_or_replace_arrays(self, photos):
-        self.collection.add({key: np.asarray(crop(number)) for key, number in photos.items()}, **INLINE)
+    def add_or_replace_uploads(self, photos):
+        self.collection.add({key: png(number) for key, number in photos.items()}, **INLINE)
         self.photos |= photos
 
     @rule(changes=st.lists(st.tuples(NAMES, PHOTOS | NAMES | st.none()), max_size=5))

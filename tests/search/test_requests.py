@@ -7,7 +7,7 @@ import pytest
 
 from lookalike import Collection, Key
 from lookalike.errors import ImageError, InvalidInputError, NotAnImageError
-from photos import crop, jpeg, write_photo
+from photos import crop, jpeg, png, write_photo
 from probes import INLINE
 
 
@@ -100,7 +100,7 @@ def test_a_failing_row_is_named_past_the_first_batch(tmp_path):
 @pytest.mark.parametrize("size", [(1920, 1080), (1001, 777), (403, 3001)])
 def test_a_region_of_an_image_from_memory_is_in_its_original_pixels(photos, size):
     width, height = size
-    photos.add(crop(4, size), key="large", **INLINE)
+    photos.add(png(4, size), key="large", **INLINE)
     (whole,) = photos.search(Key("large"), 1, region=(0, 0, width, height))
     assert (whole.key, whole.distance) == ("large", 0)
     assert photos.search(Key("large"), region=(width - 1, height - 1, 1, 1))

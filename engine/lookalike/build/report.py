@@ -31,6 +31,10 @@ class Report:
         else:
             self.failed.append(Failure(key, reason))
 
+    def note_once(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
     def messages(self) -> list[str]:
         """What a person should hear about, besides the counts and the failures."""
         return self.notes + [

@@ -14,14 +14,15 @@ from numpy.typing import NDArray
 from lookalike.build.extract.loading import Entry, Extraction, Outcome, Skipped
 from lookalike.build.extract.reader import Reader
 from lookalike.build.report import Report
-from lookalike.build.spool import Spool
 from lookalike.catalog.settings import features_of, kept_features, methods_of, with_methods
 from lookalike.errors import MethodError
 from lookalike.features.feature import Feature
 from lookalike.methods.method import Method
 from lookalike.methods.registry import to_record
 from lookalike.runtime.progress import progress_bar
+from lookalike.runtime.spool import Spool
 from lookalike.runtime.workers import Workers
+from lookalike.sources.source import SourceKind
 from lookalike_indexes import Ids, SpaceKind
 from lookalike_indexes.store.parts import Part
 from lookalike_indexes.store.transaction import Transaction
@@ -85,6 +86,7 @@ class Session:
         self._folder = folder
         self._workers = Workers(options.get("workers"), options.get("executor"))
         self._count_is_chosen = options.get("workers") is not None
+        self.keep_pictures = True  # whether the user allows any
         self.keep_files = False  # whether the index wants pictures of the files that are extracted
         self.fitted: set[str] = set()  # the features that got a new model
         self.refit_postponed = False
@@ -129,10 +131,11 @@ class Session:
     ) -> Iterator[Extracted]:
         """Run features, by space, over the entries. The caller commits each result as it comes."""
         size = min((feature.batch_size for feature in features.values()), default=Feature.batch_size)
+        keep = (list(SourceKind) if self.keep_files else [SourceKind.KEPT]) if self.keep_pictures else []
         pending, since = Extracted(), time.monotonic()
         with progress_bar(label, count, self.progress) as advance:
             for batch, outcome in self.reader.read(
-                entries, count, Extraction(features), batch_size=size, keep_files=self.keep_files
+                entries, count, Extraction(features), batch_size=size, keep=keep
             ):
                 pending.extend(batch, outcome)
                 advance(len(batch))

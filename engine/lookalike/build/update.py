@@ -5,30 +5,30 @@ import os
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import filterfalse
-from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from lookalike.build.extract.loading import Entry, describe
 from lookalike.build.fit.fitting import Refresh, discount_unread
 from lookalike.build.fit.kept import has_unwanted_pictures, release_unwanted_pictures
 from lookalike.build.history import vanished
 from lookalike.build.ingest.batches import ingest
 from lookalike.build.ingest.metadata import Metadata, annotate, check_constant
+from lookalike.build.ingest.streams import Round, StreamedImage
 from lookalike.build.report import Report
 from lookalike.build.scan.globs import Exclude
 from lookalike.build.scan.rescan import Rescan
 from lookalike.build.scan.scope import Scope
 from lookalike.build.session import BuildOptions, Session
-from lookalike.catalog.folders import files_under, known_folders, repointed
-from lookalike.catalog.items import check_key, holds_own_vectors
+from lookalike.catalog.folders import files_under, known_folders
+from lookalike.catalog.items import holds_own_vectors, member_rows
 from lookalike.catalog.settings import RETRAIN_DUE, is_retrain_due
-from lookalike.errors import ImageError, InvalidInputError, MethodError
+from lookalike.errors import MethodError
 from lookalike.methods.method import Method
 from lookalike.methods.vectors import NO_IMAGES
 from lookalike.render.text import counted, printable
-from lookalike.sources.content import digest_of
+from lookalike.sources.containers.container import Columns
+from lookalike.sources.containers.cursors import close_idle
+from lookalike.sources.keys import is_url, repointed
 from lookalike.sources.local.scan import is_online
 from lookalike_indexes.database import Database
 from lookalike_indexes.store.tables import Tables
@@ -43,7 +43,10 @@ def building(database: Database, options: BuildOptions) -> Iterator[Session]:
         with writer.reading() as tables:
             if holds_own_vectors(tables.manifest):
                 raise MethodError(NO_IMAGES)
-        yield session
+        try:
+            yield session
+        finally:
+            close_idle()
         _review_models(session)
         _drop_what_has_had_its_time(session)
         writer.tidy()
@@ -63,6 +66,8 @@ def update_files(
     paths: Sequence[str | os.PathLike[str]] | None,
     *,
     exclude: Exclude | None = None,
+    containers: bool | None = None,
+    columns: Columns = Columns(),  # noqa: B008
     metadata: Metadata | None = None,
     methods: Iterable[str | Method],
     retry_failed: bool,
@@ -70,7 +75,11 @@ def update_files(
     """Bring the index in line with these files and folders, or with all that it knows."""
     with session.writer.reading() as tables:
         check_constant(tables, metadata)
-        scope = Scope.everything(tables) if paths is None else Scope.of(tables, paths, exclude)
+        scope = (
+            Scope.everything(tables)
+            if paths is None
+            else Scope.of(tables, paths, exclude, containers, columns)
+        )
         new_folders = scope.known.keys() - known_folders(tables.manifest).keys()
     session.add_methods(methods)
     with session.writer.reading() as tables:
@@ -85,42 +94,33 @@ def update_files(
         _point_out_moved_folders(tables, new_folders)
     if metadata is not None:
         with session.writer.reading() as tables:
-            present = files_under(tables, scope.folders)
+            present = files_under(tables, scope.places)
             present[tables.ids_of(scope.files)] = True
-        annotate(session.writer, present & ~rescan.changed, metadata)
-    Refresh(session, queue, rescan.changed).run()
+        annotate(session.writer, present & ~rescan.found.changed, metadata)
+    Refresh(session, queue, rescan.found.changed).run()
     ingest(session, queue, metadata)
 
 
 def update_images(
     session: Session,
-    images: Iterable[tuple[str, Any]],
+    images: Iterable[tuple[str, StreamedImage]],
     metadata: Metadata | None,
     methods: Iterable[str | Method],
 ) -> None:
-    """Add bytes or pixels under the caller's keys."""
-    queue, keys = session.spool(), set()
-    with session.writer.reading() as tables:
-        check_constant(tables, metadata)
-        unchanged = np.zeros(tables.manifest.next_id, bool)
-        for key, image in images:
-            if check_key(key) in keys:
-                raise InvalidInputError(f"the key {key!r} is repeated")
-            keys.add(key)
-            try:
-                digest, id_ = _digest(image), tables.id_of(key)
-                if id_ is not None and tables.values("digest", np.array([id_])) == [digest]:
-                    unchanged[id_] = True
-                else:
-                    queue.append(_in_memory(key, image, digest))
-            except ImageError as error:
-                session.report.skip(key, str(error))
-    session.add_methods(methods)
-    session.report.unchanged = int(unchanged.sum())
-    if metadata is not None:
-        annotate(session.writer, unchanged, metadata)
-    Refresh(session, queue, np.zeros_like(unchanged)).run()
-    ingest(session, queue, metadata)
+    """Add images under the caller's keys, a round at a time."""
+    pairs, goes_on = iter(images), True
+    while goes_on:
+        with session.writer.reading() as tables:
+            check_constant(tables, metadata)
+            taken = Round(session, tables)
+            goes_on = taken.fill(pairs)
+        session.add_methods(methods)
+        session.report.unchanged += int(taken.unchanged.sum())
+        if metadata is not None:
+            annotate(session.writer, taken.unchanged, metadata)
+        Refresh(session, taken.queue, np.zeros_like(taken.unchanged)).run()
+        ingest(session, taken.queue, metadata)
+        taken.queue.close()
 
 
 def refresh(session: Session, *, retrain: bool = False) -> None:
@@ -136,7 +136,7 @@ def _scanned(session: Session, tables: Tables, scope: Scope, retry_failed: bool)
         session.report = Report()
         rescan = Rescan(session, tables, scope, retry_failed)
         rescan.scan()
-        if not scope.follow_renames(tables, rescan.differing):
+        if not scope.follow_renames(tables, rescan.found.differing):
             return rescan
 
 
@@ -158,32 +158,13 @@ def _drop_what_has_had_its_time(session: Session) -> None:
 
 def _point_out_moved_folders(tables: Tables, new_folders: Collection[str]) -> None:
     """Only a hint: files with other inodes may as well be a backup of a drive that is not mounted."""
-    for old in filterfalse(is_online, known_folders(tables.manifest) if new_folders else ()):
-        some = tables.keys(np.flatnonzero(files_under(tables, [old]))[:5])
+    new_folders = list(filterfalse(is_url, new_folders))
+    for old in filterfalse(is_url, known_folders(tables.manifest) if new_folders else ()):
+        if is_online(old):
+            continue
+        rows = files_under(tables, [old]) & ~member_rows(tables)
+        some = tables.keys(np.flatnonzero(rows)[:5])
         for new in new_folders if some else ():
             if all(os.path.exists(repointed(key, old, new)) for key in some):
                 hint = "If it has moved, stop this build and use `lookalike relocate`, which extracts nothing"
                 log.warning(printable(f"{new} has the files of {old}, which is offline. {hint}"))
-
-
-def _digest(image: Any) -> bytes:
-    if isinstance(image, bytes | bytearray | memoryview):
-        return digest_of(memoryview(image))
-    if isinstance(image, Image.Image):
-        try:
-            layout = repr((image.mode, image.size, image.getpalette(), image.info))
-            return digest_of(layout.encode() + image.tobytes())
-        except (OSError, ValueError) as error:  # it reads its file only now
-            raise ImageError(f"the PIL image is closed, or its file is damaged ({error})") from error
-    if isinstance(image, np.ndarray):
-        return digest_of(repr((image.dtype, image.shape)).encode() + image.tobytes())
-    raise InvalidInputError(
-        f"an image under a key is bytes, a PIL image or an array, not {type(image).__name__}. "
-        "Add a file without a key: its path is the key"
-    )
-
-
-def _in_memory(key: str, image: Any, digest: bytes) -> Entry:
-    if isinstance(image, Image.Image | np.ndarray):  # shrunk here, so that only a working picture travels
-        return Entry(key, content=describe(image, digest, None))
-    return Entry(key, len(image), content=bytes(image))

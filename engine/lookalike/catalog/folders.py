@@ -1,4 +1,4 @@
-"""Paths as keys, and the folders that an index follows."""
+"""The folders that an index follows, local and remote, and the rows below them."""
 
 from __future__ import annotations
 
@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
+from lookalike.sources.keys import as_folder, lineage, parent_of, path_key, repointed, separator_of
+from lookalike.sources.local.links import in_resolved_folder, resolved
 from lookalike_indexes import Mask
 
 if TYPE_CHECKING:
@@ -31,6 +33,7 @@ class Folder(TypedDict):
     exclude: list[str]
     real: str  # with links resolved, so that other spellings of its paths can be recognised
     places: NotRequired[dict[str, Place]]
+    containers: NotRequired[list[str | None]]  # they are opened: a table's image column and key column
 
 
 class FolderSet:
@@ -43,23 +46,25 @@ class FolderSet:
                 self._prefixes.append(prefix)
 
     def __iter__(self) -> Iterator[str]:
-        return map(os.path.dirname, self._prefixes)
+        return map(parent_of, self._prefixes)
 
     def __contains__(self, path: str) -> bool:
         return self.enclosing(path) is not None
 
     def enclosing(self, path: str) -> str | None:
-        path += os.sep
+        path += separator_of(path)
         at = bisect_right(self._prefixes, path) - 1
-        return (
-            os.path.dirname(self._prefixes[at]) if at >= 0 and path.startswith(self._prefixes[at]) else None
-        )
+        return parent_of(self._prefixes[at]) if at >= 0 and path.startswith(self._prefixes[at]) else None
 
 
 def known_folders(manifest: Manifest) -> dict[str, Folder]:
-    """One lies inside another only if it has exclusions of its own, or a walk would pass it over."""
+    """One lies inside another only if it has rules of its own, or a walk would pass it over."""
     folders: dict[str, Folder] = manifest.settings["folders"]
     return folders
+
+
+def has_own_rules(folder: Folder) -> bool:
+    return bool(folder["exclude"]) or "containers" in folder
 
 
 def followed(folder: Folder) -> list[str]:
@@ -73,34 +78,9 @@ def known_mounts(manifest: Manifest) -> list[str]:
     return mounts
 
 
-def path_key(path: str | os.PathLike[str]) -> str:
-    """A file's key. Links are not resolved, so that keys are the paths that the user knows."""
-    return os.path.abspath(os.path.expanduser(path))
-
-
-def as_folder(path: str) -> str:
-    """With the trailing separator, which keeps `/a/b` from being a prefix of `/a/bc`."""
-    return os.path.join(path, "")
-
-
-def folder_of(key: str) -> str:
-    return key[: key.rfind(os.sep) + 1]
-
-
-def lineage(path: str) -> Iterator[str]:
-    """The path, and then each of its parents."""
-    yield path
-    while (parent := os.path.dirname(path)) != path:
-        yield (path := parent)
-
-
 def is_nested(path: str, folders: Container[str]) -> bool:
     """Whether one of the folders lies above the path."""
     return any(parent != path and parent in folders for parent in lineage(path))
-
-
-def repointed(path: str, old: str, new: str) -> str:
-    return os.path.normpath(os.path.join(new, as_folder(path).removeprefix(as_folder(old))))
 
 
 class Aliases:
@@ -114,15 +94,14 @@ class Aliases:
         path = path_key(given)
         if not self._known or "\0" in path or any(parent in self._known for parent in lineage(path)):
             return path
-        # A link to a file is an image of its own.
-        real = os.path.realpath(path) if os.path.isdir(path) else _with_real_folder(path)
+        real = in_resolved_folder(path)
         for parent in lineage(real):
             if parent in self._by_real_path:
                 return repointed(real, parent, self._by_real_path[parent])
         return path
 
     def add(self, path: str, exclude: list[str]) -> None:
-        self._known[path] = {"exclude": exclude, "real": os.path.realpath(path)}
+        self._known[path] = {"exclude": exclude, "real": resolved(path)}
         self._by_real_path[self._known[path]["real"]] = path
 
 
@@ -150,14 +129,9 @@ def folder_sizes(tables: Tables) -> Counter[str]:
     own, sizes = dict(zip(codes.tolist(), counts.tolist(), strict=True)), Counter[str]()
     for code, folder in _folder_codes(tables):
         if code in own:
-            sizes.update(dict.fromkeys(lineage(os.path.dirname(folder)), own[code]))
+            sizes.update(dict.fromkeys(lineage(parent_of(folder)), own[code]))
     return sizes
 
 
 def _folder_codes(tables: Tables) -> Iterable[tuple[int, str]]:
     return tables.texts("folder") if "folder" in tables.manifest.fields else ()
-
-
-def _with_real_folder(path: str) -> str:
-    folder, name = os.path.split(path)
-    return os.path.join(os.path.realpath(folder), name)

@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from typing import Any
 
+from lookalike.catalog.containers import known_containers
 from lookalike.catalog.fields import field_kinds
 from lookalike.catalog.folders import count_files, followed, known_folders
 from lookalike.catalog.models import Models
 from lookalike.catalog.settings import fit_of, is_retrain_due
 from lookalike.methods.method import Method
 from lookalike.methods.registry import options_of
-from lookalike.sources.local.scan import is_online
+from lookalike.sources.files import is_online
+from lookalike.sources.keys import inside
 from lookalike_indexes.query.snapshot import Snapshot
 
 
@@ -47,10 +49,15 @@ def describe_index(snapshot: Snapshot, models: Models, disk_bytes: int) -> Info:
     manifest = snapshot.manifest
     methods = [_describe_method(snapshot, models, method) for method in models.methods]
     known = known_folders(manifest)
-    counts = snapshot.keep("folder sizes", lambda: count_files(snapshot, known))
+    named = {key: record for key, record in known_containers(snapshot).items() if record.is_named}
+    counts = snapshot.keep("folder sizes", lambda: count_files(snapshot, [*known, *map(inside, named)]))
     folders = [
         FolderInfo(path, counts[path], folder["exclude"] + followed(folder), is_online(path))
         for path, folder in known.items()
+    ]
+    folders += [
+        FolderInfo(key, counts[inside(key)], list(record.exclude), is_online(inside(key)))
+        for key, record in named.items()
     ]
     labels = [models.label(method) for method in models.all_methods]
     return Info(

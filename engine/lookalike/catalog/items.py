@@ -9,10 +9,13 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
+from lookalike.catalog.containers import is_known_container
 from lookalike.catalog.folders import Aliases, known_folders
 from lookalike.catalog.migration import settings_of
 from lookalike.errors import InvalidInputError
-from lookalike_indexes import Ids
+from lookalike.sources.keys import inside, is_container, without_credentials
+from lookalike.sources.source import Member, SourceKind
+from lookalike_indexes import Ids, Mask
 
 if TYPE_CHECKING:
     from lookalike_indexes.store.manifest import Manifest
@@ -25,7 +28,10 @@ FILTERABLE = {"size": "number", "width": "number", "height": "number", "format":
 # What only rescans read. No field of a user's, in any index, has "!" in its name.
 CTIME, DIRECTORY = "!ctime", "!directory"
 BUILD = "!build"  # one more than the first id of the build that added the file
-_STAMPS = (CTIME, DIRECTORY, BUILD)
+VERSION = "!version"  # the token of an object, or of a member's container
+CONTAINER, OFFSET = "!container", "!offset"
+MEMBER_FIELDS = (CONTAINER, OFFSET, "!length", "!column")  # as in `Member`
+_STAMPS = (CTIME, DIRECTORY, BUILD, VERSION, *MEMBER_FIELDS)
 INTERNAL = ("digest", "mtime", "inode", "folder", *_STAMPS)
 
 
@@ -42,13 +48,18 @@ class Item:
     digest: bytes | None = None  # of the content
     mtime: float | None = None
     inode: int | None = None
-    folder: str | None = None  # None unless the image is a file
+    folder: str | None = None  # None for an image from memory. It need not be local: see `source`
     size: int | None = None  # in bytes
     width: int | None = None
     height: int | None = None
     format: str | None = None
     taken: datetime | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
+    member: Member | None = None
+
+    @property
+    def source(self) -> SourceKind:
+        return SourceKind.of(self.key, has_place=self.folder is not None, is_member=self.member is not None)
 
 
 def read_items(tables: Tables, ids: Ids, *, metadata: bool = True) -> list[Item]:
@@ -57,15 +68,28 @@ def read_items(tables: Tables, ids: Ids, *, metadata: bool = True) -> list[Item]
         name for name in tables.manifest.fields if name not in _STAMPS and (metadata or name in reserved)
     ]
     columns: dict[str, list[Any]] = {name: tables.values(name, ids) for name in names}
+    members = read_members(tables, ids)
     for row, (id_, key) in enumerate(zip(ids.tolist(), tables.keys(ids), strict=True)):
         values = {name: column[row] for name, column in columns.items() if column[row] is not None}
         built_in = {name: values.pop(name) for name in reserved if name in values}
-        items.append(Item(id_, key, **built_in, metadata=values))
+        items.append(Item(id_, key, **built_in, metadata=values, member=members[row]))
     return items
 
 
 def read_item(tables: Tables, id_: int) -> Item:
     return read_items(tables, np.array([id_]))[0]
+
+
+def read_members(tables: Tables, ids: Ids) -> list[Member | None]:
+    if CONTAINER not in tables.manifest.fields:
+        return [None] * len(ids)
+    columns: list[list[Any]] = [tables.values(name, ids) for name in MEMBER_FIELDS]
+    return [Member(*values) if values[0] else None for values in zip(*columns, strict=True)]
+
+
+def member_rows(tables: Tables) -> Mask:
+    """By id: the images that are in containers."""
+    return tables.whole_field(CONTAINER)[1]
 
 
 def find_id(tables: Tables, key: str | os.PathLike[str]) -> int | None:
@@ -78,12 +102,14 @@ def find_id(tables: Tables, key: str | os.PathLike[str]) -> int | None:
 
 def required_id(tables: Tables, key: str | os.PathLike[str]) -> int:
     if (id_ := find_id(tables, key)) is None:
-        raise InvalidInputError(f"'{os.fspath(key)}' is not in the index")
+        raise InvalidInputError(f"'{without_credentials(os.fspath(key))}' is not in the index")
     return id_
 
 
 def spelling_of(tables: Tables, path: str | os.PathLike[str]) -> str:
-    return Aliases(known_folders(tables.manifest)).of(path)
+    """As in the index's keys. A container stands for the folder inside it."""
+    key = Aliases(known_folders(tables.manifest)).of(path)
+    return inside(key) if is_container(key) and is_known_container(tables, key) else key
 
 
 def reserved_fields(manifest: Manifest) -> tuple[str, ...]:

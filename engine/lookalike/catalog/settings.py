@@ -75,10 +75,11 @@ class Fit:
 
     images: int  # in the collection at the time
     next_id: int  # rows from here on came later
+    repeats: int = 0  # those of its images that had the content of another, and so taught it nothing
 
     @property
     def is_settled(self) -> bool:
-        return self.images >= SETTLED_SIZE
+        return self.images - self.repeats >= SETTLED_SIZE
 
     def coverage(self, rows: Mask, queued: int | None = None) -> "Coverage":
         """Of these rows, by id, and `queued` more images: by default, the rest of the fit's own build."""

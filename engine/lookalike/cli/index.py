@@ -1,7 +1,6 @@
 """`lookalike index` and `lookalike retrain`: the commands that run workers."""
 
 import dataclasses
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -25,7 +24,7 @@ scheduler_option = click.option(
 
 
 @click.command()
-@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@click.argument("paths", nargs=-1, metavar="[PATH|URL]...")
 @click.option(
     "--method", "-m", multiple=True, metavar="NAME[:OPTION=VALUE,...]", help="Add this method. Repeatable."
 )
@@ -35,6 +34,13 @@ scheduler_option = click.option(
     metavar="GLOB",
     help="Leave these out of the folders, now and later. Repeatable; '' clears.",
 )
+@click.option(
+    "--containers/--no-containers",
+    default=None,
+    help="Open the zip, tar and Parquet files in the folders, now and later.",
+)
+@click.option("--image-column", metavar="NAME", help="The column of Parquet files that holds the images.")
+@click.option("--key-column", metavar="NAME", help="The column of Parquet files that gives the keys.")
 @workers_option
 @scheduler_option
 @click.option("--retry-failed", is_flag=True, help="Decode bad files again.")
@@ -45,6 +51,9 @@ def index(
     paths: tuple[str, ...],
     method: tuple[str, ...],
     exclude: tuple[str, ...],
+    containers: bool | None,
+    image_column: str | None,
+    key_column: str | None,
     workers: int | None,
     scheduler: str | None,
     retry_failed: bool,
@@ -60,31 +69,41 @@ def index(
     Examples:
       lookalike index ~/Pictures --exclude 'Screenshots'
       lookalike index
+      lookalike index s3://bucket/photos/ shard-00.tar
+      lookalike index train.parquet --image-column image --key-column sku
       lookalike index --method two-layer:words=200
     """
-    from lookalike.build.scan.globs import globs_for
-    from lookalike.catalog.folders import path_key
     from lookalike.collection import Collection
     from lookalike.methods.registry import parse_method
 
-    if exclude and not paths:
-        raise InvalidInputError("--exclude belongs to a folder: name the folder too")
+    of_paths = {
+        "--exclude": exclude,
+        "--containers": containers is not None,
+        "--image-column": image_column,
+        "--key-column": key_column,
+    }
+    if not paths and (option := next(filter(of_paths.get, of_paths), None)):
+        raise InvalidInputError(f"{option} belongs to a folder or a container: name that too")
     try:
         collection = open_collection(folder)
     except IndexNotFoundError:
         if not paths:
             raise
-        for path in paths:  # a typing slip should not leave an empty index behind
-            if not os.path.lexists(os.path.expanduser(path)):
-                raise InvalidInputError(f"'{path}' does not exist") from None
-        globs_for(exclude, list(filter(os.path.isdir, map(path_key, paths))), {})
+        _check_before_creating(paths, exclude)
         if any(isinstance(parse_method(spec), Vectors) for spec in method):
             raise InvalidInputError("'vectors' is for your own embeddings, from Python") from None
         collection = Collection.create(index_folder(folder), method)
     with collection, _build_options(workers, scheduler) as options:
         if paths:
             report = collection.add(
-                paths, exclude=exclude or None, methods=method, retry_failed=retry_failed, **options
+                paths,
+                exclude=exclude or None,
+                containers=containers,
+                image_column=image_column,
+                key_column=key_column,
+                methods=method,
+                retry_failed=retry_failed,
+                **options,
             )
         else:
             report = collection.rescan(methods=method, retry_failed=retry_failed, **options)
@@ -111,6 +130,22 @@ def retrain(workers: int | None, scheduler: str | None, folder: Path | None, as_
         report = collection.retrain(**options)
     done = f"retrained, and extracted {counted(report.extracted, 'image')} again"
     _show_report(report, done if report.extracted else "there is no model to retrain", as_json)
+
+
+def _check_before_creating(paths: tuple[str, ...], exclude: tuple[str, ...]) -> None:
+    """A typing slip should not leave an empty index behind."""
+    from lookalike.build.scan.globs import globs_for
+    from lookalike.images.formats import has_image_suffix
+    from lookalike.sources.files import is_folder
+    from lookalike.sources.keys import checked_place, inside, is_container, is_url, path_key
+
+    places = [path_key(checked_place(path)) for path in paths]
+    # A long list of pictures' URLs is left to the scan, whose requests overlap.
+    asked = places[:1] + [place for place in places[1:] if not (is_url(place) and has_image_suffix(place))]
+    folders = list(filter(is_folder, asked))
+    globs_for(
+        exclude, folders + [inside(key) for key in places if is_container(key) and key not in folders], {}
+    )
 
 
 @contextmanager

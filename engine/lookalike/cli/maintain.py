@@ -77,7 +77,7 @@ def check(repair: bool, folder: Path | None, as_json: bool) -> None:
 @index_option
 @json_option
 def remove(keys: tuple[str, ...], method: str | None, folder: Path | None, as_json: bool) -> None:
-    """Remove images, folders or a method from the index. No file is touched.
+    """Remove images, folders, containers or a method from the index. No file is touched.
 
     A rescan brings back what is still in a known folder: keep that out with `index --exclude`.
 
@@ -104,11 +104,12 @@ def remove(keys: tuple[str, ...], method: str | None, folder: Path | None, as_js
 @index_option
 @json_option
 def relocate(old: str, new: str, folder: Path | None, as_json: bool) -> None:
-    """Point a folder's images at its new place, without extracting anything.
+    """Point the images of a folder or a container at its new place, without extracting anything.
 
     \b
-    Example:
+    Examples:
       lookalike relocate /media/disk/photos /mnt/archive/photos
+      lookalike relocate /data/photos s3://bucket/photos
     """
     with open_collection(folder) as collection:
         moved = collection.relocate(old, new)

@@ -4,12 +4,25 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
+from contextlib import suppress
 from hashlib import file_digest
+from io import BufferedReader
 from itertools import takewhile
+from typing import cast
 
 from lookalike.catalog.items import Item
 from lookalike.images.formats import has_image_suffix
+from lookalike.sources.files import files_at
+from lookalike.sources.keys import (
+    as_folder,
+    container_around,
+    inside,
+    parent_of,
+    scheme_of,
+)
 from lookalike.sources.local.foreign import is_foreign
+from lookalike.sources.local.links import is_link, resolved
+from lookalike.sources.source import SourceKind
 
 # As file managers, browsers and sync programs name a second file.
 _NAMED_AS_A_COPY = re.compile(
@@ -21,11 +34,12 @@ _LONGEST_CHAIN = 40  # of symbolic links
 
 def precedence(item: Item) -> tuple[object, ...]:
     """Of images that are equally good, the least is the one to keep."""
-    if item.folder is None:
+    if item.source in (SourceKind.CONTAINER, SourceKind.KEPT):
         return True, item.key
     name = os.path.basename(item.key)
     return (
         False,
+        item.source is SourceKind.REMOTE,
         _links_to_follow(item.key),
         len(_NAMED_AS_A_COPY.findall(item.key)),
         item.mtime,
@@ -34,11 +48,19 @@ def precedence(item: Item) -> tuple[object, ...]:
     )
 
 
+def path_of(item: Item) -> str | None:
+    """As `Surroundings.objection` takes it."""
+    if item.member:
+        return inside(item.member.container)
+    return None if item.source is SourceKind.KEPT else item.key
+
+
 class Surroundings:
     """It reads each folder and each sidecar once, so make a new one for each search."""
 
     def __init__(self) -> None:
         self._listings: dict[str, list[tuple[str, str]]] = {}
+        self._unlisted: set[str] = set()
         self._real_folders: dict[str, str] = {}
         self._sidecars: dict[str, frozenset[bytes]] = {}
 
@@ -48,50 +70,59 @@ class Surroundings:
             return "the other is in a program's library, a snapshot or a bin"
         if path is None:
             return None
-        if kept.folder is None:
+        if container_around(path):
+            return "it is inside a container"
+        if kept.source in (SourceKind.CONTAINER, SourceKind.KEPT):
             return "the other is no file"
+        if scheme_of(path) != scheme_of(
+            kept.key
+        ):  # a bucket may be mounted as a folder, or served on the web
+            return "the other is in another kind of storage, which may show the very same file"
         if self._is_foreign(path):
             return "it is in a program's library, a snapshot or a bin"
         if not self.sidecars(path) <= self.sidecars(kept.key):
+            if parent_of(path) in self._unlisted:
+                return "its folder cannot be listed, and it may have a sidecar"
             return "it has a sidecar or a video beside it"
         return None
 
     def is_foreign(self, item: Item) -> bool:
-        return item.folder is not None and self._is_foreign(item.key)
+        return item.source in (SourceKind.LOCAL, SourceKind.REMOTE) and self._is_foreign(item.key)
 
     def real_path(self, path: str) -> str:
         """Through links to folders. A link to a file is a file of its own."""
         folder, name = os.path.split(path)
         if folder not in self._real_folders:
-            self._real_folders[folder] = os.path.realpath(folder)
+            self._real_folders[folder] = resolved(folder)
         return os.path.join(self._real_folders[folder], name)
 
     def sidecars(self, path: str) -> frozenset[bytes]:
         """The contents of the files that go with `a.jpg` by name: `a.xmp`, `a.jpg.json`, `a.mov`."""
         if path not in self._sidecars:
-            self._sidecars[path] = frozenset(map(_fingerprint, self._named_after(path)))
+            found = frozenset(map(_fingerprint, self._named_after(path)))
+            is_unknown = parent_of(path) in self._unlisted  # so it may have one that no other file has
+            self._sidecars[path] = frozenset([os.fsencode(path)]) if is_unknown else found
         return self._sidecars[path]
 
     def _is_foreign(self, path: str) -> bool:
-        return is_foreign(path) or is_foreign(
-            os.path.realpath(path) if os.path.islink(path) else self.real_path(path)
-        )
+        return is_foreign(path) or is_foreign(resolved(path) if is_link(path) else self.real_path(path))
 
     def _named_after(self, path: str) -> Iterator[str]:
-        folder, own = os.path.split(path)
+        folder, own = parent_of(path), os.path.basename(path)
         listing, stem = self._listing(folder), os.path.splitext(own)[0].casefold()
         for start in {stem + ".", _TAKEOUT_NUMBER.sub(r"\2\1.", own.casefold())}:
             following = (listing[at] for at in range(bisect_left(listing, (start,)), len(listing)))
             for _, name in takewhile(lambda entry: entry[0].startswith(start), following):  # noqa: B023
-                if name != own and not os.path.isdir(sidecar := os.path.join(folder, name)):
-                    yield sidecar
+                if name != own:
+                    yield as_folder(folder) + name
 
     def _listing(self, folder: str) -> list[tuple[str, str]]:
         if folder not in self._listings:
             try:
-                names = os.listdir(folder)
+                names = files_at(folder).names(folder)
             except OSError:
                 names = []
+                self._unlisted.add(folder)
             self._listings[folder] = sorted(
                 (name.casefold(), name) for name in names if not has_image_suffix(name)
             )
@@ -100,15 +131,14 @@ class Surroundings:
 
 def _fingerprint(path: str) -> bytes:
     """A file that cannot be read is like no other."""
-    if os.path.isfile(path) and os.access(path, os.R_OK):
-        with open(path, "rb") as file:
-            return file_digest(file, "sha256").digest()
+    with suppress(OSError), files_at(path).open(path) as file:
+        return file_digest(cast(BufferedReader, file), "sha256").digest()
     return os.fsencode(path)
 
 
 def _links_to_follow(path: str) -> int:
     """So that no link is kept in place of what it leads through."""
     count = 0
-    while count < _LONGEST_CHAIN and os.path.islink(path):
+    while count < _LONGEST_CHAIN and is_link(path):
         path, count = os.path.join(os.path.dirname(path), os.readlink(path)), count + 1
     return count

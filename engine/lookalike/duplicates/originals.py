@@ -8,14 +8,13 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import NamedTuple
 
-from lookalike.catalog.folders import path_key
 from lookalike.catalog.items import Item, find_id, read_item
 from lookalike.catalog.pictures import content_of
 from lookalike.duplicates.candidates.catalog import Catalog, problem_with
 from lookalike.duplicates.candidates.shortlist import shortlist
 from lookalike.duplicates.comparing import Finding, compare_with, loaded
 from lookalike.duplicates.evidence.loaded import LoadedImage
-from lookalike.duplicates.files import Surroundings
+from lookalike.duplicates.files import Surroundings, path_of
 from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.relations import Relation
 from lookalike.duplicates.results import Kind, Original, Originals, Unchecked
@@ -24,6 +23,9 @@ from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.images.decode import ImageSource, read_image_file
 from lookalike.render.text import counted
 from lookalike.sources.content import Content, digest_of
+from lookalike.sources.keys import is_url, path_key
+from lookalike.sources.local.links import resolved
+from lookalike.sources.source import SourceKind
 from lookalike_indexes.query.snapshot import Snapshot
 
 PATIENCE = 32  # candidates that may turn out to be no copies, before the rest are given up
@@ -90,11 +92,12 @@ class Lookup:
 
 def _match(relation: Relation, item: Item, path: str | None, surroundings: Surroundings) -> Original:
     identical = relation is _SAME_BYTES
-    same_file = identical and path is not None and os.path.realpath(item.key) == os.path.realpath(path)
+    is_file = item.source in (SourceKind.LOCAL, SourceKind.REMOTE)
+    same_file = identical and is_file and path is not None and resolved(item.key) == resolved(path)
     reason, reverse = relation.objections
     if reason and not reverse:
         reason = "the indexed image is a copy of it"
-    elif not (reason or same_file or (identical and item.folder is None)):
+    elif not (reason or same_file or (identical and item.source is SourceKind.KEPT)):
         reason = surroundings.objection(path, item)
     kind: Kind = "variant" if reason else "identical" if identical else "copy"
     return Original(
@@ -118,13 +121,16 @@ def lookups(catalog: Catalog, marks: Marks, queries: LandmarkRows, digests: list
 
 
 def load_subject(snapshot: Snapshot, image: ImageSource) -> Subject:
-    """From a path, bytes, a PIL image, an RGB array, or the key of an image that was added from memory."""
+    """From a path, bytes, a PIL image, an RGB array, or the key of an indexed image."""
     if not isinstance(image, str | os.PathLike):
         return Subject(LoadedImage(image), digest_of(image) if isinstance(image, bytes) else b"", None)
     id_ = find_id(snapshot, image)
-    if id_ is not None and (item := read_item(snapshot, id_)).folder is None:
-        return Subject(loaded(content_of(snapshot, item).read(), item.digest), item.digest or b"", None)
-    path = path_key(image)
+    if id_ is not None and (item := read_item(snapshot, id_)).source is not SourceKind.LOCAL:
+        return Subject(
+            loaded(content_of(snapshot, item).read(), item.digest), item.digest or b"", path_of(item)
+        )
+    if is_url(path := path_key(image)):
+        raise ImageError(f"{path} is not in the index, and a query is never downloaded")
     try:
         content = read_image_file(path)
         return Subject(LoadedImage(content), digest_of(content), path)

@@ -6,9 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lookalike.catalog.folders import files_under, folder_sizes, path_key
+from lookalike.catalog.folders import files_under, folder_sizes
 from lookalike.catalog.items import Key, find_id, spelling_of
 from lookalike.errors import InvalidInputError
+from lookalike.sources.keys import is_url, without_credentials
 from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
 
@@ -23,7 +24,7 @@ def excluded_ids(snapshot: Snapshot, exclusions: Exclusion | Iterable[Exclusion]
             ids.append(_issued(snapshot, int(name)))
         elif (id_ := find_id(snapshot, name)) is not None:
             ids.append(id_)
-        elif isinstance(name, Key) or not os.path.isfile(path_key(name)):  # a query need not be indexed
+        elif isinstance(name, Key) or not _is_unindexed_query(snapshot, name):
             folders.append(_indexed_folder(snapshot, name))
     named = np.array(ids, np.int64)
     return np.append(named, np.flatnonzero(files_under(snapshot, folders))) if folders else named
@@ -32,6 +33,10 @@ def excluded_ids(snapshot: Snapshot, exclusions: Exclusion | Iterable[Exclusion]
 def nothing_to_exclude(name: str) -> InvalidInputError:
     hint = "Patterns are not expanded" if set(name) & set("*?[") else "Give a key, or the path of a folder"
     return InvalidInputError(f"cannot exclude '{name}': it is no image or folder of the index. {hint}")
+
+
+def _is_unindexed_query(snapshot: Snapshot, name: str | os.PathLike[str]) -> bool:
+    return not is_url(path := spelling_of(snapshot, name)) and os.path.isfile(path)
 
 
 def _listed(given: Any) -> Iterable[Any]:
@@ -49,5 +54,5 @@ def _indexed_folder(snapshot: Snapshot, name: str | os.PathLike[str]) -> str:
     folder = spelling_of(snapshot, name)
     # An empty name would pass for the current folder.
     if not name or folder not in snapshot.keep("every folder", lambda: folder_sizes(snapshot)):
-        raise nothing_to_exclude(os.fspath(name))
+        raise nothing_to_exclude(without_credentials(os.fspath(name)))
     return folder

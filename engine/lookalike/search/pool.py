@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterable
 
-from lookalike.catalog.folders import as_folder, files_under
+from lookalike.catalog.folders import files_under
 from lookalike.catalog.items import PathLike, spelling_of
 from lookalike.errors import InvalidInputError
 from lookalike.methods.method import Method, Query
 from lookalike.search.exclusions import Exclusion, excluded_ids
 from lookalike.search.filters import Filter, parse_filters
+from lookalike.sources.keys import as_folder
 from lookalike_indexes.query.candidates import Candidates, Pool
 from lookalike_indexes.query.predicates import Condition
 from lookalike_indexes.query.snapshot import Snapshot

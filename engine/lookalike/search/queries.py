@@ -8,8 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lookalike.catalog.folders import path_key
-from lookalike.catalog.items import Key, find_id, holds_own_vectors, read_item, required_id
+from lookalike.catalog.items import Key, find_id, holds_own_vectors, read_item, read_items, required_id
 from lookalike.catalog.models import Models
 from lookalike.catalog.pictures import indexed_picture
 from lookalike.errors import ImageError, InvalidInputError, MethodError
@@ -18,6 +17,8 @@ from lookalike.images.picture import Picture
 from lookalike.methods.method import Method, Query
 from lookalike.methods.vectors import NO_IMAGES
 from lookalike.sources.content import digest_of
+from lookalike.sources.keys import is_url, path_key, without_credentials
+from lookalike.sources.source import SourceKind
 from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
 
@@ -102,10 +103,15 @@ def _source(snapshot: Snapshot, example: Any) -> Any:
     id_ = find_id(snapshot, example)
     if isinstance(example, Key):
         return _Row(required_id(snapshot, example) if id_ is None else id_)
-    if id_ is not None and snapshot.values("folder", np.array([id_])) == [None]:
+    if (
+        id_ is not None
+        and read_items(snapshot, np.array([id_]), metadata=False)[0].source is not SourceKind.LOCAL
+    ):
         return _Row(id_)
+    if is_url(path := path_key(example)):
+        raise ImageError("it is not in the index, and a query is never downloaded")
     try:
-        return read_image_file(path_key(example))
+        return read_image_file(path)
     except (OSError, ValueError) as error:  # a NUL in the path is the latter
         if id_ is None:
             raise ImageError(getattr(error, "strerror", error)) from error
@@ -151,5 +157,9 @@ def _naming(example: object) -> Iterator[None]:
     try:
         yield
     except ImageError as error:
-        name = os.fspath(example) if isinstance(example, str | os.PathLike) else "that image"
+        name = (
+            without_credentials(os.fspath(example))
+            if isinstance(example, str | os.PathLike)
+            else "that image"
+        )
         raise type(error)(f"cannot search with {name}: {error}") from error

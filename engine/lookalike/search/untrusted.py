@@ -1,6 +1,5 @@
 """Requests from other people. They can name what the index holds, and nothing else on this machine."""
 
-import os
 from typing import Any, cast, get_args, get_type_hints
 
 import numpy as np
@@ -12,6 +11,7 @@ from lookalike.methods.method import Method
 from lookalike.search.exclusions import Exclusion, nothing_to_exclude
 from lookalike.search.queries import Example
 from lookalike.search.request import SearchRequest
+from lookalike.sources.keys import is_absolute
 from lookalike_indexes.query.snapshot import Snapshot
 
 
@@ -51,7 +51,7 @@ def _example(snapshot: Snapshot, given: Example | int) -> Example:
 def _exclusion(snapshot: Snapshot, name: str | int) -> Exclusion:
     if isinstance(name, int):
         return name
-    if not os.path.isabs(name) and snapshot.id_of(name) is None:  # it would mean the current folder's
+    if not is_absolute(name) and snapshot.id_of(name) is None:  # it would mean the current folder's
         raise nothing_to_exclude(name)
     return Key(name)
 

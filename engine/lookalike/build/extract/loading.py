@@ -1,27 +1,28 @@
 """What a worker does with a batch: read, hash and decode each image once, then run a function on them all."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from lookalike.build.extract.keeping import picture_to_keep
 from lookalike.errors import ImageError, MissingExtraError
 from lookalike.features.feature import Feature
-from lookalike.images.decode import decode, read_image_file
+from lookalike.images.decode import decode
 from lookalike.images.picture import WORKING_PIXELS, Picture
-from lookalike.sources.content import digest_of
+from lookalike.sources.content import ChangedError, Content, digest_of, read_all
+from lookalike.sources.keys import member_key
+from lookalike.sources.source import Listed, Member, SourceKind, cause_of
 from lookalike_indexes import SpaceKind
 from lookalike_indexes.store.parts import Part
 
 # Decoding a file this large costs more than passing its working picture around.
 _WORTH_CACHING = 400_000
-# A working picture as a JPEG of this quality seldom takes more, so a smaller file is kept as it is.
-_SMALL_FILE = 64_000
-_KEPT_QUALITY = 95
-_LONGEST_JPEG_SIDE = 65_500
+_BATCH_BYTES = 32 << 20
+_READ_AT_ONCE = 64
 
 
 class Loaded(NamedTuple):
@@ -36,34 +37,64 @@ class Skipped(NamedTuple):
     reason: str
     lasting: bool = False  # it would fail again until the file changes
     extra: str | None = None
+    is_absent: bool = False  # its source is offline, or no longer has it
 
 
 CHANGED = Skipped("has changed since it was indexed. Run: lookalike index")
+NO_PICTURE = Skipped("was added without keeping its picture. Add it again, or remove it")
 
 
 class Entry(NamedTuple):
     key: str
     size: int = 0
-    mtime: float | None = None  # None unless the image is a file
+    mtime: float | None = None  # None for an image from memory
     inode: int = 0
     ctime: float = 0
     directory: int = 0  # see `scan.directory_stamp`
-    content: bytes | Loaded | Skipped | None = None  # None: read the file that the key names
+    version: int = 0  # of an object, or of a member's container
+    member: Member | None = None
+    fields: Mapping[str, Any] | None = None  # that its container gives it
+    content: bytes | Loaded | Skipped | None = None  # None: read it from its source
     # Of an image that is in the index:
     id: int | None = None
     digest: bytes | None = None
     kept: bytes | None = None  # its kept picture
     parts: Sequence[Part] = ()
 
+    @classmethod
+    def of(cls, listed: Listed) -> "Entry":
+        key, size, mtime, version, member, fields, _ = listed
+        return cls(key, size, mtime, version=version, member=member, fields=fields)
+
     @property
     def is_file(self) -> bool:
+        """A local one, an object or a member."""
         return self.mtime is not None
+
+    @property
+    def source(self) -> SourceKind:
+        return SourceKind.of(self.key, has_place=self.is_file, is_member=self.member is not None)
+
+    @property
+    def path(self) -> str:
+        """Where it is. That is its key, unless a table's column has given it another."""
+        if self.member and self.member.column:
+            return member_key(self.member.container, str(self.member.offset))
+        return self.key
+
+    @property
+    def needs_reading(self) -> bool:
+        is_kept_whole = self.kept is not None and digest_of(self.kept) == self.digest
+        return self.is_file and self.content is None and not is_kept_whole
+
+    def as_content(self) -> Content:
+        return Content(self.key, self.digest, size=self.size, member=self.member)
 
 
 class Outcome(NamedTuple):
     facts: list[dict[str, Any] | Skipped]  # one for each entry
     result: Any  # the function's, on the pictures that were not skipped
-    cached: dict[str, Loaded]
+    cached: dict[str, Loaded | bytes]
     kept: dict[str, bytes]  # pictures for the index to keep
     parts: Mapping[str, Sequence[Part]] = {}  # by key. `result` has a row for each of a file's parts
 
@@ -71,13 +102,14 @@ class Outcome(NamedTuple):
 @dataclass(frozen=True)
 class Task:
     function: Callable[[list[Picture]], Any]
-    fitting: bool = False  # send back the pictures that were slow to decode
-    keep_files: bool = False  # files get a kept picture too, and not only images from memory
+    fitting: bool = False  # send back the pictures that were slow to decode or to fetch
+    keep: Container[SourceKind] = ()  # the sources whose images get a kept picture
 
     def __call__(self, entries: list[Entry]) -> Outcome:
         facts: list[dict[str, Any] | Skipped] = []
-        pictures, cached, kept, parts = [], {}, {}, {}
-        for entry in entries:
+        cached: dict[str, Loaded | bytes] = {}
+        pictures, kept, parts = [], {}, {}
+        for entry in with_contents(entries):
             loaded = _as_indexed(entry, load(entry))
             if isinstance(loaded, Skipped):
                 facts.append(loaded)
@@ -90,8 +122,10 @@ class Task:
             elif self.fitting:
                 if entry.size > _WORTH_CACHING and not isinstance(entry.content, Loaded) and loaded.facts:
                     cached[entry.key] = loaded._replace(original=None)
-            elif entry.kept is None and (self.keep_files or not entry.is_file):
-                kept[entry.key] = _picture_to_keep(loaded, lossless=not entry.is_file)
+                elif entry.source is SourceKind.REMOTE and loaded.original:
+                    cached[entry.key] = loaded.original
+            elif entry.kept is None and entry.source in self.keep:
+                kept[entry.key] = picture_to_keep(loaded.rgb, loaded.original, is_file=entry.is_file)
         return Outcome(facts, self.function(pictures) if pictures else None, cached, kept, parts)
 
 
@@ -116,42 +150,54 @@ def load(entry: Entry) -> Loaded | Skipped:
 def _load_original(entry: Entry) -> Loaded | Skipped:
     if isinstance(entry.content, Loaded | Skipped):
         return entry.content
-    content = read(entry)
-    if isinstance(content, Skipped):
-        return content
-    digest = digest_of(content)
-    if entry.digest not in (None, digest):  # vectors of other pixels must not be filed under the old digest
+    if (content := entry.content) is None:
+        return NO_PICTURE
+    try:
+        return describe(content, digest_of(content), len(content))._replace(original=content)
+    except (MissingExtraError, ImageError) as error:
+        return _skipped(error)
+
+
+def with_contents(entries: Sequence[Entry]) -> Iterator[Entry]:
+    """Each with its bytes, or with why it has none, if it needs them."""
+    wanted = [entry.needs_reading for entry in entries]
+    contents = read_all(entry.as_content() for entry in compress(entries, wanted))
+    for entry, is_wanted in zip(entries, wanted, strict=True):
+        if is_wanted:
+            found = next(contents)
+            entry = entry._replace(content=found if isinstance(found, bytes) else _skipped(found))
+        yield entry
+
+
+def digests_of(entries: Iterable[Entry]) -> Iterator[bytes | None]:
+    """Of what is in their places now. None for what cannot be read, or is no image."""
+    for batch in batches(entries, _READ_AT_ONCE):
+        for found in read_all(entry._replace(digest=None).as_content() for entry in batch):
+            yield digest_of(found) if isinstance(found, bytes) else None
+
+
+def batches(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
+    batch: list[Entry] = []
+    weight = 0
+    for entry in entries:
+        batch.append(entry)
+        weight += entry.size or len(entry.kept or b"")
+        if len(batch) >= size or weight >= _BATCH_BYTES:
+            yield batch
+            batch, weight = [], 0
+    if batch:
+        yield batch
+
+
+def _skipped(error: Exception) -> Skipped:
+    if isinstance(error, ChangedError):  # vectors of other pixels must not be filed under the old digest
         return CHANGED
-    try:
-        return describe(content, digest, len(content))._replace(original=content)
-    except MissingExtraError as error:
-        return Skipped(str(error), lasting=True, extra=error.extra)
-    except ImageError as error:
-        return Skipped(str(error), lasting=True)
-
-
-def _picture_to_keep(loaded: Loaded, *, lossless: bool) -> bytes:
-    """The image's own bytes, or its working picture where that is smaller."""
-    if loaded.original and len(loaded.original) <= _SMALL_FILE:
-        return loaded.original
-    as_png = lossless or max(loaded.rgb.shape) > _LONGEST_JPEG_SIDE
-    suffix, options = (".png", []) if as_png else (".jpg", [cv2.IMWRITE_JPEG_QUALITY, _KEPT_QUALITY])
-    encoded = cv2.imencode(suffix, cv2.cvtColor(loaded.rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
-    return min(encoded, loaded.original or encoded, key=len)
-
-
-def read(entry: Entry) -> bytes | Skipped:
-    try:
-        return entry.content if isinstance(entry.content, bytes) else read_image_file(entry.key)
-    except ImageError as error:
-        return Skipped(str(error), lasting=True)
-    except OSError as error:
-        return Skipped(f"cannot be read: {error.strerror or error}")
-
-
-def digest_on_disk(path: str) -> bytes | None:
-    """None unless the file can be read, and starts like an image."""
-    return digest_of(content) if isinstance(content := read(Entry(path)), bytes) else None
+    if isinstance(error, OSError):
+        is_absent = isinstance(error, FileNotFoundError | NotADirectoryError | ConnectionError)
+        return Skipped(f"cannot be read: {cause_of(error)}", is_absent=is_absent)
+    return Skipped(
+        str(error), lasting=True, extra=error.extra if isinstance(error, MissingExtraError) else None
+    )
 
 
 def describe(image: Any, digest: bytes, size: int | None) -> Loaded:

@@ -4,26 +4,25 @@ A refit fills a second space beside the one in use, and takes its place only whe
 """
 
 import dataclasses
-import os
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from lookalike.build.extract.loading import CHANGED, Entry, digest_on_disk
+from lookalike.build.extract.loading import CHANGED, Entry
 from lookalike.build.extract.reader import CollectionSample, NoPicturesError
+from lookalike.build.fit.indexed import first_absent, in_reading_order, indexed_entries
 from lookalike.build.fit.kept import keep_pictures, wants_pictures
+from lookalike.build.ingest.places import mark_changed
 from lookalike.build.report import Failure
 from lookalike.build.session import Session
-from lookalike.build.spool import Spool
 from lookalike.catalog.folders import FolderSet, known_folders
 from lookalike.catalog.settings import FROZEN, SAMPLE_SIZE, Fit, fit_of, staged_space, with_stored_model
-from lookalike.errors import IndexDamagedError, MethodError, OfflineError
+from lookalike.errors import MethodError, OfflineError
 from lookalike.features.feature import Feature, LearnedFeature, Model
 from lookalike.render.text import counted
 from lookalike.runtime.progress import progress_bar
-from lookalike.sources.local.scan import is_online
+from lookalike.runtime.spool import Spool
 from lookalike_indexes import Ids, Mask
 from lookalike_indexes.store.models import fingerprint
 from lookalike_indexes.store.tables import Tables
@@ -66,20 +65,13 @@ class Refresh:
             self._switch(missed, retrain)
 
     def _first_absent(self) -> str | None:
-        """Why a refit, which needs every image's pixels, cannot be done now."""
-        for entry in self._entries(np.flatnonzero(self._current)):
-            if entry.kept is not None or not entry.is_file:
-                continue
-            if not os.access(entry.key, os.R_OK):
-                folder = FolderSet(known_folders(self._manifest)).enclosing(entry.key)
-                if folder and not is_online(folder):
-                    return f"{folder} is offline. Mount it, or use lookalike relocate or lookalike remove"
-                return f"{entry.key} cannot be read. If it is gone for good, use lookalike remove"
-            status = os.stat(entry.key)
-            touched = (status.st_size, status.st_mtime) != (entry.size, entry.mtime)
-            if touched and digest_on_disk(entry.key) != entry.digest:
-                return f"{entry.key}: {CHANGED.reason}"
-        return None
+        return first_absent(
+            self._entries(np.flatnonzero(self._current)), FolderSet(known_folders(self._manifest))
+        )
+
+    def _ids(self, rows: Mask) -> Ids:
+        with self._session.writer.reading() as tables:
+            return in_reading_order(tables, np.flatnonzero(rows))
 
     def _postpone(self, cause: str, retrain: bool) -> None:
         if retrain:
@@ -90,7 +82,7 @@ class Refresh:
     def _create_space(self, feature: Feature, next_id: int) -> None:
         name, model, details = feature.key, {}, {}
         if isinstance(feature, LearnedFeature):
-            ids = np.flatnonzero(self._current)
+            ids = self._ids(self._current)
             if not (model := dict(self._fit(feature, ids))):
                 return
             self._session.fitted.add(feature.key)
@@ -149,7 +141,7 @@ class Refresh:
             first = int(lacking[next(iter(bound))].argmax())
             together = {name: feature for name, feature in bound.items() if lacking[name][first]}
             alike = np.logical_and.reduce([lacking[name] == (name in together) for name in bound])
-            failure = self._extract(np.flatnonzero(alike), together)
+            failure = self._extract(self._ids(alike), together)
             missed = missed or (failure if together.keys() & self._staged else None)
             for name in together:
                 lacking[name] &= ~alike
@@ -163,15 +155,14 @@ class Refresh:
                 batch.put_features(transaction, done)
                 keep_pictures(transaction, done, batch.entries, batch.kept)
                 changed = [entry.id for entry, skipped in batch.skipped if skipped == CHANGED]
-                # Whatever their size and time, the next rescan must look at them.
-                transaction.put_values("mtime", np.array(changed, np.int64), [0.0] * len(changed))
+                mark_changed(transaction, np.array(changed, np.int64))
             report.extracted += len(done)
             for entry, skipped in batch.skipped:
                 failure = Failure(entry.key, skipped.reason)
-                if not entry.is_file or os.path.exists(entry.key):
-                    report.failed.append(failure)
-                else:
+                if skipped.is_absent and entry.is_file:
                     absent += 1
+                else:
+                    report.failed.append(failure)
         if absent:
             report.notes.append(
                 f"the features of {counted(absent, 'offline image')} will be added by a later build"
@@ -189,43 +180,27 @@ class Refresh:
     def _entries(self, ids: Ids) -> Iterator[Entry]:
         for start in range(0, len(ids), _CHUNK):
             with self._session.writer.reading() as tables:
-                entries = _indexed_entries(tables, ids[start : start + _CHUNK])
+                entries = indexed_entries(tables, ids[start : start + _CHUNK])
             yield from entries
 
 
-def _indexed_entries(tables: Tables, ids: Ids) -> list[Entry]:
-    columns: list[list[Any]] = [tables.values(name, ids) for name in ("size", "mtime", "digest")]
-    entries = []
-    for id_, key, size, mtime, digest in zip(ids.tolist(), tables.keys(ids), *columns, strict=True):
-        try:
-            kept = tables.attachment(id_)
-        except IndexDamagedError:
-            if mtime is None:
-                raise
-            kept = None  # the file will do, and gives a new one
-        entries.append(
-            Entry(
-                key,
-                0 if mtime is None else size,
-                mtime,
-                id=id_,
-                digest=digest,
-                kept=kept,
-                parts=tables.parts_of_file(id_),
-            )
-        )
-    return entries
-
-
 def discount_unread(session: Session) -> None:
-    """A fit counts every row and the whole queue as seen. Take off the images that could not be read."""
+    """A fit counts every row and the whole queue as seen. Take off what was unreadable or repeated."""
     with session.writer.reading() as tables:
         manifest, corrected = tables.manifest, {}
         for name in manifest.spaces:
             if (fit := fit_of(manifest, name)) and (name in session.fitted or fit.next_id > manifest.next_id):
                 read = max(1, min(fit.images, len(tables) - int(tables.lacking(name).sum())))
-                if (true := Fit(read, manifest.next_id)) != fit:  # a file may have taken several ids
+                repeats = max(0, read - _count_contents(tables))
+                if (true := Fit(read, manifest.next_id, repeats)) != fit:  # a file may have taken several ids
                     corrected[name] = {"fit": dataclasses.asdict(true)}
     for name, details in corrected.items():
         with session.writer.transaction() as transaction:
             transaction.manifest.spaces[name].details = details
+
+
+def _count_contents(tables: Tables) -> int:
+    digests, present = tables.whole_field("digest")
+    return len(
+        np.unique(np.frombuffer(digests[present].tobytes(), np.uint64)[::2])
+    )  # half a digest sorts fast

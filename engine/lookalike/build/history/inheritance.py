@@ -3,7 +3,6 @@
 It passes only between files with the same content, or the same path and time taken.
 """
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -12,12 +11,14 @@ import numpy as np
 
 from lookalike.build.extract.loading import Entry
 from lookalike.build.history import vanished
-from lookalike.build.history.pairing import is_same_file, pair_up
 from lookalike.build.history.vanished import Vanished
 from lookalike.build.ingest.metadata import fill_in, own_fields
 from lookalike.build.scan.stamps import stored_numbers
 from lookalike.catalog.items import BUILD, Item, read_items
+from lookalike.sources.local.links import is_link
+from lookalike.sources.local.pairing import is_same_file, pair_up
 from lookalike.sources.local.scan import has_size, inode_at
+from lookalike.sources.source import SourceKind
 from lookalike_indexes import Ids
 from lookalike_indexes.store.tables import Tables
 from lookalike_indexes.store.transaction import Transaction
@@ -102,7 +103,7 @@ def before_moving(transaction: Transaction, moves: Mapping[int, Entry], conteste
     moved = [item for item in items if moves[item.id].key != item.key]
     unsure = [item for item in moved if item.id in contested or not is_same_file(item, moves[item.id])]
     vanished.remember(transaction, unsure, has_heir=True)
-    links = [item for item in items if item.metadata and os.path.islink(moves[item.id].key)]
+    links = [item for item in items if item.metadata and moves[item.id].inode and is_link(moves[item.id].key)]
     twins = _twins(transaction, [item.digest or b"" for item in links], transaction.manifest.next_id)
     fill_in(
         transaction,
@@ -126,7 +127,7 @@ def _predecessors(
         return [None] * len(files)
     by_inode = {file.inode: file for file in files if file.inode}
     keys = {file.key for file in files}
-    for twin in (twin for twin in twins if twin.key not in keys):
+    for twin in (twin for twin in twins if twin.key not in keys and twin.source is SourceKind.LOCAL):
         if (inode := inode_at(twin.key)) in by_inode:
             proven_only.add(len(olds))
             olds.append(replace(twin, inode=inode, mtime=by_inode[inode].mtime))

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from lookalike.build.extract.loading import Entry
-from lookalike.catalog.folders import as_folder
+from lookalike.sources.keys import as_folder
 from lookalike_indexes.store.tables import Tables
 
 _EXTRA_MODULES = {"heic": "pillow_heif", "raw": "rawpy"}
@@ -20,10 +20,11 @@ class Note(NamedTuple):
     extra: str | None = None  # that would read it
     metadata: Mapping[str, Any] = {}  # the user's, from when it was sound: it may be only half copied
     ctime: float = 0
+    version: int = 0
 
     def stands_for(self, entry: Entry) -> bool:
         unchanged = (self.size, self.mtime) == (entry.size, entry.mtime) and self.ctime in (0, entry.ctime)
-        return unchanged and not (self.extra and is_installed(self.extra))
+        return unchanged and self.version == entry.version and not (self.extra and is_installed(self.extra))
 
     def as_json(self) -> "Note":
         return self._replace(metadata=to_json(self.metadata))

@@ -11,13 +11,13 @@ from lookalike.build.history import vanished
 from lookalike.build.history.inheritance import inherited
 from lookalike.build.history.notes import Note, note_on
 from lookalike.build.ingest.metadata import Metadata, metadata_columns, own_fields, put_metadata
+from lookalike.build.ingest.places import put_container_fields, put_places
 from lookalike.build.report import Report
-from lookalike.build.scan.moves import put_places
 from lookalike.build.session import Extracted, Session
-from lookalike.build.spool import Spool
 from lookalike.catalog.items import BUILD, read_items
 from lookalike.catalog.settings import with_stored_model
 from lookalike.errors import MethodError
+from lookalike.runtime.spool import Spool
 from lookalike_indexes import Ids
 from lookalike_indexes.store.parts import Part
 from lookalike_indexes.store.transaction import Transaction
@@ -80,25 +80,28 @@ def _add(
     put_places(transaction, ids, batch.entries)
     transaction.put_values(BUILD, ids, [first_id + 1 if entry.is_file else None for entry in batch.entries])
     for position, entry in enumerate(batch.entries):
-        if entry.is_file and (note := note_on(transaction, entry.key)):
-            transaction.put_note(entry.key, None)
+        if entry.is_file and (note := note_on(transaction, entry.path)):
+            transaction.put_note(entry.path, None)
             if note.metadata:
                 brought.setdefault(position, note.metadata)
     for name in own_fields(transaction.manifest) if brought else ():
         transaction.put_values(name, ids[list(brought)], [values.get(name) for values in brought.values()])
     keep_pictures(transaction, ids, batch.entries, batch.kept)
+    put_container_fields(transaction, ids, batch.entries, report)
     put_metadata(transaction, ids, given)
 
 
 def _skip(transaction: Transaction, batch: Extracted, report: Report) -> None:
     for entry, skipped in batch.skipped:
-        report.skip(entry.key, skipped.reason, skipped.extra if entry.is_file else None)
+        report.skip(entry.path, skipped.reason, skipped.extra if entry.is_file else None)
         if skipped.lasting and entry.is_file:
             stale = transaction.ids_of([entry.key])  # it describes content that is gone
             vanished.remember(transaction, items := read_items(transaction, stale))
-            earlier = items[0] if items else note_on(transaction, entry.key)
+            earlier = items[0] if items else note_on(transaction, entry.path)
             metadata = earlier.metadata if earlier else {}
-            note = Note(entry.size, entry.mtime, skipped.reason, skipped.extra, metadata, entry.ctime)
-            transaction.put_note(entry.key, note.as_json())
+            note = Note(
+                entry.size, entry.mtime, skipped.reason, skipped.extra, metadata, entry.ctime, entry.version
+            )
+            transaction.put_note(entry.path, note.as_json())
             transaction.remove(stale)
             report.removed += len(stale)

@@ -11,20 +11,13 @@ from itertools import islice
 import numpy as np
 
 from lookalike.build.extract.loading import Entry
-from lookalike.catalog.folders import (
-    Folder,
-    Place,
-    Witness,
-    as_folder,
-    files_under,
-    followed,
-    is_nested,
-    lineage,
-    repointed,
-)
+from lookalike.catalog.folders import Folder, Place, Witness, files_under, followed, is_nested
 from lookalike.images.formats import has_image_suffix
 from lookalike.images.globs import exclusion_patterns, matcher, path_pattern
+from lookalike.sources.keys import as_folder, is_url, lineage, repointed
+from lookalike.sources.local.links import is_missing, resolved
 from lookalike.sources.local.scan import Walk, found, has_size, is_online
+from lookalike.sources.source import SourceKind
 from lookalike_indexes.store.tables import Tables
 
 _NAME = re.compile(r"(\*+/)?[^*?]+(/\*+)?")  # as in `private`, `./a/b` and `**/private/*`
@@ -50,7 +43,7 @@ def carried(folder: Folder, old: str, new: str) -> Folder:
         for path, place in folder.get("places", {}).items()
         if path != old
     }
-    return {"exclude": folder["exclude"], "real": os.path.realpath(new), "places": places}
+    return folder | {"real": resolved(new), "places": places}
 
 
 class Sightings:
@@ -72,7 +65,7 @@ class Sightings:
         self._by_name = {
             path: matcher(exclusion_patterns(path, names))
             for path, folder in known.items()
-            if (names := [glob for glob in folder["exclude"] if _NAME.fullmatch(glob)])
+            if not is_url(path) and (names := [glob for glob in folder["exclude"] if _NAME.fullmatch(glob)])
         }
         self._met: dict[str, list[str]] = {path: [] for path in self._by_name}
 
@@ -85,14 +78,14 @@ class Sightings:
     def remember(self, scanned: Callable[[str], bool]) -> None:
         """Note what the excluded places, and the folders with exclusions, hold now."""
         for owner, folder in self._known.items():
-            if not folder["exclude"]:
+            if not folder["exclude"] or is_url(owner):
                 continue
             places, chosen = folder.setdefault("places", {}), followed(folder)
             for path in filter(scanned, [owner, *chosen, *self._met.get(owner, ())]):
                 if witnesses := _witnesses_of(path):
                     places[path] = {"witnesses": witnesses, "followed": path in chosen}
             others = [path for path in places if path != owner and path not in chosen]
-            for path in sorted(others, key=os.path.lexists, reverse=True)[_MAX_PLACES:]:
+            for path in sorted(others, key=is_missing)[_MAX_PLACES:]:
                 del places[path]
 
 
@@ -106,6 +99,8 @@ def find_renamed(
             sought.setdefault(witness[1], []).append((owner, path, witness, witnesses))
     renames = {}
     for entry in arrivals if sought else ():
+        if entry.source is not SourceKind.LOCAL:
+            continue
         for owner, path, (name, _, mtime, inode), witnesses in sought.get(entry.size, ()):
             if not name:
                 if (entry.mtime, entry.inode) == (mtime, inode) and tables.id_of(entry.key) is None:
@@ -120,11 +115,13 @@ def find_renamed(
 
 def _missing_places(tables: Tables, known: Mapping[str, Folder]) -> Iterator[tuple[str, str, list[Witness]]]:
     for owner, folder in known.items():
+        if is_url(owner):
+            continue
         places: Mapping[str, Place] = folder.get("places", {})
         if folder["exclude"] and not is_online(owner):
             yield owner, owner, places[owner]["witnesses"] if owner in places else _indexed(tables, owner)
         for path, place in places.items():
-            if path != owner and not os.path.lexists(path):
+            if path != owner and is_missing(path):
                 yield owner, path, place["witnesses"]
 
 

@@ -1,14 +1,14 @@
 """Files that an index has in other programs' places. They stay in it, though no new ones are looked for."""
 
-import os
 from collections.abc import Iterator
-from itertools import filterfalse
 
 import numpy as np
 
-from lookalike.catalog.folders import FolderSet, files_under, folder_sizes, repointed
-from lookalike.catalog.items import read_items
+from lookalike.catalog.folders import FolderSet, files_under, folder_sizes
+from lookalike.catalog.items import member_rows, read_items
+from lookalike.sources.keys import repointed
 from lookalike.sources.local.foreign import foreign_places
+from lookalike.sources.local.links import is_missing
 from lookalike.sources.local.scan import inode_at
 from lookalike_indexes.store.tables import Tables
 
@@ -19,13 +19,13 @@ def indexed_in(tables: Tables, places: FolderSet) -> list[str]:
     """Their paths in these places, also where a place or one of its parents has been renamed."""
     if not any(places):
         return []
-    keys = tables.keys(np.flatnonzero(files_under(tables, places)))
+    keys = tables.keys(np.flatnonzero(files_under(tables, places) & ~member_rows(tables)))
     return list(dict.fromkeys([*keys, *_renamed_to(tables, places)]))
 
 
 def _renamed_to(tables: Tables, places: FolderSet) -> Iterator[str]:
     indexed = FolderSet(place for folder in folder_sizes(tables) for place in foreign_places(folder))
-    for old in filterfalse(os.path.lexists, indexed):
+    for old in filter(is_missing, indexed):
         items = read_items(tables, np.flatnonzero(files_under(tables, [old])), metadata=False)
         sample = [item for item in items[:_SAMPLE] if item.inode]
         for new in places:

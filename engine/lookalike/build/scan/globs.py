@@ -3,14 +3,27 @@
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import TypeAlias
 
-from lookalike.catalog.folders import Folder, as_folder, path_key
-from lookalike.errors import InvalidInputError
+from lookalike.catalog.folders import Folder
+from lookalike.errors import ImageError, InvalidInputError
 from lookalike.images.formats import has_image_suffix
 from lookalike.images.globs import MAX_ALTERNATIVES, alternatives, exclusion_patterns, matcher
+from lookalike.sources.containers.formats import open_container
+from lookalike.sources.files import files_at
+from lookalike.sources.keys import (
+    as_folder,
+    container_around,
+    is_absolute,
+    is_url,
+    parent_of,
+    path_key,
+    without_credentials,
+)
+from lookalike.sources.local.links import resolved
 from lookalike.sources.local.scan import Walk
 
 Exclude: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -73,7 +86,7 @@ class _Reading:
 
     def _placed(self, glob: str) -> dict[str, str]:
         """A path that leads into a folder, as a shell completes it, is tied to that folder's top."""
-        is_path = os.path.isabs(os.path.expanduser(glob)) or ".." in glob.split("/")
+        is_path = is_absolute(os.path.expanduser(glob)) or ".." in glob.split("/")
         tied = {
             folder: f"./{inside}"
             for folder in self._folders
@@ -107,14 +120,22 @@ class _Reading:
             if folder in self._known and glob in self._known[folder]["exclude"]:
                 return True
             forms = [glob, f"./{inside}"] if (inside := _relative(path_key(glob), folder)) else [glob]
-            hits: list[str] = []
-            walk = Walk(folder, matcher(exclusion_patterns(folder, forms)), on_excluded=hits.append)
-            if any(hits for _ in walk.files()) or hits:
+            if _has_match(folder, matcher(exclusion_patterns(folder, forms))):
                 return True
         return False
 
     def _refusal(self, cause: str) -> InvalidInputError:
-        return InvalidInputError(f"cannot exclude {self._typed!r:.200}: {cause}")
+        return InvalidInputError(f"cannot exclude {without_credentials(self._typed)!r:.200}: {cause}")
+
+
+def _has_match(folder: str, matches: Callable[[str], bool]) -> bool:
+    if (container := container_around(folder)) or is_url(folder):
+        with suppress(OSError, ImageError):  # the scan will report it
+            source = open_container(container) if container else files_at(folder)
+            return any(matches(entry.key) for entry in source.entries(folder))
+        return False
+    hits: list[str] = []
+    return any(hits for _ in Walk(folder, matches, on_excluded=hits.append).files()) or bool(hits)
 
 
 def _unquoted(glob: str) -> str:
@@ -128,8 +149,8 @@ def _unquoted(glob: str) -> str:
 
 def _relative(path: str, folder: str) -> str | None:
     """The part of a path below the folder, whichever links either is spelled with."""
-    real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
-    for inner, outer in (path, folder), (real, os.path.realpath(folder)):
+    real = os.path.join(resolved(parent_of(path)), os.path.basename(path))
+    for inner, outer in (path, folder), (real, resolved(folder)):
         if inner.startswith(as_folder(outer)):
             return inner.removeprefix(as_folder(outer))
     return None

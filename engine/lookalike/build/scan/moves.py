@@ -1,19 +1,18 @@
 """Telling moved and merely touched files from new ones, by the hash of their content."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from lookalike.build.extract.loading import Entry, digest_on_disk
+from lookalike.build.extract.loading import Entry, digests_of
 from lookalike.build.history import vanished
-from lookalike.build.history.pairing import pair_up
-from lookalike.catalog.folders import folder_of
-from lookalike.catalog.items import CTIME, DIRECTORY, Item, read_items
+from lookalike.build.scan.findings import chunks
+from lookalike.catalog.items import Item, read_items, read_members
+from lookalike.sources.local.pairing import pair_up
 from lookalike.sources.local.scan import inode_at
 from lookalike_indexes import Ids, Mask
 from lookalike_indexes.store.tables import Tables
-from lookalike_indexes.store.transaction import Transaction
 
 
 class Origins:
@@ -34,6 +33,7 @@ class Origins:
             for id_, key in zip(ids.tolist(), tables.keys(ids), strict=True):
                 self._free[id_] = inode_at(key) != stored[id_]
         self._sizes = set(tables.values("size", np.flatnonzero(self._free)))
+        self._has_members = bool(self._sizes) and any(read_members(tables, np.flatnonzero(self._free)))
 
     def __bool__(self) -> bool:
         return bool(self._sizes)
@@ -41,11 +41,12 @@ class Origins:
     def moves(self, entries: Iterable[Entry], advance: Callable[[int], object]) -> dict[int, Entry]:
         """By row, the file that it now is. Only a file of the same size as such a row is read."""
         by_digest: dict[bytes, list[Entry]] = {}
-        for entry in entries:
-            digest = digest_on_disk(entry.key) if entry.size in self._sizes else None
-            if digest and self._tables.first_with_digest(digest) is not None:
-                by_digest.setdefault(digest, []).append(entry)
-            advance(1)
+        for chunk in chunks(entries):
+            alike = list(filter(self._may_be_known, chunk))
+            for entry, digest in zip(alike, digests_of(alike), strict=True):
+                if digest and self._tables.first_with_digest(digest) is not None:
+                    by_digest.setdefault(digest, []).append(entry)
+            advance(len(chunk))
         twins = {digest: self._tables.ids_with_digest(digest) for digest in by_digest}
         rows = np.concatenate([np.zeros(0, np.int64), *twins.values()])
         items = {item.id: item for item in read_items(self._tables, rows[self._free[rows]], metadata=False)}
@@ -59,6 +60,10 @@ class Origins:
             back -= {(row.inode, row.mtime) for row in free}
             moves |= self._paired(free, [file for file in files if (file.inode, file.mtime) not in back])
         return moves
+
+    def _may_be_known(self, entry: Entry) -> bool:
+        """A table does not tell the sizes of its images."""
+        return self._has_members if entry.member and entry.member.column else entry.size in self._sizes
 
     def _paired(self, rows: list[Item], files: list[Entry]) -> dict[int, Entry]:
         by_key = {file.key: file for file in files}
@@ -78,12 +83,3 @@ class Origins:
 def _is_editors_backup(path: str, of: str) -> bool:
     """Such as `a.jpg~` and `a.jpg_original`."""
     return path != of and path.startswith(of) and os.sep not in path.removeprefix(of)
-
-
-def put_places(transaction: Transaction, ids: Ids, entries: Sequence[Entry]) -> None:
-    """The fields that say where, and as of when, these rows are files."""
-    transaction.put_values("folder", ids, [folder_of(one.key) if one.is_file else None for one in entries])
-    transaction.put_values("mtime", ids, [one.mtime for one in entries])
-    transaction.put_values("inode", ids, [one.inode or None for one in entries])
-    transaction.put_values(CTIME, ids, [one.ctime or None for one in entries])
-    transaction.put_values(DIRECTORY, ids, [one.directory or None for one in entries])

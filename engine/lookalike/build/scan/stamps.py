@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.build.extract.loading import Entry, digest_on_disk
+from lookalike.build.extract.loading import Entry, digests_of
 from lookalike.catalog.folders import FolderSet, files_under
 from lookalike.catalog.items import CTIME, DIRECTORY, read_items
 from lookalike.sources.local.scan import Found
@@ -85,7 +85,8 @@ class Stamps:
 
     def _pass_spot_checks(self, ids: Ids) -> bool:
         items = read_items(self._tables, ids[:: -(-len(ids) // _SPOT_CHECKS)], metadata=False)
-        return all(digest_on_disk(item.key) in (item.digest, None) for item in items)
+        digests = digests_of(Entry(item.key, item.size or 0, item.mtime) for item in items)
+        return all(digest in (item.digest, None) for item, digest in zip(items, digests, strict=True))
 
     def _have_doubles(self, ids: Ids) -> Mask:
         """Which rows share their size and mtime with another, whose file could be in their place unseen."""

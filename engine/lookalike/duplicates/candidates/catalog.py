@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
 
 from lookalike.catalog.items import Item, holds_own_vectors, read_items
-from lookalike.catalog.pictures import content_of
+from lookalike.catalog.pictures import content_of, file_content
 from lookalike.duplicates.candidates.codebook import Codebook
 from lookalike.duplicates.comparing import absence_of
 from lookalike.duplicates.files import precedence
 from lookalike.duplicates.results import Unchecked
-from lookalike.errors import MethodError
+from lookalike.errors import MethodError, MissingExtraError
 from lookalike.features.landmarks.codes import LANDMARKS, LandmarkRows
 from lookalike.features.landmarks.format_1 import from_floats
 from lookalike.sources.content import Content
+from lookalike.sources.files import files_at
+from lookalike.sources.source import SourceKind
 from lookalike_indexes import Ids, SpaceKind
 from lookalike_indexes.query.snapshot import Snapshot
 
@@ -41,13 +42,13 @@ def are_landmarks_due(snapshot: Snapshot) -> bool:
 
 def problem_with(item: Item) -> str | None:
     """Why the file cannot be counted on to hold what was indexed."""
-    if item.folder is None:
+    if item.source is SourceKind.KEPT:
         return None
-    with suppress(OSError):
-        status = os.stat(item.key)
-        if (status.st_size, status.st_mtime) == (item.size, item.mtime):
+    with suppress(OSError, MissingExtraError):
+        file = files_at(key := item.member.container if item.member else item.key).stat(key)
+        if file.mtime and file.mtime == item.mtime and (item.member or file.size == item.size):
             return None
-    return absence_of(Content(item.key, item.digest))
+    return absence_of(file_content(item))
 
 
 class Catalog:

@@ -17,6 +17,7 @@ from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.records import Records
 from lookalike.duplicates.relations import Relation
 from lookalike.duplicates.results import Group, Unchecked
+from lookalike.sources.source import SourceKind
 
 if TYPE_CHECKING:
     from lookalike.runtime.workers import Workers
@@ -111,7 +112,7 @@ class Grouping:
     def _merit(self, digest: bytes) -> tuple[object, ...]:
         """The least is the best guess at a source. It decides nothing but ties."""
         item = self._items[digest][0]
-        return item.folder is None, -(item.width or 0) * (item.height or 0), precedence(item)
+        return item.source is SourceKind.KEPT, -(item.width or 0) * (item.height or 0), precedence(item)
 
     def _settle(self, gathered: Callable[[], list[Cluster]]) -> list[Cluster]:
         while True:
@@ -153,7 +154,9 @@ class Grouping:
 
     def _confirm(self, items: Iterable[Item]) -> bool:
         """Whether these files still have their content. A size and a time prove nothing, so they are read."""
-        files = [item for item in items if item.folder is not None and item.id not in self._confirmed]
+        files = [
+            item for item in items if item.source is not SourceKind.KEPT and item.id not in self._confirmed
+        ]
         self._confirmed.update(item.id for item in files)
         with ThreadPoolExecutor(self._workers.count) as threads:
             problems = list(threads.map(absence_of, map(self._catalog.content, files)))

@@ -8,9 +8,10 @@ from dataclasses import replace
 
 from lookalike.catalog.items import Item
 from lookalike.duplicates.descent import DOUBT
-from lookalike.duplicates.files import Surroundings
+from lookalike.duplicates.files import Surroundings, path_of
 from lookalike.duplicates.records import Records
 from lookalike.duplicates.results import Group, Member
+from lookalike.sources.source import SourceKind
 
 _SHARPNESS_STEP = 0.04  # octaves: compression alone changes it by less
 
@@ -29,10 +30,14 @@ def split_by_keeper(images: Sequence[Item], surroundings: Surroundings) -> Itera
         twins = [item for item in left if item.digest == left[0].digest]
         keeper = _keeper_among(twins, surroundings)
         others = [item for item in (left if keeper.digest == source else twins) if item is not keeper]
-        needed = [item for item in others if surroundings.objection(_path(item), keeper)]
+        needed = [item for item in others if surroundings.objection(path_of(item), keeper)]
         linked_to = {os.path.realpath(item.key) for item in needed if _is_symlink(item)}
         kept = {item.id for item in needed}
-        kept |= {item.id for item in others if linked_to and surroundings.real_path(item.key) in linked_to}
+        kept |= {
+            item.id
+            for item in others
+            if linked_to and item.source is SourceKind.LOCAL and surroundings.real_path(item.key) in linked_to
+        }
         yield (part := [keeper, *(item for item in others if item.id not in kept)])
         gone = {item.id for item in part}
         left = [item for item in left if item.id not in gone]
@@ -40,12 +45,16 @@ def split_by_keeper(images: Sequence[Item], surroundings: Surroundings) -> Itera
 
 def _keeper_among(twins: Sequence[Item], surroundings: Surroundings) -> Item:
     """The first, unless a later file has more sidecars."""
-    files = [item for item in twins if item.folder is not None and not _is_symlink(item)]
+    files = [
+        item
+        for item in twins
+        if item.source in (SourceKind.LOCAL, SourceKind.REMOTE) and not _is_symlink(item)
+    ]
     return max(files, key=lambda item: len(surroundings.sidecars(item.key)), default=twins[0])
 
 
 def _is_symlink(item: Item) -> bool:
-    return item.folder is not None and os.path.islink(item.key)
+    return item.source is SourceKind.LOCAL and os.path.islink(item.key)
 
 
 def copy_group(images: Sequence[Item]) -> Group:
@@ -68,16 +77,16 @@ def variant_group(
         relation = records.relation(item.digest or b"", first.digest or b"")
         if relation is None and item.digest != first.digest:
             return "it shows the same shot"
-        return (relation and relation.objections[0]) or surroundings.objection(_path(item), first) or DOUBT
+        return (relation and relation.objections[0]) or surroundings.objection(path_of(item), first) or DOUBT
 
     variants = (replace(_member(item, first), frees=0, richer=True, reason=reason(item)) for item in others)
     return Group((replace(_member(first, first), frees=0), *variants))
 
 
 def _member(item: Item, first: Item) -> Member:
-    link, frees = False, 0
+    link, frees = False, (item.size or 0) if item.source is SourceKind.REMOTE else 0
     with suppress(OSError):  # it was there a moment ago
-        if item.folder is not None:
+        if item.source is SourceKind.LOCAL:
             status = os.lstat(item.key)
             link = stat.S_ISLNK(status.st_mode) or status.st_nlink > 1
             frees = 0 if link else status.st_size
@@ -86,13 +95,9 @@ def _member(item: Item, first: Item) -> Member:
     )
 
 
-def _path(item: Item) -> str | None:
-    return None if item.folder is None else item.key
-
-
 def _place(item: Item, surroundings: Surroundings) -> object:
     """The same for two paths to one entry of a folder, since deleting either would delete both."""
-    if item.folder is None:
+    if item.source is not SourceKind.LOCAL:
         return item.id
     with suppress(OSError):
         status, folder = os.lstat(item.key), os.stat(os.path.dirname(item.key))

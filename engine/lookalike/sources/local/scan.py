@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from lookalike.sources.local.foreign import foreign_places, is_foreign
+from lookalike.sources.local.links import resolved
+from lookalike.sources.source import EXACT_IN_A_FLOAT
 from lookalike_indexes import LOCK_FILE
 
 Found: TypeAlias = tuple[str, int, float, int, float, int]  # path, size, mtime, inode, ctime, directory
@@ -22,7 +24,6 @@ _CLUTTER = re.compile(
     re.DOTALL,
 )
 _CLUTTER_SUFFIXES = (".xmp", ".aae", ".thm", ".json", ".pp3", ".dop", ".lrprev")
-_EXACT_IN_A_FLOAT = 2**53  # inodes are stored as number fields
 
 
 def is_clutter(name: str) -> bool:
@@ -32,7 +33,7 @@ def is_clutter(name: str) -> bool:
 
 def is_passed_over(folder: str) -> bool:
     """Whether it is in another program's place, or is a link into one."""
-    return is_foreign(folder) or is_foreign(os.path.realpath(folder))
+    return is_foreign(folder) or is_foreign(resolved(folder))
 
 
 def found(path: str, status: os.stat_result, directory: int = 0) -> Found:
@@ -40,7 +41,7 @@ def found(path: str, status: os.stat_result, directory: int = 0) -> Found:
         path,
         status.st_size,
         status.st_mtime,
-        status.st_ino % _EXACT_IN_A_FLOAT,
+        status.st_ino % EXACT_IN_A_FLOAT,
         status.st_ctime,
         directory,
     )
@@ -49,7 +50,7 @@ def found(path: str, status: os.stat_result, directory: int = 0) -> Found:
 def inode_at(path: str) -> int | None:
     """None if there is no file."""
     try:
-        return os.stat(path).st_ino % _EXACT_IN_A_FLOAT
+        return os.stat(path).st_ino % EXACT_IN_A_FLOAT
     except OSError:
         return None
 
@@ -66,7 +67,7 @@ def directory_stamp(folder: str) -> int:
         volume = status.st_dev if sys.platform == "win32" else os.statvfs(folder).f_fsid
     except OSError:
         return 0
-    return (volume * 1_000_003 + status.st_ino) % _EXACT_IN_A_FLOAT
+    return (volume * 1_000_003 + status.st_ino) % EXACT_IN_A_FLOAT
 
 
 @dataclass

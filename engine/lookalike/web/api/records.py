@@ -44,8 +44,8 @@ class Body(BaseModel):
 
 
 def _absolute(folder: str) -> str:
-    if not os.path.isabs(folder):
-        raise ValueError("the folder must be an absolute path, as in the keys")
+    if not (os.path.isabs(folder) or "://" in folder):
+        raise ValueError("the folder must be an absolute path or a URL, as in the keys")
     return folder
 
 
