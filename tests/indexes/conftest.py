@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from lookalike_indexes import Metric, writer
 from lookalike_indexes.database import Database
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.segments import sealing
 
 SCIPY_METRICS = {Metric.L2: "euclidean", Metric.L1: "cityblock", Metric.COSINE: "cosine"}

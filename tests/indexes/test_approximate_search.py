@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from lookalike_indexes import Metric
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.query.predicates import Condition
 from lookalike_indexes.segments import sealing
 

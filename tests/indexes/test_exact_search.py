@@ -7,7 +7,8 @@ import pytest
 
 from lookalike_indexes import Metric, writer
 from lookalike_indexes.errors import InvalidInputError
-from lookalike_indexes.query.candidates import Candidates, Pool
+from lookalike_indexes.query.candidates import Candidates
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.query.predicates import Condition
 from lookalike_indexes.segments import sealing, segment
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from lookalike_indexes.database import Database
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.query.predicates import Condition
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "database-format-1.index"

@@ -8,7 +8,7 @@ import pytest
 from lookalike_indexes import Metric
 from lookalike_indexes.database import Database
 from lookalike_indexes.errors import InvalidInputError
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.query.predicates import Condition
 from lookalike_indexes.store.parts import Part
 

@@ -10,7 +10,7 @@ import pytest
 
 from lookalike_indexes.database import Database
 from lookalike_indexes.errors import IndexNotFoundError, StorageError
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.store import environment as store
 
 BATCH = 100
@@ -19,7 +19,7 @@ BATCH = 100
 READS = """
 import types
 import numpy as np
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.database import Database
 
 def read(folder, finished):

@@ -8,7 +8,7 @@ import pytest
 from lookalike_indexes import Metric, SpaceKind
 from lookalike_indexes.database import Database
 from lookalike_indexes.errors import IndexDamagedError, InvalidInputError
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.query.predicates import Condition
 from lookalike_indexes.records import POSTING, WORDS, split_postings, with_postings
 from lookalike_indexes.segments import inverted

@@ -5,8 +5,9 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from lookalike_indexes.database import Database
 from lookalike_indexes.errors import InvalidInputError
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.query.predicates import Condition
 
 
@@ -89,3 +90,8 @@ def test_a_field_keeps_to_its_kind(mirrored, value):
     mirrored.add(np.eye(2))
     with pytest.raises(InvalidInputError, match="number"), committing(mirrored) as transaction:
         transaction.put_values("number", np.arange(2), [1, value])
+
+
+def test_a_shard_remembers_its_number(tmp_path):
+    with Database.create(tmp_path / "index", {}, shard=(2, 8)).snapshot() as snapshot:
+        assert snapshot.manifest.shard == [2, 8]

@@ -6,7 +6,7 @@ import pytest
 
 from lookalike_indexes import Metric, distances
 from lookalike_indexes.query import candidates
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.segments import cells
 from lookalike_indexes.threads import in_threads, thread_count
 

@@ -10,7 +10,7 @@ from lookalike.features.fisher.fisher_vector import FisherVector
 from lookalike.images.picture import Picture
 from lookalike.methods.fisher import Fisher, diffuse
 from lookalike_indexes.database import Database
-from lookalike_indexes.query.candidates import Pool
+from lookalike_indexes.query.pool import Pool
 from photos import SUBJECTS, crop, write_photos
 
 

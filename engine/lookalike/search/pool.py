@@ -10,7 +10,8 @@ from lookalike.methods.method import Method, Query
 from lookalike.search.exclusions import Exclusion, excluded_ids
 from lookalike.search.filters import Filter, parse_filters
 from lookalike.sources.keys import as_folder
-from lookalike_indexes.query.candidates import Candidates, Pool
+from lookalike_indexes.query.candidates import Candidates
+from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.query.predicates import Condition
 from lookalike_indexes.query.snapshot import Snapshot
 

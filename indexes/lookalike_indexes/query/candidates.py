@@ -1,32 +1,28 @@
 """Candidates: an immutable set of rows on one snapshot. Methods are written in its terms."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol, TypeVar
 
 import numpy as np
-import xxhash
 from numpy.typing import NDArray
 
 from lookalike_indexes.arrays import Ids, Mask, Matrix, Record, Vector
 from lookalike_indexes.distances import FARTHEST, checked_vectors
 from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.query.groups import Groups
-from lookalike_indexes.query.predicates import Condition, matching
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.records import WORDS
 from lookalike_indexes.segments.inverted import Matches
 from lookalike_indexes.segments.segment import Segment
-from lookalike_indexes.segments.selection import Allowed, Bits, Listed, Selection
+from lookalike_indexes.segments.selection import Allowed, Listed
 from lookalike_indexes.threads import in_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_NO_IDS = np.zeros(0, np.int64)
-_NO_DISTANCES = np.zeros(0, np.float32)
+NO_IDS = np.zeros(0, np.int64)
+NO_DISTANCES = np.zeros(0, np.float32)
 _WORTH_THREADS = 8192  # rows
-_FEW_EXCLUDED = 256  # up to here, asking for that many more hits is cheaper than a new selector
 _MOST_ROWS_A_GROUP = 16  # that a first search allows for. Larger groups are cheaper to leave out once found
 
 
@@ -46,12 +42,12 @@ class Candidates:
 
     is_plain = False  # one search, uncut and unmoved before or since: a smaller k would give its head
     _is_uncut = False
-    _excluded = _NO_IDS
+    _excluded = NO_IDS
     _exact = True
     _groups: Groups | None = None
     _source: "Candidates | None" = None  # the rows that the groups were drawn from
 
-    def __init__(self, snapshot: Snapshot, ids: Ids, distances: Vector = _NO_DISTANCES) -> None:
+    def __init__(self, snapshot: Snapshot, ids: Ids, distances: Vector = NO_DISTANCES) -> None:
         self.snapshot = snapshot
         self.ids = ids
         self.distances = distances
@@ -91,7 +87,7 @@ class Candidates:
         words, codes = np.ascontiguousarray(words, np.int64), np.ascontiguousarray(codes, np.uint64)
         if words.ndim != 1 or words.shape != codes.shape or (words.view(np.uint64) >= WORDS).any():
             raise InvalidInputError(f"each probe needs a code, and a word from 0 to {WORDS - 1:,}")
-        found, rows = [Matches(*[_NO_IDS] * 4)], self._rows()
+        found, rows = [Matches(*[NO_IDS] * 4)], self._rows()
         for segment in self.snapshot.inverted_segments(feature.key) if len(words) else ():
             matches = segment.matches(words, codes, radius)
             allowed = rows._has(matches.id)
@@ -115,7 +111,7 @@ class Candidates:
 
     def sample(self, feature: Keyed, size: int) -> "Candidates":
         """About that many of the rows that have this feature, evenly spread."""
-        ids = [_NO_IDS]
+        ids = [NO_IDS]
         for segment in self.snapshot.segments(feature.key):
             allowed = self._allowed_in(segment)
             ids.append(segment.ids[allowed.sample(size * allowed.count // max(1, self._row_count) + 1)])
@@ -125,7 +121,7 @@ class Candidates:
         """Some members, in a new order."""
         ranked = len(self.distances) == len(self.ids)
         taken = Candidates(
-            self.snapshot, self.ids[positions], self.distances[positions] if ranked else _NO_DISTANCES
+            self.snapshot, self.ids[positions], self.distances[positions] if ranked else NO_DISTANCES
         )
         if self._groups is not None:
             taken._groups, taken._source = self._groups, self if self._source is None else self._source
@@ -149,7 +145,7 @@ class Candidates:
         space = self.snapshot.manifest.spaces[name]
         query = checked_vectors(np.asarray(query)[None], space.metric, space.width)[0]
         if space.width is None or k == 0 or radius < 0:
-            return Candidates(self.snapshot, _NO_IDS)
+            return Candidates(self.snapshot, NO_IDS)
         if self._groups is None:
             found = Candidates(self.snapshot, *self._closest(name, query, k, min(radius, FARTHEST)))
         elif k is None:
@@ -161,7 +157,7 @@ class Candidates:
         return found
 
     def _closest(self, name: str, query: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
-        ids, measured = _NO_IDS, _NO_DISTANCES
+        ids, measured = NO_IDS, NO_DISTANCES
         wanted = None if k is None else k + len(self._excluded)
         for segment in self.snapshot.segments(name):
             allowed = self._allowed_in(segment)
@@ -179,7 +175,7 @@ class Candidates:
 
     def _closest_groups(self, groups: Groups, name: str, query: Vector, k: int) -> "Candidates":
         """Widen until there are `k` groups. Each round leaves out the groups that the last one found."""
-        ids, measured, rest = _NO_IDS, _NO_DISTANCES, self
+        ids, measured, rest = NO_IDS, NO_DISTANCES, self
         wanted = k * min(groups.usual_size, _MOST_ROWS_A_GROUP)
         while True:
             new_ids, new = rest._closest(name, query, wanted, FARTHEST)
@@ -224,97 +220,6 @@ class Candidates:
     def _allowed_in(self, segment: Segment) -> Allowed:
         rows, here = segment.locate(self.ids)
         return Listed(rows[here], len(segment.ids))
-
-
-class Pool(Candidates):
-    """The files that pass some filters. A search sees all their parts, through ID selectors that are kept."""
-
-    _is_uncut = True
-
-    def __init__(
-        self, snapshot: Snapshot, selection: Selection, excluded: Ids, exact: bool, groups: Groups | None
-    ) -> None:
-        self.snapshot = snapshot
-        self.distances = _NO_DISTANCES
-        self._selection = selection
-        self._excluded = excluded  # kept apart, so that leaving out a query needs no new selector
-        self._exact = exact
-        self._groups = groups
-
-    @classmethod
-    def of(cls, snapshot: Snapshot, conditions: Sequence[Condition] = (), *, exact: bool = False) -> "Pool":
-        name = tuple(conditions)
-
-        def select() -> Selection:
-            files = matching(snapshot, conditions)
-            return _selection(
-                snapshot, name, files[snapshot.file_by_id] if snapshot.manifest.parts else files
-            )
-
-        groups = Groups.of(snapshot, None) if snapshot.manifest.parts else None
-        return cls(snapshot, snapshot.keep_recent(name, select), _NO_IDS, exact, groups)
-
-    @cached_property
-    def ids(self) -> Ids:  # type: ignore[override]
-        files = self._selection.files or self._selection
-        return np.setdiff1d(np.flatnonzero(files.mask()), self._excluded, assume_unique=True)
-
-    def __len__(self) -> int:
-        files = self._selection.files or self._selection
-        return files.count - files.count_among(self._excluded)
-
-    def among(self, feature: Keyed, values: Iterable[float]) -> "Candidates":
-        wanted = tuple(sorted(set(values)))
-        name = (self._selection.name, feature.key, wanted)
-
-        def select() -> Selection:
-            mask = np.zeros(self._selection.size, bool)
-            for segment in self.snapshot.segments(feature.key):
-                mask[segment.ids] = np.isin(segment.rows[:, 0], wanted)
-            return _selection(self.snapshot, name, mask & self._selection.mask())
-
-        selection = self.snapshot.keep_recent(name, select)
-        return Pool(self.snapshot, selection, self._excluded, self._exact, self._groups)
-
-    def grouped_by(self, field: str) -> "Candidates":
-        groups = Groups.of(self.snapshot, field)
-        return Pool(self.snapshot, self._selection, self._excluded, self._exact, groups)
-
-    def _only(self, ids: Ids) -> "Candidates":
-        return Candidates(self.snapshot, ids[self._has(ids)])
-
-    def _has(self, ids: Ids) -> Mask:
-        return self._selection.has(ids) & ~np.isin(ids, self._excluded)
-
-    def _without_rows(self, ids: Ids, *, once: bool = False) -> "Candidates":
-        """A selection that serves only `once` must not push the filters out of the cache."""
-        excluded = np.union1d(self._excluded, ids)
-        if len(excluded) <= _FEW_EXCLUDED:
-            return Pool(self.snapshot, self._selection, excluded, self._exact, self._groups)
-        name = (self._selection.name, xxhash.xxh3_128_digest(excluded.data))
-
-        def select() -> Selection:
-            mask = self._selection.mask()
-            mask[excluded] = False
-            return _selection(self.snapshot, name, mask)
-
-        selection = select() if once else self.snapshot.keep_recent(name, select)
-        return Pool(self.snapshot, selection, _NO_IDS, self._exact, self._groups)
-
-    @property
-    def _row_count(self) -> int:
-        return self._selection.count - self._selection.count_among(self._excluded)
-
-    def _allowed_in(self, segment: Segment) -> Allowed:
-        return self._selection.allowed_in(segment, segment.ids)
-
-
-def _selection(snapshot: Snapshot, name: Hashable, rows: Mask) -> Selection:
-    if not snapshot.manifest.parts:
-        return Selection(name, rows)
-    files = np.zeros_like(rows)
-    files[snapshot.file_by_id[rows]] = True
-    return Selection(name, rows, Bits(files))
 
 
 def _ranked(ids: Ids, measured: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:

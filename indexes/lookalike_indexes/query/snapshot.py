@@ -40,7 +40,7 @@ class Snapshot(Tables):
     """Use it in a `with` block, and briefly: while it is open, LMDB cannot reuse the pages that it sees."""
 
     def __init__(self, txn: lmdb.Transaction, state: State, store: Store) -> None:
-        super().__init__(txn, state.manifest, store.path.parent)
+        super().__init__(txn, state.manifest, store.folder)
         self._state = state
         self._store = store  # keeps the handle open
 

@@ -40,7 +40,7 @@ class Store:
     """
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.folder = path, path.parent
         with _counting:
             env = _handles.get(_identity(path)) if path.exists() else None
             self.env = _map(path) if env is None else env
