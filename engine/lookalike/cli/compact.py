@@ -18,7 +18,8 @@ def compact(forget_vanished: bool, folder: Path | None, as_json: bool) -> None:
 
     \b
     Example:
-      lookalike remove ~/Pictures/private && lookalike compact
+      lookalike remove ~/Pictures/private
+      lookalike compact
     """
     with open_collection(folder) as collection:
         collection.compact(forget_vanished=forget_vanished)
