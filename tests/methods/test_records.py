@@ -6,9 +6,10 @@ import numpy as np
 
 from lookalike import Collection, Key, LearnedFeature, Method
 from lookalike.features.feature import RecordFeature
+from lookalike.images.decode import decode
 from lookalike_indexes import SpaceKind
 from lookalike_indexes.records import POSTING, split_postings, with_postings
-from photos import crop
+from photos import jpeg
 from probes import INLINE
 
 
@@ -44,8 +45,8 @@ class SharedLines(Method):
 def test_postings_are_built_refitted_and_searched(tmp_path):
     with Collection.create(tmp_path / "index", [SharedLines()]) as photos:
         for numbers in (range(3), range(3, 9)):
-            photos.add({str(number): crop(number, (96, 60 + number)) for number in numbers}, **INLINE)
-        top = np.asarray(crop(1, (96, 61)))[:20]
+            photos.add({str(number): jpeg(number, (96, 60 + number)) for number in numbers}, **INLINE)
+        top = decode(jpeg(1, (96, 61))).picture.rgb[:20]
         found = [hits[0] for hits in photos.search_many([top, Key("7")])]
         assert [(hit.key, hit.distance) for hit in found] == [("1", 0), ("7", 0)]
         assert "1" not in [hit.key for hit in photos.search(top, exclude=["1"])]
