@@ -31,6 +31,12 @@ import pillow_heif, PIL.Image
 pillow_heif.from_pillow(PIL.Image.open(photos.keys()[0])).save("query.heic")
 assert photos.search("query.heic")[0].key == photos.keys()[0]""",
     "raw": "import rawpy, lookalike.images.raw",
+    "parquet": f"""{OPEN}
+import pyarrow, pyarrow.parquet
+pyarrow.parquet.write_table(pyarrow.table([[open(photos.keys()[0], "rb").read()]], ["image"]), "one.parquet")
+assert photos.add("one.parquet").added == 1""",
+    "s3": "from lookalike.sources.files import files_at; files_at('s3://bucket')",
+    "http": "from lookalike.sources.files import files_at; files_at('http://host')",
     "neural": f"{OPEN}; assert photos.add_method('neural:size=112').extracted == len(photos)",
     "dask": f"""{OPEN}
 from distributed import Client

@@ -2,7 +2,6 @@ import pytest
 
 from lookalike import Collection
 from lookalike.sources.remote import requests
-from lookalike.sources.remote.protocols import remote_files
 from object_store import object_store
 from probes import Learned
 
@@ -28,8 +27,7 @@ def s3(running_store, monkeypatch):
     monkeypatch.setattr(requests, "FIRST_WAIT", 0.001)
     running_store.gate.refuses = lambda method, path: False
     running_store.gate.requests.clear()
-    yield running_store
-    remote_files.cache_clear()
+    return running_store
 
 
 @pytest.fixture

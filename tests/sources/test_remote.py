@@ -3,19 +3,22 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import fsspec
 import pytest
+from distributed import Client
 
 from lookalike import Collection
 from lookalike.catalog.pictures import file_content
 from lookalike.errors import InvalidInputError, LookalikeError, OfflineError
 from lookalike.sources.keys import path_key
 from lookalike.sources.remote import s3 as listing
-from object_store import SECRET
+from lookalike.sources.remote.requests import ATTEMPTS, Server
+from object_store import SECRET, Gate
 from packing import pack
 from photos import jpeg, write_photo, write_photos
 from probes import INLINE
@@ -56,11 +59,15 @@ def test_a_rescan_reads_only_what_differs(photos, s3, prefix):
     assert photos.add(prefix, exclude="b", **INLINE).removed == 3
 
 
+def unsigned(request):
+    return request[0], request[1].partition("?X-Amz")[0]
+
+
 def test_passing_errors_are_retried(photos, s3, prefix):
     upload(s3, prefix)
-    s3.gate.refuses = lambda *request: s3.gate.requests.count(request) < 3
+    s3.gate.refuses = lambda *request: Counter(map(unsigned, s3.gate.requests))[unsigned(request)] < 3
     report = photos.add(prefix, **INLINE)
-    assert (report.added, report.failed) == (8, [])
+    assert (report.added, report.failed, len(s3.gate.reads)) == (8, [], 3 * 8)
 
 
 @pytest.mark.parametrize("refused", ["", "continuation-token"])
@@ -71,6 +78,44 @@ def test_a_bucket_that_cannot_be_listed_to_its_end_is_offline(photos, s3, prefix
     s3.gate.refuses = lambda method, path: refused in path
     assert (photos.rescan(**INLINE).offline, photos.add(prefix, **INLINE).offline) == ([prefix], [prefix])
     assert (len(photos), photos.search(keys[0])[0].key) == (8, keys[0])
+
+
+def test_a_server_that_is_down_is_waited_for_once():
+    server, calls = Server(), []
+
+    def refused():
+        calls.append(1)
+        raise ConnectionResetError("http://me:hunter2@host")
+
+    for _ in range(3):
+        with pytest.raises(ConnectionError, match=r"the server cannot be reached$"):
+            server.request(refused)
+    assert len(calls) == ATTEMPTS + 2
+
+
+def test_a_store_that_refuses_signed_addresses_is_read_by_the_library(photos, s3):
+    s3.client.create_bucket(Bucket="fussy")
+    upload(s3, "s3://fussy")
+    s3.gate.refuses = lambda method, path: "Signature" in path
+    assert photos.add("s3://fussy", **INLINE).added == 8
+
+
+def test_changed_settings_take_effect_at_once(photos, s3, prefix, monkeypatch):
+    upload(s3, prefix, 1)
+    photos.add(prefix, **INLINE)
+    with closing(Gate(s3.gate.port)) as other:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", f"http://127.0.0.1:{other.port}")
+        assert (photos.rescan(**INLINE).unchanged, len(other.requests)) == (1, 1)
+
+
+def test_a_dask_build_takes_every_source(photos, s3, prefix, tmp_path):
+    upload(s3, prefix)
+    s3.put(f"{prefix}/x.tar", Path(pack(tmp_path / "x.tar", {"x.jpg": jpeg(9)})).read_bytes())
+    local = [pack(tmp_path / name, {"y.jpg": jpeg(10)}) for name in ("y.tar.gz", "y.parquet")]
+    options = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+    with Client(**options, n_workers=1, set_as_default=False) as client:
+        report = photos.add([prefix, *local], containers=True, executor=client.get_executor(pure=False))
+    assert (report.added, report.failed) == (11, [])
 
 
 def test_a_new_place_that_is_missing_or_unreachable_is_refused(photos, s3, prefix):
@@ -128,6 +173,7 @@ def test_an_object_is_spare_unless_it_has_a_sidecar_or_may_be_the_file_itself(s3
 def test_the_command_and_its_workers_read_a_bucket(cli, s3, prefix, tmp_path):
     keys = upload(s3, prefix)
     assert json.loads(cli("index", prefix, "-m", "histogram", "--json").stdout)["added"] == 8
+    assert ["X-Amz-Signature" in path for path in s3.gate.reads] == [True] * 8  # the quick way
     assert json.loads(cli("search", keys[2], "--json", "--sheet", "hits.png").stdout)[0]["key"] == keys[2]
 
 

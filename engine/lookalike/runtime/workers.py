@@ -20,6 +20,7 @@ import psutil
 import xxhash
 
 from lookalike.errors import InvalidInputError, LookalikeError
+from lookalike.runtime.settings import storage_settings
 
 Entry = TypeVar("Entry")
 Result = TypeVar("Result")
@@ -105,12 +106,12 @@ class Workers:
                 raise LookalikeError(
                     "a daemonic process cannot start workers. Pass executor=ThreadPoolExecutor()"
                 )
-            # The import path is an argument, so that workers that cannot find a user's module are replaced.
+            # When these arguments change, workers are replaced: they may lack a module or credentials.
             self._executor = loky.get_reusable_executor(
                 self.count,
                 timeout=_IDLE_SECONDS,
                 initializer=_start_worker,
-                initargs=(os.getpid(), tuple(sys.path)),
+                initargs=(os.getpid(), tuple(sys.path), storage_settings()),
                 env=_ENVIRONMENT,
             )
         return self._executor
@@ -237,7 +238,7 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _start_worker(parent: int, _import_path: tuple[str, ...]) -> None:
+def _start_worker(parent: int, _import_path: tuple[str, ...], _settings: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 

@@ -110,6 +110,11 @@ def lineage(path: str) -> Iterator[str]:
         yield (path := parent)
 
 
+def root_of(path: str) -> str:
+    *_, root = lineage(path)
+    return root
+
+
 def repointed(path: str, old: str, new: str) -> str:
     """Where a path at or below `old` is once that has become `new`."""
     if path == old:

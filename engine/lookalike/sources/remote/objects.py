@@ -2,6 +2,7 @@
 
 import errno
 import io
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -12,8 +13,8 @@ import fsspec
 from lookalike.errors import ImageError
 from lookalike.images.decode import MAX_FILE_BYTES
 from lookalike.images.formats import HEAD_BYTES, format_of
-from lookalike.sources.keys import as_folder, lineage
-from lookalike.sources.remote.requests import overlapped, request
+from lookalike.sources.keys import as_folder, root_of
+from lookalike.sources.remote.requests import Server, overlapped
 from lookalike.sources.source import (
     Address,
     Fetched,
@@ -38,6 +39,8 @@ class RemoteFiles(FileSource):
     def __init__(self, **options: Any) -> None:
         self._options = options
         self._file_systems: dict[str, Any] = {}
+        self._servers: dict[str, Server] = {}
+        self._connecting = threading.Lock()
 
     def entries(self, folder: str) -> Iterator[Listed]:
         folders = [folder]
@@ -48,7 +51,7 @@ class RemoteFiles(FileSource):
 
     def stat(self, key: str) -> Listed:
         file_system, path = self._locate(key)
-        if (info := request(file_system.info, path))["type"] == "directory":
+        if (info := self._server(key).request(file_system.info, path))["type"] == "directory":
             raise IsADirectoryError(errno.EISDIR, "it is a folder")
         return described(key, info)
 
@@ -74,7 +77,7 @@ class RemoteFiles(FileSource):
 
     def read_span(self, key: str, span: Span) -> bytes:
         file_system, path = self._locate(key)
-        return bytes(request(file_system.cat_file, path, start=span[0], end=sum(span)))
+        return bytes(self._server(key).request(file_system.cat_file, path, start=span[0], end=sum(span)))
 
     def is_online(self, folder: str) -> bool:
         try:
@@ -98,20 +101,24 @@ class RemoteFiles(FileSource):
 
     def _children(self, folder: str) -> dict[str, Mapping[str, Any]]:
         file_system, path = self._locate(folder)
+        listing = self._server(folder).request(file_system.ls, path, detail=True)
         above = f"{path.strip('/')}/".lstrip("/")
-        named = ((info["name"].strip("/"), info) for info in request(file_system.ls, path, detail=True))
+        named = ((info["name"].strip("/"), info) for info in listing)
         return {
             as_folder(folder) + name.removeprefix(above): info
             for name, info in named
             if name and name.startswith(above)
         }
 
+    def _server(self, key: str) -> Server:
+        return self._servers.setdefault(root_of(key), Server())
+
     def _locate(self, key: str) -> tuple[Any, str]:
         """The file system, and its own name for the file."""
-        *_, root = lineage(key)
-        if root not in self._file_systems:
-            options = {"use_listings_cache": False, "skip_instance_cache": True, **self._options}
-            self._file_systems[root] = request(fsspec.url_to_fs, root, **options)[0]
+        with self._connecting:
+            if (root := root_of(key)) not in self._file_systems:
+                options = {"use_listings_cache": False, "skip_instance_cache": True, **self._options}
+                self._file_systems[root] = self._server(key).request(fsspec.url_to_fs, root, **options)[0]
         return self._file_systems[root], self._file_systems[root]._strip_protocol(key)
 
 

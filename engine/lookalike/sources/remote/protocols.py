@@ -1,8 +1,9 @@
 """The source for each scheme of URL."""
 
-from functools import cache
+from functools import lru_cache
 
 from lookalike.errors import InvalidInputError, MissingExtraError
+from lookalike.runtime.settings import storage_settings
 from lookalike.sources.keys import WEB_SCHEMES
 from lookalike.sources.source import FileSource
 
@@ -11,8 +12,12 @@ _EXTRAS = {"s3": "s3", "gs": "gcs", "http": "http", "https": "http"} | dict.from
 )
 
 
-@cache
 def remote_files(scheme: str) -> FileSource:
+    return _remote_files(scheme, storage_settings())
+
+
+@lru_cache(maxsize=16)
+def _remote_files(scheme: str, _settings: int) -> FileSource:
     purpose, extra = f"reading {scheme}:// URLs", _EXTRAS.get(scheme, "remote")
     try:
         import fsspec

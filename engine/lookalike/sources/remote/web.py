@@ -3,6 +3,7 @@
 import errno
 from collections.abc import Iterator
 from contextlib import suppress
+from io import UnsupportedOperation
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,7 +11,7 @@ from fsspec.asyn import sync
 
 from lookalike.sources.keys import as_folder
 from lookalike.sources.remote.objects import RemoteFiles, described
-from lookalike.sources.remote.requests import overlapped, request
+from lookalike.sources.remote.requests import overlapped
 from lookalike.sources.source import Listed, Span
 
 MAX_DEPTH = 16  # a server can make up folders without end
@@ -21,11 +22,7 @@ _SECONDS_OF_SILENCE = 30
 
 class WebFiles(RemoteFiles):
     def __init__(self) -> None:
-        from aiohttp import ClientTimeout
-
-        timeout = ClientTimeout(sock_connect=_SECONDS_OF_SILENCE, sock_read=_SECONDS_OF_SILENCE)
-        # With `trust_env`, aiohttp takes passwords from ~/.netrc and proxies from the environment.
-        super().__init__(simple_links=False, client_kwargs={"trust_env": True, "timeout": timeout})
+        super().__init__(simple_links=False, client_kwargs=client_options())
 
     def entries(self, folder: str) -> Iterator[Listed]:
         folders = [(as_folder(folder), 0)]
@@ -38,7 +35,7 @@ class WebFiles(RemoteFiles):
             folders += [(link, depth + 1) for link in reversed(links) if link[-1] == "/"]
 
     def stat(self, key: str) -> Listed:
-        info = request(self._locate(key)[0].info, key)
+        info = self._server(key).request(self._locate(key)[0].info, key)
         if info.get("mimetype") == "text/html":
             raise IsADirectoryError(errno.EISDIR, "it is a page")
         if not info.get("size"):
@@ -56,10 +53,7 @@ class WebFiles(RemoteFiles):
 
     def read_span(self, key: str, span: Span) -> bytes:
         file_system = self._locate(key)[0]
-        content: bytes | None = request(sync, file_system.loop, _fetch, file_system, key, *span)
-        if content is None:
-            raise OSError(errno.ENOTSUP, "the server cannot send a part of it, and the whole is too large")
-        return content
+        return bytes(self._server(key).request(sync, file_system.loop, fetch_span, file_system, key, *span))
 
     def is_online(self, folder: str) -> bool:
         with suppress(OSError):
@@ -68,7 +62,7 @@ class WebFiles(RemoteFiles):
 
     def _links(self, page: str) -> list[str]:
         """Only those to what is directly in the folder, so that a page cannot lead anywhere else."""
-        links = request(self._locate(page)[0].ls, page, detail=False)
+        links = self._server(page).request(self._locate(page)[0].ls, page, detail=False)
         names = {link.removeprefix(page).removeprefix("./") for link in links if link.startswith(page)}
         return [page + name for name in sorted(names) if _is_plain_name(name.removesuffix("/"))]
 
@@ -78,11 +72,19 @@ class WebFiles(RemoteFiles):
         return None
 
 
+def client_options() -> dict[str, Any]:
+    from aiohttp import ClientTimeout
+
+    timeout = ClientTimeout(sock_connect=_SECONDS_OF_SILENCE, sock_read=_SECONDS_OF_SILENCE)
+    # With `trust_env`, aiohttp takes passwords from ~/.netrc and proxies from the environment.
+    return {"trust_env": True, "timeout": timeout}
+
+
 def _is_plain_name(name: str) -> bool:
     return unquote(name) not in ("", ".", "..") and not set(name) & set("?#") and "/" not in unquote(name)
 
 
-async def _fetch(file_system: Any, url: str, offset: int, length: int) -> bytes | None:
+async def fetch_span(file_system: Any, url: str, offset: int, length: int) -> bytes:
     """fsspec would take the whole file, from a server that ignores ranges, for the part that was wanted."""
     headers = {"Range": f"bytes={offset}-{offset + length - 1}", "Accept-Encoding": "identity"}
     headers |= file_system.kwargs.get("headers", {})
@@ -93,7 +95,7 @@ async def _fetch(file_system: Any, url: str, offset: int, length: int) -> bytes 
             return b""
         response.raise_for_status()
         if (skipped := 0 if response.status == 206 else offset) > MAX_WHOLE_BYTES:
-            return None
+            raise UnsupportedOperation(errno.ENOTSUP, "the server cannot send a part of so large a file")
         content = bytearray()
         while len(content) < skipped + length and (chunk := await response.content.readany()):
             content += chunk
