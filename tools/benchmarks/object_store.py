@@ -67,7 +67,7 @@ class ObjectStore:
             aws_access_key_id="dummy",
             aws_secret_access_key=SECRET,
             region_name="us-east-1",
-            config=Config(retries={"total_max_attempts": 1}, request_checksum_calculation="when_required"),
+            config=Config(retries={"total_max_attempts": 5}, request_checksum_calculation="when_required"),
         )
         # With these, a client finds nothing to ask of any other host.
         self.environment = {
