@@ -31,6 +31,7 @@ from lookalike_indexes.writer import Writer
 # A commit waits for the disk, so several batches share one. These bound what a kill can cost.
 COMMIT_ROWS = 2048
 COMMIT_SECONDS = 1.0
+_COMMIT_BYTES = 16 << 20  # of pictures to keep, which wait in memory until then
 
 
 class BuildOptions(TypedDict, total=False):
@@ -47,6 +48,7 @@ class Extracted:
     facts: list[dict[str, Any]] = field(default_factory=list)
     skipped: list[tuple[Entry, Skipped]] = field(default_factory=list)
     kept: dict[str, bytes] = field(default_factory=dict)
+    kept_bytes: int = 0
     parts: dict[str, Sequence[Part]] = field(default_factory=dict)  # by key, of the files that have any
     _results: list[dict[str, NDArray[Any]]] = field(default_factory=list)
 
@@ -60,6 +62,7 @@ class Extracted:
                 self.entries.append(entry)
                 self.facts.append(facts)
         self.kept |= outcome.kept
+        self.kept_bytes += sum(map(len, outcome.kept.values()))
         self.parts |= outcome.parts
         self._results += [outcome.result] if outcome.result else []
 
@@ -139,7 +142,8 @@ class Session:
             ):
                 pending.extend(batch, outcome)
                 advance(len(batch))
-                if len(pending.entries) >= COMMIT_ROWS or time.monotonic() - since > COMMIT_SECONDS:
+                is_full = len(pending.entries) >= COMMIT_ROWS or pending.kept_bytes >= _COMMIT_BYTES
+                if is_full or time.monotonic() - since > COMMIT_SECONDS:
                     yield pending
                     self.writer.seal_if_crowded()
                     pending, since = Extracted(), time.monotonic()

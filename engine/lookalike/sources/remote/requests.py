@@ -21,7 +21,7 @@ from tenacity import (
 Value = TypeVar("Value")
 Result = TypeVar("Result")
 
-AT_ONCE = 32
+AT_ONCE = 64  # a whole batch, so that a worker waits for one round trip
 ATTEMPTS = 5
 FIRST_WAIT = 0.1  # seconds, doubled each time
 _GIVE_UP_SECONDS = 20  # far below the time after which a worker counts as hung
