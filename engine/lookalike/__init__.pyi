@@ -14,6 +14,7 @@ from .methods.fisher import Fisher as Fisher
 from .methods.histogram import Histogram as Histogram
 from .methods.method import Method as Method
 from .methods.neural import Neural as Neural
+from .methods.objects import Objects as Objects
 from .methods.semantic import Semantic as Semantic
 from .methods.som_dwt import SomDwt as SomDwt
 from .methods.two_layer import TwoLayer as TwoLayer

@@ -1,12 +1,12 @@
 """What a space can hold besides vectors, and the form of a record that an inverted file is made from."""
 
 from enum import StrEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike_indexes.arrays import Record
+from lookalike_indexes.arrays import Ids, Record
 from lookalike_indexes.errors import InvalidInputError
 
 WORDS = 1 << 16
@@ -19,6 +19,18 @@ class SpaceKind(StrEnum):
     VECTORS = "vectors"
     RECORDS = "records"  # bytes of any length, which are only read back
     POSTINGS = "postings"  # records from `with_postings`, and an inverted file over them
+
+
+class Matches(NamedTuple):
+    """Pairs of a probe and a posting, in no order."""
+
+    probe: Ids  # its position among the query's words
+    id: Ids
+    hamming: NDArray[np.uint8]
+    tag: NDArray[np.uint32]
+
+    def where(self, positions: Ids) -> "Matches":
+        return Matches._make(column.take(positions) for column in self)
 
 
 def with_postings(postings: NDArray[Any], rest: bytes = b"") -> Record:

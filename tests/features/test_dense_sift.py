@@ -4,7 +4,7 @@ from scipy.spatial.distance import cdist
 from skimage import data
 
 from lookalike.features.dense_sift import dense_sift
-from lookalike.features.two_layer.kmeans import fit_centres, nearest_centres
+from lookalike.features.kmeans import fit_centres, nearest_centres
 
 
 @pytest.mark.parametrize(

@@ -67,6 +67,7 @@ def test_records_of_any_length_come_back(tmp_path, random, longest):
 def indexed(tmp_path, random, small_limits, monkeypatch):
     """Two segments, of which one was sorted in several runs, and unsealed rows. Some rows are removed."""
     monkeypatch.setattr(inverted, "_RUN_ROWS", 32)
+    monkeypatch.setattr(inverted, "_MERGE_POSTINGS", 50)
     database, by_id = create(tmp_path, SpaceKind.POSTINGS), []
     for count in (200, 25, 5):
         by_id += (new := [postings(random, random.integers(12)) for _ in range(count)])

@@ -46,8 +46,13 @@ def test_an_image_finds_itself_first_at_distance_zero(photos):
         assert pairs(photos.search(unknown_bytes(key), k=1)) == [(key, pytest.approx(0, abs=1e-5))]
 
 
+def queries_differ(photos):
+    """Whether pixels make a better query than what the index stores of them."""
+    return any(feature.queries_differ for feature in photos.methods[0].features)
+
+
 def test_only_content_that_is_indexed_is_not_extracted(photos, monkeypatch):
-    key = photos.keys()[0]
+    key = Key(photos.keys()[0]) if queries_differ(photos) else photos.keys()[0]
     monkeypatch.setattr("lookalike.search.queries.decode", None)
     assert pairs(photos.search(key, k=1)) == [(key, 0)]
     with pytest.raises(TypeError):
@@ -65,8 +70,10 @@ def test_pixels_find_their_file(photos):
 def test_path_bytes_and_key_give_identical_hits(photos):
     key = photos.keys()[3]
     stored, extracted = photos.search(Key(key)), photos.search(unknown_bytes(key))
-    assert photos.search(Path(key)) == photos.search(Path(key).read_bytes()) == stored
-    assert pairs(extracted) == [(hit.key, pytest.approx(hit.distance, abs=1e-5)) for hit in stored]
+    by_path = photos.search(Path(key))
+    assert by_path == photos.search(Path(key).read_bytes())
+    assert by_path[0] == stored[0] if queries_differ(photos) else by_path == stored
+    assert pairs(extracted) == [(hit.key, pytest.approx(hit.distance, abs=1e-5)) for hit in by_path]
 
 
 def test_hits_are_mostly_of_the_same_subject(photos):

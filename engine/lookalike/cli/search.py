@@ -10,7 +10,7 @@ from lookalike.cli.output import check_picture_path, save_picture, say, show_jso
 from lookalike.errors import InvalidInputError
 
 if TYPE_CHECKING:
-    from lookalike import Hits, SearchRequest
+    from lookalike import Hit, Hits, SearchRequest
 
 
 def _one_folder(_context: click.Context, _option: click.Parameter, folders: tuple[str, ...]) -> str | None:
@@ -89,6 +89,12 @@ def show_hits(hits: "Hits", as_json: bool = False) -> None:
     if as_json:
         show_json([hit.to_json() for hit in hits])
     elif hits:
-        show_table([(str(hit.rank), f"{hit.distance:.4f}", hit.key) for hit in hits], ">><")
+        rows = [(str(hit.rank), f"{hit.distance:.4f}", hit.key, _verdict(hit)) for hit in hits]
+        show_table(rows, ">><<")
     else:
         say("no matches")
+
+
+def _verdict(hit: "Hit") -> str:
+    """The box, as `--region` takes it."""
+    return f"verified at {','.join(map(str, hit.box))}" if hit.box else ""

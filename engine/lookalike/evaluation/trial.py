@@ -35,7 +35,9 @@ class Trial:
         pool = pool_of(self.snapshot)
         for start in range(0, len(self.queries), _BATCH):
             ids = self.queries[start : start + _BATCH]
-            for id, query in zip(ids.tolist(), stored_queries(self.snapshot, method, ids), strict=True):
+            for id, query in zip(
+                ids.tolist(), stored_queries(self.snapshot, self.models, method, ids), strict=True
+            ):
                 # Dropping the query from the results would be too late: it could have been the anchor.
                 outcome = self._ask(
                     method, id, query, pool if self.protocol.count_query else pool.without([id])

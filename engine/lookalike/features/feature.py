@@ -26,6 +26,7 @@ class Feature(ABC):
     version: ClassVar[int] = 1  # raise it when the same parameters would give other vectors
     kind: ClassVar[SpaceKind] = SpaceKind.VECTORS
     batch_size: ClassVar[int] = 64  # the most pictures that `extract_batch` should get
+    queries_differ: ClassVar[bool] = False  # whether `query` finds more than `stored_query`
 
     @property
     def metric(self) -> Metric:
@@ -45,6 +46,14 @@ class Feature(ABC):
     def extract_batch(self, images: Sequence[Picture]) -> NDArray[Any]:
         """What the build calls. Override it where a batch is cheaper than its images one by one."""
         return np.array([self.extract(image) for image in images], dtype=np.float32)
+
+    def query(self, image: Picture) -> Any:
+        """What a method's `rank` gets of a query."""
+        return self.extract(image)
+
+    def stored_query(self, stored: NDArray[Any]) -> Any:
+        """The same for an indexed image, from what `extract` gave."""
+        return stored
 
     @cached_property
     def key(self) -> str:
@@ -66,6 +75,10 @@ class RecordFeature(Feature):
 
     def extract_batch(self, images: Sequence[Picture]) -> NDArray[np.object_]:
         return np.fromiter(map(self.extract, images), object, len(images))
+
+    def steered(self, query: Any | None, like: Sequence[Any], unlike: Sequence[Any]) -> Any:
+        """Records cannot be averaged, so by default marks only move a method's vectors."""
+        return like[0] if query is None else query
 
 
 class Sample(Protocol):

@@ -22,6 +22,13 @@ class Picture:
     """
 
     rgb: Pixels
+    finer: Pixels | None = None  # the same view with more pixels, if a feature asked and the image has them
+    original_size: Size | None = None  # of the upright image, if this shows all of one
+
+    @cached_property
+    def detailed(self) -> "Picture":
+        """With up to `Feature.detail` pixels."""
+        return Picture(self.rgb if self.finer is None else self.finer, None, self.original_size)
 
     @property
     def size(self) -> Size:

@@ -7,15 +7,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeAlias
 
-from numpy.typing import NDArray
-
 from lookalike.errors import MethodError
 from lookalike.features.feature import Feature
 
 if TYPE_CHECKING:
     from lookalike_indexes.query.candidates import Candidates
 
-Query: TypeAlias = Mapping[str, NDArray[Any]]  # the query's vectors and records, by `Feature.key`
+Query: TypeAlias = Mapping[str, Any]  # by `Feature.key`, what `Feature.query` gives: as a rule, a vector
 
 DEFINED: dict[str, type[Method]] = {}
 
@@ -44,6 +42,11 @@ class Method(ABC):
     def rank(self, query: Query, pool: Candidates, k: int) -> Candidates:
         """The best `k` of the pool, best first. Several threads may call it at once."""
         return pool.nearest(self.features[-1], query, k)
+
+    def rank_within(self, query: Query, pool: Candidates, k: int | None, max_distance: float) -> Candidates:
+        """The best `k`, or all, of those that near. A method with distances of its own overrides it."""
+        pool = pool.within(self.features[-1], query, max_distance)
+        return self.rank(query, pool, max(1, len(pool) if k is None else min(k, len(pool))))
 
     def pinned(self) -> Self:
         """This method as an index records it, with what could drift (a model's revision) made explicit."""

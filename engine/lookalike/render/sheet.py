@@ -15,6 +15,7 @@ MAX_TILES = 250  # even in one column, the sheet stays within JPEG's 65,500 rows
 _WIDTH, _PICTURE_HEIGHT, _HEIGHT = 240, 180, 228  # of a card
 _GAP, _PADDING, _LINE = 14, 10, 34
 _PAPER, _CARD, _WELL, _INK, _FADED, _ACCENT = "#14161a", "#262a31", "#1c1f24", "#f2f4f7", "#a3abb8", "#ffb224"
+_FOUND = "#30ff6a"
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Tile:
     caption: str  # such as a rank and a distance
     detail: str = ""  # a second line, such as the file's name
     marked: bool = False  # the query, or the copy to keep
+    box: Sequence[float] | None = None  # x, y, width and height, as shares of the picture's sides
 
 
 def contact_sheet(
@@ -88,7 +90,10 @@ class _Sheet:
             scale = min(_WIDTH / width, _PICTURE_HEIGHT / height)
             size = max(1, round(width * scale)), max(1, round(height * scale))
             corner = left + (_WIDTH - size[0]) // 2, top + (_PICTURE_HEIGHT - size[1]) // 2
-            self.image.paste(Image.fromarray(tile.picture.rgb).resize(size, Image.Resampling.BICUBIC), corner)
+            shown = Image.fromarray(tile.picture.rgb).resize(size, Image.Resampling.BICUBIC)
+            if tile.box:
+                _draw_box(shown, tile.box)
+            self.image.paste(shown, corner)
         if tile.marked:
             self.draw.rectangle(
                 (card[0] - 3, card[1] - 3, card[2] + 3, card[3] + 3), outline=_ACCENT, width=3
@@ -105,6 +110,13 @@ class _Sheet:
             line = f"{text[:kept]}…{text[-kept:]}"
             kept -= 1
         self.draw.text((x, y), line, color, font)
+
+
+def _draw_box(image: Image.Image, box: Sequence[float]) -> None:
+    """With a dark lining, so that it shows on any colour."""
+    x, y, width, height = (share * (side - 1) for share, side in zip(box, 2 * image.size, strict=True))
+    for color, thickness in ((_PAPER, 3), (_FOUND, 2)):
+        ImageDraw.Draw(image).rectangle((x, y, x + width, y + height), outline=color, width=thickness)
 
 
 def _font(name: str, size: int) -> ImageFont.FreeTypeFont:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, overload
 
 from lookalike.catalog.items import Key
 from lookalike.images.decode import Region
-from lookalike.images.picture import Picture
+from lookalike.images.picture import Picture, Size
 from lookalike.render.text import json_value
 from lookalike.search.details import Details, LazyMetadata
 from lookalike.search.queries import Example
@@ -36,6 +36,7 @@ class Hit(_Ranked):
     box: Region | None = None  # where the query is, in the hit's upright pixels
     time: float | None = None  # seconds into a video
     page: int | None = None  # from 1
+    _size: Size = (1, 1)  # of the picture that `box` is in
     _metadata: LazyMetadata | None = None
 
     @property
@@ -88,7 +89,7 @@ class Hits(list[Hit]):
             pictures = list(threads.map(self._picture, [Key(hit.key) for hit in self[:MAX_TILES]]))
         pictures += [None] * (len(self) - len(pictures))
         tiles = [
-            Tile(shown, f"{hit.rank}  ·  {hit.distance:.4g}", _short_name(hit.key))
+            Tile(shown, f"{hit.rank}  ·  {hit.distance:.4g}", _short_name(hit.key), box=_shares(hit))
             for hit, shown in zip(self, pictures, strict=True)
         ]
         if self._query is not None and (query := self._picture(self._query, self._region)):
@@ -109,6 +110,10 @@ class Hits(list[Hit]):
         )
         source = f"data:image/jpeg;base64,{base64.b64encode(encoded.getvalue()).decode()}"
         return f'<img src="{source}" alt="{len(self)} hits" style="max-width: 100%">'
+
+
+def _shares(hit: Hit) -> tuple[float, ...] | None:
+    return hit.box and tuple(length / side for length, side in zip(hit.box, 2 * hit._size, strict=True))
 
 
 def _short_name(key: str) -> str:

@@ -43,5 +43,5 @@ def rank(
 ) -> Candidates:
     """The method's best `k`, or all, of the images within `max_distance`."""
     if max_distance is not None:
-        pool = pool.within(method.features[-1], query, max_distance)
+        return method.rank_within(query, pool, k, max_distance)
     return method.rank(query, pool, max(1, len(pool) if k is None else min(k, len(pool))))

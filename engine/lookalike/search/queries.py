@@ -53,11 +53,11 @@ def describe_many(
     return queries
 
 
-def stored_queries(snapshot: Snapshot, method: Method, ids: Ids) -> list[Query]:
+def stored_queries(snapshot: Snapshot, models: Models, method: Method, ids: Ids) -> list[Query]:
     """Indexed images as queries. A feature that one of them lacks is absent from its query."""
-    stored = {feature.key: snapshot.stored(feature.key, ids) for feature in method.features}
+    stored = [(models.fitted(feature), snapshot.stored(feature.key, ids)) for feature in method.features]
     return [
-        {key: value for key, values in stored.items() if (value := values[row]) is not None}
+        {each.key: each.stored_query(value) for each, values in stored if (value := values[row]) is not None}
         for row in range(len(ids))
     ]
 
@@ -82,7 +82,7 @@ def _look_up(
     with _naming(example):
         source = _source(snapshot, example)
         is_ready = models.is_ready(method)
-        if is_ready and region is None and (stored := _stored_query(snapshot, method, source)):
+        if is_ready and region is None and (stored := _stored_query(snapshot, models, method, source)):
             return lambda: stored
         decoded = _decoder(snapshot, source, region)
     # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
@@ -91,7 +91,7 @@ def _look_up(
     def extract() -> Query:
         with _naming(example):
             picture = decoded()
-        return {feature.key: feature.extract(picture) for feature in features}
+        return {feature.key: feature.query(picture) for feature in features}
 
     return extract
 
@@ -118,14 +118,14 @@ def _source(snapshot: Snapshot, example: Any) -> Any:
         return _Row(id_)
 
 
-def _stored_query(snapshot: Snapshot, method: Method, source: Any) -> Query | None:
+def _stored_query(snapshot: Snapshot, models: Models, method: Method, source: Any) -> Query | None:
     """Content that is in the index has its vectors there already."""
     id_: int | None = source if isinstance(source, _Row) else None
-    if isinstance(source, bytes):
+    if isinstance(source, bytes) and not any(feature.queries_differ for feature in method.features):
         id_ = snapshot.first_with_digest(digest_of(source))
     if id_ is None:
         return None
-    (stored,) = stored_queries(snapshot, method, np.array([id_]))
+    (stored,) = stored_queries(snapshot, models, method, np.array([id_]))
     return stored if all(feature.key in stored for feature in method.features) else None
 
 

@@ -12,6 +12,7 @@ from lookalike.catalog.models import Models
 from lookalike.errors import ImageError, InvalidInputError, MethodError, MissingExtraError, OfflineError
 from lookalike.images.decode import Region
 from lookalike.methods.method import Method, Query
+from lookalike.search.boxes import mark_verified
 from lookalike.search.details import Details
 from lookalike.search.hits import Hit, Hits
 from lookalike.search.pool import pool_of, rank
@@ -24,6 +25,7 @@ from lookalike_indexes.query.snapshot import Snapshot
 
 DEFAULT_K = 10
 _BATCH = 1024
+_BATCH_OF_LARGE_QUERIES = 32  # local features take over a megabyte
 _FAULTS_OF_A_QUERY = (ImageError, InvalidInputError, MethodError, MissingExtraError, OfflineError)
 
 
@@ -62,7 +64,8 @@ class Search:
         """With each of these as the request's query."""
         results: list[Hits] = []
         remaining = iter(_several(examples, "search_many"))
-        while batch := list(islice(remaining, _BATCH)):
+        are_large = any(feature.queries_differ for feature in self._method.features)
+        while batch := list(islice(remaining, _BATCH_OF_LARGE_QUERIES if are_large else _BATCH)):
             try:
                 results += self._together(batch)
             except _FAULTS_OF_A_QUERY:  # a batch cannot tell whose fault it is
@@ -118,6 +121,8 @@ class Search:
         hits = Hits(found, self._details, example, region)
         for hit, part in zip(hits, self._snapshot.parts(ranked.ids), strict=True) if has_parts else ():
             hit.time, hit.page = part
+        if ranked.outlines is not None:
+            mark_verified(hits, ranked, ranked.outlines)
         if self._has_metadata:
             hits.attach(metadata := self._details.metadata(ids))
             if self._request.get("with_metadata"):

@@ -5,10 +5,11 @@ hits stay about as close to the subject as they were.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from lookalike.features.feature import Feature
+from lookalike.features.feature import Feature, RecordFeature
 from lookalike.methods.method import Query
 from lookalike_indexes import Matrix
 from lookalike_indexes.distances import checked_vectors
@@ -30,14 +31,25 @@ class Steering:
     def __init__(
         self, features: Sequence[Feature], pool: Candidates, like: Sequence[Query], unlike: Sequence[Query]
     ) -> None:
-        self._features = features
+        self._features = [feature for feature in features if not isinstance(feature, RecordFeature)]
+        self._record_features = [feature for feature in features if isinstance(feature, RecordFeature)]
         self._pool = pool
         self._like = like
         self._unlike = unlike
-        self._marked = {vector.tobytes() for vector in _vectors(features[-1], [*like, *unlike])}
         self._judged = min(FIRST_HITS, len(pool) // 4)  # further down a short list, hits are unrelated anyway
 
     def steer(self, query: Query | None, *, words: bool = False) -> Query:
+        steered = dict(self._moved(query, words)) if self._features else {}
+        for feature in self._record_features:
+            like, unlike = ([mark[feature.key] for mark in marks] for marks in (self._like, self._unlike))
+            steered[feature.key] = feature.steered(query and query[feature.key], like, unlike)
+        return steered
+
+    @cached_property
+    def _marked(self) -> set[bytes]:
+        return {vector.tobytes() for vector in _vectors(self._features[-1], [*self._like, *self._unlike])}
+
+    def _moved(self, query: Query | None, words: bool) -> Query:
         """The mean of the query and the liked images, pushed away from the unliked ones."""
         wanted = self._mean(self._like if query is None else [query, *self._like])
         # Words always name the subject. An image does unless it is outnumbered by other examples.

@@ -1,7 +1,7 @@
 """Candidates: an immutable set of rows on one snapshot. Methods are written in its terms."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,14 @@ from lookalike_indexes.distances import FARTHEST, checked_vectors
 from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.query.groups import Groups
 from lookalike_indexes.query.snapshot import Snapshot
-from lookalike_indexes.records import WORDS
-from lookalike_indexes.segments.inverted import Matches
+from lookalike_indexes.records import WORDS, Matches
 from lookalike_indexes.segments.segment import Segment
 from lookalike_indexes.segments.selection import Allowed, Listed
 from lookalike_indexes.threads import in_threads
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Outlines: TypeAlias = Mapping[int, NDArray[np.complex64]]  # by verified row: where in it the query lies
 
 NO_IDS = np.zeros(0, np.int64)
 NO_DISTANCES = np.zeros(0, np.float32)
@@ -41,6 +41,7 @@ class Candidates:
     """
 
     is_plain = False  # one search, uncut and unmoved before or since: a smaller k would give its head
+    outlines: Outlines | None = None  # None unless the ranking verifies its hits
     _is_uncut = False
     _excluded = NO_IDS
     _exact = True
@@ -87,16 +88,18 @@ class Candidates:
         words, codes = np.ascontiguousarray(words, np.int64), np.ascontiguousarray(codes, np.uint64)
         if words.ndim != 1 or words.shape != codes.shape or (words.view(np.uint64) >= WORDS).any():
             raise InvalidInputError(f"each probe needs a code, and a word from 0 to {WORDS - 1:,}")
-        found, rows = [Matches(*[NO_IDS] * 4)], self._rows()
+        found, rows = [Matches(NO_IDS, NO_IDS, np.zeros(0, np.uint8), np.zeros(0, np.uint32))], self._rows()
         for segment in self.snapshot.inverted_segments(feature.key) if len(words) else ():
             matches = segment.matches(words, codes, radius)
             allowed = rows._has(matches.id)
-            found.append(Matches(*(column[allowed] for column in matches)))
-        return Matches(*map(np.concatenate, zip(*found, strict=True)))
+            found.append(matches if allowed.all() else matches.where(np.flatnonzero(allowed)))
+        return found[1] if len(found) == 2 else Matches(*map(np.concatenate, zip(*found, strict=True)))
 
-    def ranked(self, ids: Ids, distances: Vector) -> "Candidates":
+    def ranked(self, ids: Ids, distances: Vector, outlines: Outlines | None = None) -> "Candidates":
         """Some of the rows in an order of the caller's, of which each group keeps its first."""
-        return Candidates(self.snapshot, ids, distances)._one_of_each(self._groups, self._rows())
+        ranked = Candidates(self.snapshot, ids, distances)
+        ranked.outlines = outlines
+        return ranked._one_of_each(self._groups, self._rows())
 
     def grouped_by(self, field: str) -> "Candidates":
         """The same rows, of which every later search gives one for each value of this field."""
@@ -114,7 +117,7 @@ class Candidates:
         ids = [NO_IDS]
         for segment in self.snapshot.segments(feature.key):
             allowed = self._allowed_in(segment)
-            ids.append(segment.ids[allowed.sample(size * allowed.count // max(1, self._row_count) + 1)])
+            ids.append(segment.ids[allowed.sample(size * allowed.count // max(1, self.row_count) + 1)])
         return Candidates(self.snapshot, np.concatenate(ids))._without_rows(self._excluded)
 
     def take(self, positions: Ids | slice) -> "Candidates":
@@ -123,6 +126,7 @@ class Candidates:
         taken = Candidates(
             self.snapshot, self.ids[positions], self.distances[positions] if ranked else NO_DISTANCES
         )
+        taken.outlines = self.outlines
         if self._groups is not None:
             taken._groups, taken._source = self._groups, self if self._source is None else self._source
         return taken
@@ -135,7 +139,7 @@ class Candidates:
         self, function: Callable[[Item], Result], queries: Sequence[Item], features: Iterable[Keyed]
     ) -> list[Result]:
         """Search these features for each query: from several threads, where that pays."""
-        if self._row_count < _WORTH_THREADS:
+        if self.row_count < _WORTH_THREADS:
             return list(map(function, queries))
         for feature in features:
             self.snapshot.segments(feature.key)  # reads from LMDB now: its transaction is for one thread
@@ -214,7 +218,7 @@ class Candidates:
         return kept
 
     @property
-    def _row_count(self) -> int:
+    def row_count(self) -> int:
         return len(self.ids)
 
     def _allowed_in(self, segment: Segment) -> Allowed:

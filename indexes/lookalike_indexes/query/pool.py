@@ -93,7 +93,7 @@ class Pool(Candidates):
         return Pool(self.snapshot, selection, NO_IDS, self._exact, self._groups)
 
     @property
-    def _row_count(self) -> int:
+    def row_count(self) -> int:
         return self._selection.count - self._selection.count_among(self._excluded)
 
     def _allowed_in(self, segment: Segment) -> Allowed:

@@ -8,7 +8,7 @@ import numpy as np
 
 from lookalike.features.dense_sift import dense_sift
 from lookalike.features.feature import LearnedFeature, Model, Sample
-from lookalike.features.two_layer.kmeans import fit_centres, nearest_centres
+from lookalike.features.kmeans import fit_centres, nearest_centres
 from lookalike.features.two_layer.surf import surf
 from lookalike.features.two_layer.wang_size import gray_at_wang_size
 from lookalike.images.picture import Picture

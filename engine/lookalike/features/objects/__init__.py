@@ -1,0 +1,1 @@
+"""Local features, their postings, and the geometry that verifies their matches."""

@@ -1,0 +1,1 @@
+"""Instance search: from matches of local features to the ranking of `objects`."""
