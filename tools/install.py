@@ -31,6 +31,21 @@ import pillow_heif, PIL.Image
 pillow_heif.from_pillow(PIL.Image.open(photos.keys()[0])).save("query.heic")
 assert photos.search("query.heic")[0].key == photos.keys()[0]""",
     "raw": "import rawpy, lookalike.images.raw",
+    "jxl": f"""{OPEN}
+import pillow_jxl, PIL.Image
+PIL.Image.open(photos.keys()[0]).copy().save("query.jxl", lossless=True)
+assert photos.search("query.jxl")[0].key == photos.keys()[0]""",
+    "pdf": f"""{OPEN}
+import PIL.Image
+PIL.Image.open(photos.keys()[0]).save("query.pdf", quality=95)
+assert photos.search("query.pdf")[0].key == photos.keys()[0]""",
+    "video": f"""{OPEN}
+import av, PIL.Image
+with av.open("query.mkv", "w") as video:
+    stream, photo = video.add_stream("ffv1"), PIL.Image.open(photos.keys()[0])
+    stream.width, stream.height = photo.size
+    video.mux([*stream.encode(av.VideoFrame.from_image(photo)), *stream.encode()])
+assert photos.search("query.mkv")[0].key == photos.keys()[0]""",
     "parquet": f"""{OPEN}
 import pyarrow, pyarrow.parquet
 pyarrow.parquet.write_table(pyarrow.table([[open(photos.keys()[0], "rb").read()]], ["image"]), "one.parquet")

@@ -19,6 +19,7 @@ from lookalike.catalog.models import Fitted
 from lookalike.catalog.settings import new_settings
 from lookalike.errors import IndexLockedError, InvalidInputError, LookalikeError, MethodError
 from lookalike.images.decode import ImageSource, Region
+from lookalike.images.encoded import held
 from lookalike.methods.method import Method
 from lookalike.methods.registry import DEFAULT_METHOD
 from lookalike.reading import Reading
@@ -406,7 +407,7 @@ class Collection:
         """The bytes of an indexed image, as they were indexed. Of one from memory, the kept picture."""
         with self.reading() as reading:
             content = reading.content(read_item(reading.snapshot, required_id(reading.snapshot, key)))
-        return content.read()
+        return held(content.read())
 
     @property
     def methods(self) -> list[Method]:

@@ -9,7 +9,7 @@ import numpy as np
 from lookalike.catalog.folders import folder_sizes
 from lookalike.catalog.items import Item, PathLike, holds_own_vectors, read_item, read_items
 from lookalike.catalog.models import Fitted, Models
-from lookalike.catalog.pictures import content_of
+from lookalike.catalog.pictures import content_of, part_near
 from lookalike.methods.method import Method
 from lookalike.runtime.blas import SINGLE_THREADED
 from lookalike.search.details import Details
@@ -24,6 +24,7 @@ from lookalike.sources.content import Content
 from lookalike.sources.keys import parent_of
 from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
+from lookalike_indexes.store.parts import Part
 
 
 class Reading:
@@ -83,6 +84,10 @@ class Reading:
 
     def content(self, item: Item) -> Content:
         return content_of(self.snapshot, item)
+
+    def part(self, item: Item, time: float | None = None, page: int | None = None) -> Part | None:
+        """Where the file's indexed picture nearest to that time or page is. None for a still image."""
+        return part_near(self.snapshot, item, Part(time, page))
 
     def ids_of(self, keys: Iterable[str]) -> Ids:
         """Of those keys that exist."""

@@ -200,7 +200,7 @@ def test_a_file_that_may_not_be_read_is_reported_without_any_work(photos, root, 
 
 def test_what_a_shell_expands_is_scanned_as_its_folder_would_be(root, tmp_path):
     write_photo(root / "@eaDir/small.jpg", 7)
-    (root / "clip.mov").write_text("frames")
+    (root / "notes.txt").write_text("words")
     with Collection.create(tmp_path / "other", ["color-zones"]) as collection:
         assert counts(collection.add(root.iterdir(), **INLINE)) == {"added": 4}
 
@@ -226,7 +226,7 @@ def test_files_that_need_an_extra_are_counted_and_wait_for_it(photos, root, monk
 def test_clutter_and_the_index_itself_are_passed_over_in_silence(root, caplog):
     for name in ["._a.jpg", "a.jpg.xmp", "Thumbs.db", "@eaDir/t.jpg", ".thumbnails/t.png", "a.THM"]:
         write_photo(root / name, 7)
-    (root / "clip.mp4").write_bytes(b"\0\0\0\x18ftypmp42" + bytes(99))
+    (root / "song.m4a").write_bytes(b"\0\0\0\x18ftypM4A " + bytes(99))
     with Collection.create(root / "index", ["color-zones"]) as collection:
         write_photo(root / "index" / "inside.jpg", 8)
         assert counts(collection.add(root, **INLINE)) == {"added": 4}

@@ -49,7 +49,7 @@ def gray_jpeg(width, height):
         (b"", "empty"),
         (b"BMW service notes, spring", "not an image"),
         (b"P1 is the first player", "not an image"),
-        (b"\x00\x00\x00\x18ftypisom\x00\x00\x02\x00isomiso2", "not an image"),
+        (b"\x00\x00\x00\x18ftypM4A \x00\x00\x02\x00isomiso2", "sound only"),
         (b"%!PS-Adobe-3.0 EPSF-3.0", "not an image"),
     ],
 )
@@ -134,12 +134,11 @@ def test_the_host_program_still_gets_the_messages_of_libtiff(capfd):
     assert "Using code not yet in table" in capfd.readouterr().err
 
 
-def test_a_video_is_told_from_its_first_bytes(tmp_path):
+def test_a_video_of_any_size_is_left_to_be_streamed(tmp_path):
     with open(tmp_path / "video", "wb") as file:
         file.write(b"\x00\x00\x00\x18ftypisom")
         file.truncate(400 * 10**9)
-    with pytest.raises(NotAnImageError):
-        read_image_file(tmp_path / "video")
+    assert len(read_image_file(tmp_path / "video")) == 400 * 10**9
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

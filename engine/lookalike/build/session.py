@@ -108,7 +108,7 @@ class Session:
             feature.prepare()
             if (limit := feature.worker_limit()) and self._workers.local and not self._count_is_chosen:
                 self._workers.count = min(self._workers.count, limit)
-        return Reader(self._workers, self._folder)
+        return Reader(self._workers, self._folder, self.progress)
 
     def add_methods(self, specs: Iterable[str | Method]) -> None:
         """Call it once the rest of the input has been checked, and before `features`."""

@@ -13,6 +13,7 @@ from lookalike.catalog.containers import is_known_container
 from lookalike.catalog.folders import Aliases, known_folders
 from lookalike.catalog.migration import settings_of
 from lookalike.errors import InvalidInputError
+from lookalike.images.formats import Kind
 from lookalike.sources.keys import inside, is_container, without_credentials
 from lookalike.sources.source import Member, SourceKind
 from lookalike_indexes import Ids, Mask
@@ -31,8 +32,12 @@ BUILD = "!build"  # one more than the first id of the build that added the file
 VERSION = "!version"  # the token of an object, or of a member's container
 CONTAINER, OFFSET = "!container", "!offset"
 MEMBER_FIELDS = (CONTAINER, OFFSET, "!length", "!column")  # as in `Member`
-_STAMPS = (CTIME, DIRECTORY, BUILD, VERSION, *MEMBER_FIELDS)
-INTERNAL = ("digest", "mtime", "inode", "folder", *_STAMPS)
+COUNTED = "!counted"  # set for a file of a format that can have pages, once they have been looked for
+_STAMPS = (CTIME, DIRECTORY, BUILD, VERSION, COUNTED, *MEMBER_FIELDS)
+# Filters know these without the "!", unless a user's field has that name. An image has no stored kind.
+KIND, DURATION, PAGES = "!kind", "!duration", "!pages"
+YIELDING = {KIND: "text", DURATION: "number", PAGES: "number"}
+INTERNAL = ("digest", "mtime", "inode", "folder", *YIELDING, *_STAMPS)
 
 
 class Key(str):
@@ -56,6 +61,9 @@ class Item:
     taken: datetime | None = None
     metadata: dict[str, Any] = field(default_factory=dict)
     member: Member | None = None
+    kind: Kind = "image"
+    duration: float | None = None  # of a video, in seconds
+    pages: int | None = None  # of a document, or the frames of an animation
 
     @property
     def source(self) -> SourceKind:
@@ -71,7 +79,7 @@ def read_items(tables: Tables, ids: Ids, *, metadata: bool = True) -> list[Item]
     members = read_members(tables, ids)
     for row, (id_, key) in enumerate(zip(ids.tolist(), tables.keys(ids), strict=True)):
         values = {name: column[row] for name, column in columns.items() if column[row] is not None}
-        built_in = {name: values.pop(name) for name in reserved if name in values}
+        built_in = {name.lstrip("!"): values.pop(name) for name in reserved if name in values}
         items.append(Item(id_, key, **built_in, metadata=values, member=members[row]))
     return items
 

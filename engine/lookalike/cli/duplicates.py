@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from lookalike.cli.options import index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import check_picture_path, save_picture, say, show, show_json, show_table
 from lookalike.errors import InvalidInputError
-from lookalike.render.text import counted
+from lookalike.render.text import counted, place_in_file
 
 if TYPE_CHECKING:
     from lookalike import Collection
-    from lookalike.duplicates import Duplicates, FolderComparison, Originals, Report, Unchecked
+    from lookalike.duplicates import Duplicates, FolderComparison, Original, Originals, Report, Unchecked
 
 _MOST_NAMED = 100
 
@@ -84,9 +84,14 @@ def duplicates(
             say(f"wrote {html}")
 
 
-def _read(collection: Collection, key: str) -> bytes:
+def _read(collection: Collection, key: str) -> Any:
     """The images that --of names need not be indexed."""
-    return collection.read(key) if key in collection else Path(key).expanduser().read_bytes()
+    if key not in collection:
+        return Path(key).expanduser()
+    item = collection[key]
+    with collection.reading() as reading:
+        content = reading.content(item)
+    return content.read()
 
 
 def _change_marks(folder: Path | None, keys: Sequence[str], mark: bool, as_json: bool) -> None:
@@ -121,7 +126,14 @@ def _show_originals(found: Originals, as_json: bool) -> None:
         show_json([asdict(match) for match in found.matches])
     elif found.matches:
         rows = [
-            (str(m.rank), f"{m.distance:.4f}", relation(m), f"{m.width}x{m.height}", m.key, _aside(m.reason))
+            (
+                str(m.rank),
+                f"{m.distance:.4f}",
+                relation(m),
+                f"{m.width}x{m.height}",
+                _located(m),
+                _aside(m.reason),
+            )
             for m in found.matches
         ]
         show_table(rows, ">><><<")
@@ -148,10 +160,14 @@ def _show_folder(found: FolderComparison, as_json: bool) -> Report:
         closest = found.variants[path].matches[0] if path in found.variants else None
         show(
             f"{'new':<9}  {path}"
-            + (f"  variant of  {closest.key}  {_aside(closest.reason)}" if closest else "")
+            + (f"  variant of  {_located(closest)}  {_aside(closest.reason)}" if closest else "")
         )
     show(report.title)
     return report
+
+
+def _located(match: Original) -> str:
+    return f"{match.key}  {place_in_file(match.time, match.page)}".rstrip()
 
 
 def _aside(reason: str | None) -> str:

@@ -135,13 +135,13 @@ def retrain(workers: int | None, scheduler: str | None, folder: Path | None, as_
 def _check_before_creating(paths: tuple[str, ...], exclude: tuple[str, ...]) -> None:
     """A typing slip should not leave an empty index behind."""
     from lookalike.build.scan.globs import globs_for
-    from lookalike.images.formats import has_image_suffix
+    from lookalike.images.formats import has_known_suffix
     from lookalike.sources.files import is_folder
     from lookalike.sources.keys import checked_place, inside, is_container, is_url, path_key
 
     places = [path_key(checked_place(path)) for path in paths]
     # A long list of pictures' URLs is left to the scan, whose requests overlap.
-    asked = places[:1] + [place for place in places[1:] if not (is_url(place) and has_image_suffix(place))]
+    asked = places[:1] + [place for place in places[1:] if not (is_url(place) and has_known_suffix(place))]
     folders = list(filter(is_folder, asked))
     globs_for(
         exclude, folders + [inside(key) for key in places if is_container(key) and key not in folders], {}

@@ -8,6 +8,7 @@ import click
 from lookalike.cli.options import index_option, json_option, open_collection
 from lookalike.cli.output import check_picture_path, save_picture, say, show_json, show_table
 from lookalike.errors import InvalidInputError
+from lookalike.render.text import place_in_file
 
 if TYPE_CHECKING:
     from lookalike import Hit, Hits, SearchRequest
@@ -89,10 +90,14 @@ def show_hits(hits: "Hits", as_json: bool = False) -> None:
     if as_json:
         show_json([hit.to_json() for hit in hits])
     elif hits:
-        rows = [(str(hit.rank), f"{hit.distance:.4f}", hit.key, _verdict(hit)) for hit in hits]
+        rows = [(str(hit.rank), f"{hit.distance:.4f}", hit.key, _aside(hit)) for hit in hits]
         show_table(rows, ">><<")
     else:
         say("no matches")
+
+
+def _aside(hit: "Hit") -> str:
+    return f"{place_in_file(hit.time, hit.page)}  {_verdict(hit)}".strip()
 
 
 def _verdict(hit: "Hit") -> str:

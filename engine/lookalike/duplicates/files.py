@@ -60,6 +60,7 @@ class Surroundings:
 
     def __init__(self) -> None:
         self._listings: dict[str, list[tuple[str, str]]] = {}
+        self._photos: dict[str, set[str]] = {}  # by folder, their names without suffixes
         self._unlisted: set[str] = set()
         self._real_folders: dict[str, str] = {}
         self._sidecars: dict[str, frozenset[bytes]] = {}
@@ -80,6 +81,8 @@ class Surroundings:
             return "the other is in another kind of storage, which may show the very same file"
         if self._is_foreign(path):
             return "it is in a program's library, a snapshot or a bin"
+        if kept.kind != "image" and self.goes_with_a_photo(path):
+            return "it goes with a photo beside it"
         if not self.sidecars(path) <= self.sidecars(kept.key):
             if parent_of(path) in self._unlisted:
                 return "its folder cannot be listed, and it may have a sidecar"
@@ -107,6 +110,12 @@ class Surroundings:
     def _is_foreign(self, path: str) -> bool:
         return is_foreign(path) or is_foreign(resolved(path) if is_link(path) else self.real_path(path))
 
+    def goes_with_a_photo(self, path: str) -> bool:
+        """As a Live Photo's video does. If the pair has a twin, this may still be the photo that is kept."""
+        self._listing(folder := parent_of(path))
+        name = os.path.basename(path).casefold()
+        return any(name[:at] in self._photos[folder] for at, letter in enumerate(name) if letter == ".")
+
     def _named_after(self, path: str) -> Iterator[str]:
         folder, own = parent_of(path), os.path.basename(path)
         listing, stem = self._listing(folder), os.path.splitext(own)[0].casefold()
@@ -123,6 +132,9 @@ class Surroundings:
             except OSError:
                 names = []
                 self._unlisted.add(folder)
+            self._photos[folder] = {
+                os.path.splitext(name)[0].casefold() for name in names if has_image_suffix(name)
+            }
             self._listings[folder] = sorted(
                 (name.casefold(), name) for name in names if not has_image_suffix(name)
             )

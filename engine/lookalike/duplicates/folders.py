@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING
 
 from lookalike.build.extract.loading import Entry, Extraction, Skipped
 from lookalike.duplicates.candidates.catalog import Catalog
-from lookalike.duplicates.comparing import Comparison, compare_all
+from lookalike.duplicates.comparing import Comparison, attempt, compare_all
 from lookalike.duplicates.evidence.loaded import DENSE
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.marks import Marks
-from lookalike.duplicates.originals import PATIENCE, Lookup, lookups
+from lookalike.duplicates.originals import PATIENCE, Lookup, lookups, originals_of_series
 from lookalike.duplicates.results import FolderComparison, Originals, Unchecked
 from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.runtime.progress import progress_bar
@@ -70,9 +70,9 @@ def _examine(
     doubtful: list[tuple[str, bytes, Lookup]] = []
     surroundings = Surroundings()
     with progress_bar("Shortlisting", len(entries), progress) as advance:
-        for path, digest, lookup in _shortlisted(catalog, entries, workers):
+        for path, digest, lookup in _shortlisted(catalog, entries, workers, surroundings):
             advance(1)
-            if isinstance(lookup, str):
+            if not isinstance(lookup, Lookup):
                 yield path, lookup
                 continue
             by_bytes = replace(lookup, candidates=[]).conclude([], path, surroundings)
@@ -95,20 +95,32 @@ def _examine(
 
 
 def _shortlisted(
-    catalog: Catalog, entries: list[Entry], workers: Workers
-) -> Iterator[tuple[str, bytes, Lookup | str]]:
+    catalog: Catalog, entries: list[Entry], workers: Workers, surroundings: Surroundings
+) -> Iterator[tuple[str, bytes, Lookup | Originals | str]]:
+    """A video or a document is compared at once."""
     from lookalike.build.extract.reader import Reader
 
     marks = Marks(catalog.folder)
     with closing(Reader(workers, Path(tempfile.gettempdir()))) as reader:
-        for batch, outcome in reader.read(entries, len(entries), Extraction({DENSE.key: DENSE})):
-            paths, digests = [], []
+        for batch, outcome in reader.read_covers(entries, len(entries), Extraction({DENSE.key: DENSE})):
+            paths, digests, records = [], [], []
+            extracted = iter(outcome.result[DENSE.key] if outcome.result else ())
             for entry, facts in zip(batch, outcome.facts, strict=True):
                 if isinstance(facts, Skipped):
                     yield entry.key, b"", facts.reason
+                    continue
+                record = next(extracted)
+                if facts.get("kind"):
+                    content = Content(entry.key, facts["digest"], size=entry.size, mtime=entry.mtime)
+                    yield entry.key, b"", attempt(_of_series, catalog, marks, surroundings, content)
                 else:
+                    records.append(record)
                     paths.append(entry.key)
                     digests.append(facts["digest"])
             if paths:
-                opened = lookups(catalog, marks, LandmarkRows.of(outcome.result[DENSE.key], DENSE), digests)
+                opened = lookups(catalog, marks, LandmarkRows.of(records, DENSE), digests)
                 yield from zip(paths, digests, opened, strict=True)
+
+
+def _of_series(catalog: Catalog, marks: Marks, surroundings: Surroundings, file: Content) -> Originals:
+    return originals_of_series(catalog, marks, surroundings, file.read(), file.digest or b"", file.key)

@@ -6,30 +6,37 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from math import ceil
 from typing import NamedTuple
 
 from lookalike.catalog.items import Item, find_id, read_item
 from lookalike.catalog.pictures import content_of
 from lookalike.duplicates.candidates.catalog import Catalog, problem_with
 from lookalike.duplicates.candidates.shortlist import shortlist
-from lookalike.duplicates.comparing import Finding, compare_with, loaded
-from lookalike.duplicates.evidence.loaded import LoadedImage
+from lookalike.duplicates.comparing import Candidate, Finding, compare_with, loaded
+from lookalike.duplicates.evidence.loaded import DENSE, LoadedImage
 from lookalike.duplicates.files import Surroundings, path_of
 from lookalike.duplicates.marks import Marks
+from lookalike.duplicates.moments import SAMPLED, SHARED, Place
 from lookalike.duplicates.relations import Relation
 from lookalike.duplicates.results import Kind, Original, Originals, Unchecked
 from lookalike.errors import ImageError
 from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.images.decode import ImageSource, read_image_file
+from lookalike.images.encoded import Encoded, head_of
+from lookalike.images.formats import format_of, kind_of
+from lookalike.images.series.pictures import pictures_across
 from lookalike.render.text import counted
-from lookalike.sources.content import Content, digest_of
+from lookalike.sources.content import digest_of
 from lookalike.sources.keys import is_url, path_key
 from lookalike.sources.local.links import resolved
 from lookalike.sources.source import SourceKind
 from lookalike_indexes.query.snapshot import Snapshot
+from lookalike_indexes.store.parts import Part
 
 PATIENCE = 32  # candidates that may turn out to be no copies, before the rest are given up
 MOST_CANDIDATES = 256
+_PLACES_IN_A_FILE = 3
 
 # Landmarks do not survive a crop together with a change of proportions, so these are tried in turn.
 _STRETCHES = (3 / 4, 4 / 3, 9 / 16, 16 / 9, 4 / 9, 9 / 4)
@@ -39,7 +46,7 @@ _SAME_BYTES = Relation((None, None), 0, 0)
 class Subject(NamedTuple):
     """The picture whose originals are wanted."""
 
-    image: LoadedImage
+    image: LoadedImage | Encoded  # the latter for a video or a document
     digest: bytes  # empty for pixels
     path: str | None
 
@@ -48,12 +55,37 @@ def find_originals(snapshot: Snapshot, subject: Subject) -> Originals:
     """The indexed images that show the same shot."""
     image, digest, path = subject
     catalog, marks, surroundings = Catalog(snapshot), Marks(snapshot.folder), Surroundings()
+    if not isinstance(image, LoadedImage):
+        found = originals_of_series(catalog, marks, surroundings, image, digest, path)
+        return Originals(found.matches, (*found.unchecked, *catalog.without_landmarks()))
     for shape in chain([image], map(image.stretched, _STRETCHES)):
         (lookup,) = lookups(catalog, marks, shape.landmarks, [digest])
         found = lookup.conclude(compare_with(shape, lookup.contents(catalog), PATIENCE), path, surroundings)
         if found.matches or found.unchecked:
             break
     return Originals(found.matches, tuple(dict.fromkeys((*found.unchecked, *catalog.without_landmarks()))))
+
+
+def originals_of_series(
+    catalog: Catalog,
+    marks: Marks,
+    surroundings: Surroundings,
+    content: Encoded,
+    digest: bytes,
+    path: str | None,
+) -> Originals:
+    """A video's are videos, and a document's are documents."""
+    parts, pictures = zip(*pictures_across(content, SAMPLED), strict=True)
+    queries = LandmarkRows.of([DENSE.extract(picture) for picture in pictures], DENSE)
+    each = lookups(catalog, marks, queries, [digest] * len(parts))
+    whole = Lookup(each[0].identical, unchecked=list(dict.fromkeys(u for one in each for u in one.unchecked)))
+    whole.needed, kind, files = ceil(SHARED * len(parts)), kind_of(format_of(head_of(content))), {}
+    for own, lookup in zip(parts, each, strict=True):
+        for items in (items for items in lookup.candidates if items[0].kind == kind):
+            files[items[0].id] = items
+            whole.places.setdefault(items[0].id, []).append(Place(lookup.places[items[0].id][0].part, own))
+    whole.candidates = [items for id_, items in files.items() if len(whole.places[id_]) >= whole.needed]
+    return whole.conclude(compare_with(content, whole.contents(catalog), PATIENCE), path, surroundings)
 
 
 @dataclass
@@ -63,9 +95,12 @@ class Lookup:
     identical: list[Item] = field(default_factory=list)
     candidates: list[list[Item]] = field(default_factory=list)  # the images of each content, likeliest first
     unchecked: list[Unchecked] = field(default_factory=list)
+    places: dict[int, list[Place]] = field(default_factory=dict)  # by id, for files of several pictures
+    needed: int = 0  # see `Candidate`
 
-    def contents(self, catalog: Catalog) -> Iterator[Content]:
-        return (catalog.content(items[0]) for items in self.candidates)
+    def contents(self, catalog: Catalog) -> Iterator[Candidate]:
+        for first, *_ in self.candidates:
+            yield Candidate(catalog.content(first), self.places.get(first.id, ()), self.needed)
 
     def readable(self, items: list[Item]) -> list[Item]:
         problems = [problem_with(item) for item in items]
@@ -100,30 +135,39 @@ def _match(relation: Relation, item: Item, path: str | None, surroundings: Surro
     elif not (reason or same_file or (identical and item.source is SourceKind.KEPT)):
         reason = surroundings.objection(path, item)
     kind: Kind = "variant" if reason else "identical" if identical else "copy"
-    return Original(
-        0, item.key, relation.distance, item.width or 0, item.height or 0, identical, same_file, kind, reason
-    )
+    size, place = (item.width or 0, item.height or 0), (relation.time, relation.page)
+    return Original(0, item.key, relation.distance, *size, identical, same_file, kind, reason, *place)
 
 
 def lookups(catalog: Catalog, marks: Marks, queries: LandmarkRows, digests: list[bytes]) -> list[Lookup]:
     listed = shortlist(queries, catalog.codebook().matches(queries), catalog.landmarks, 1)
     top = listed.place < MOST_CANDIDATES
-    askers, candidates = listed.query[top].tolist(), catalog.digests[listed.id[top]].tolist()
+    places: dict[tuple[int, bytes], list[Part]] = {}  # the likeliest first
+    candidates = catalog.digests[catalog.files_of(listed.id[top])].tolist()
+    for asker, other, part in zip(
+        listed.query[top].tolist(), candidates, catalog.parts(listed.id[top]), strict=True
+    ):
+        places.setdefault((asker, other), []).append(part)
     items = catalog.items(sorted({*candidates, *filter(None, digests)}))
     opened = [Lookup() for _ in digests]
     for lookup, digest in zip(opened, digests, strict=True):
         lookup.identical = lookup.readable(items.get(digest, []))
-    for asker, other in zip(askers, candidates, strict=True):
+    for (asker, other), parts in places.items():
         is_open = other != digests[asker] and not marks.on(other) & marks.on(digests[asker])
         if is_open and (readable := opened[asker].readable(items[other])):
             opened[asker].candidates.append(readable)
+            # The first picture of an animation or a TIFF is compared as any image is, and may have copies.
+            if readable[0].kind != "image" or (parts[0].page or 1) > 1:
+                opened[asker].places[readable[0].id] = list(map(Place, parts[:_PLACES_IN_A_FILE]))
     return opened
 
 
 def load_subject(snapshot: Snapshot, image: ImageSource) -> Subject:
     """From a path, bytes, a PIL image, an RGB array, or the key of an indexed image."""
+    if isinstance(image, bytes):
+        return Subject(loaded(image, digest := digest_of(image)), digest, None)
     if not isinstance(image, str | os.PathLike):
-        return Subject(LoadedImage(image), digest_of(image) if isinstance(image, bytes) else b"", None)
+        return Subject(LoadedImage(image), b"", None)
     id_ = find_id(snapshot, image)
     if id_ is not None and (item := read_item(snapshot, id_)).source is not SourceKind.LOCAL:
         return Subject(
@@ -133,7 +177,7 @@ def load_subject(snapshot: Snapshot, image: ImageSource) -> Subject:
         raise ImageError(f"{path} is not in the index, and a query is never downloaded")
     try:
         content = read_image_file(path)
-        return Subject(LoadedImage(content), digest_of(content), path)
+        return Subject(loaded(content, digest := digest_of(content)), digest, path)
     except OSError as error:
         raise ImageError(f"cannot read {os.fspath(image)}: {error.strerror}") from error
     except ImageError as error:

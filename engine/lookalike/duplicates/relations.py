@@ -29,6 +29,8 @@ class Relation(NamedTuple):
     objections: Objections
     distance: float  # from 0 to 1: what was cut off, added or altered
     sharpness: float  # of the second over the first, in octaves
+    time: float | None = None  # where the second shows the first, if it has several pictures
+    page: int | None = None
 
     @property
     def has_copy(self) -> bool:

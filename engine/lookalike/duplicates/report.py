@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from lookalike.duplicates.results import (
     Duplicates,
@@ -15,14 +16,15 @@ from lookalike.duplicates.results import (
     Originals,
     Unchecked,
 )
-from lookalike.render.report import Drawing, Row
-from lookalike.render.text import byte_size, counted
+from lookalike.images.encoded import Encoded
+from lookalike.render.report import Drawing, Row, Shown
+from lookalike.render.text import byte_size, counted, place_in_file
 
 
 @dataclass(frozen=True)
 class Report:
     title: str
-    rows: Sequence[tuple[str, Sequence[tuple[str, str]]]]  # a heading, and each image's key and caption
+    rows: Sequence[tuple[str, Sequence[Shown]]]  # a heading, and its images
     unchecked: Sequence[Unchecked]
 
     @classmethod
@@ -30,7 +32,7 @@ class Report:
         rows = [
             (
                 _heading(group),
-                [(m.key, _caption(group, m)) for m in group.members],
+                [Shown(m.key, _caption(group, m)) for m in group.members],
             )
             for group in found.groups
         ]
@@ -45,12 +47,12 @@ class Report:
     @classmethod
     def of_folder(cls, found: FolderComparison) -> Report:
         rows = [_row(path, originals) for path, originals in (found.known | found.variants).items()]
-        unmatched = [(path, "new") for path in found.new if path not in found.variants]
+        unmatched = [Shown(path, "new") for path in found.new if path not in found.variants]
         rows += [("new", unmatched)] if unmatched else []
         return cls(f"{len(found.known):,} already indexed, {len(found.new):,} new", rows, found.unchecked)
 
-    def drawing(self, read: Callable[[str], bytes]) -> Drawing:
-        """`read` gives the bytes of an image by its key, on any thread."""
+    def drawing(self, read: Callable[[str], Encoded | Path]) -> Drawing:
+        """`read` gives the content of an image by its key, on any thread."""
         rows = [Row(heading, images, leads=heading != "new") for heading, images in self.rows]
         return Drawing(self.title, rows, [f"{each.key}: {each.reason}" for each in self.unchecked], read)
 
@@ -86,6 +88,14 @@ def _heading(group: Group) -> str:
     return f"{group.kind}: {counted(len(group.members), 'file')}, {spare}"
 
 
-def _row(image: str, found: Originals) -> tuple[str, list[tuple[str, str]]]:
-    matches = [(match.key, f"{relation(match)} · {match.width}x{match.height}") for match in found.matches]
-    return os.path.basename(image), [(image, "query"), *matches]
+def _row(image: str, found: Originals) -> tuple[str, list[Shown]]:
+    matches = [
+        Shown(
+            m.key,
+            f"{relation(m)} · {place_in_file(m.time, m.page) or f'{m.width}x{m.height}'}",
+            m.time,
+            m.page,
+        )
+        for m in found.matches
+    ]
+    return os.path.basename(image), [Shown(image, "query"), *matches]

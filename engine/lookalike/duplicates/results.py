@@ -69,6 +69,8 @@ class Original:
     same_file: bool  # it is the very file that was asked about, not a second one
     kind: Kind  # of the picture that was asked about. Unless it is a variant, this image can take its place
     reason: str | None  # why it is a variant
+    time: float | None = None  # the moment of a video that shows the picture, in seconds
+    page: int | None = None  # or the page of a document or an animation
 
 
 @dataclass(frozen=True)

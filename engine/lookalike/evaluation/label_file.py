@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lookalike.errors import InvalidInputError
 from lookalike.evaluation.names import KeyFinder, folded
-from lookalike.images.formats import has_image_suffix
+from lookalike.images.formats import has_known_suffix
 
 SEPARATORS = ",;\t|"
 IMAGE_HEADINGS = ("key", "path", "filepath", "imagepath", "file", "filename", "image", "imagename")
@@ -90,7 +90,7 @@ def _layout_with(separator: str, text: str, finder: KeyFinder) -> _Layout | None
         if len(filled) < 2:
             continue
         indexed = [column for column in filled if finder.find(cells[column])]
-        named = [column for column in filled if column in indexed or has_image_suffix(folded(cells[column]))]
+        named = [column for column in filled if column in indexed or has_known_suffix(folded(cells[column]))]
         images = _headed(cells, IMAGE_HEADINGS)
         if named and not images:
             others = [column for column in filled if column != named[0]]

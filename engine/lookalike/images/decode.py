@@ -3,25 +3,30 @@
 import operator
 import os
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from math import sqrt
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from lookalike.errors import ImageError, InvalidInputError, NotAnImageError
+from lookalike.images.encoded import Encoded, Streamed, head_of, held, is_streamed
 from lookalike.images.exif import Box
-from lookalike.images.formats import format_of
+from lookalike.images.formats import HEAD_BYTES, format_of, kind_of
 from lookalike.images.levels import cutter_for
 from lookalike.images.picture import WORKING_PIXELS, Picture, Pixels, Size, size_for_area
 from lookalike.images.quiet import quietly
-from lookalike.images.readers import read_bytes
+from lookalike.images.readers import NO_MEMORY, read_bytes
+from lookalike.images.series.opening import open_series
+from lookalike.images.series.series import Shrinkage
 from lookalike.images.shrink import shrink
 from lookalike.images.srgb import to_srgb
 from lookalike.images.stored import MAX_PIXELS, Slack, Stored, checked_size, size_of, with_metadata
+from lookalike_indexes.store.parts import Part
 
 ImageSource: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
 Region: TypeAlias = tuple[int, int, int, int]  # x, y, width, height, in pixels of the upright original
@@ -29,7 +34,6 @@ Region: TypeAlias = tuple[int, int, int, int]  # x, y, width, height, in pixels 
 # Part of every feature's storage key: raise it when the same file would give other pixels.
 DECODER_VERSION = 1
 
-MAX_FILE_BYTES = 2 * 10**9
 _FIRST_READ = 1 << 16
 # A decoder that scales stops at twice the final size: any closer, and the picture comes out softer.
 _OVERSAMPLING = 2
@@ -44,41 +48,74 @@ class Decoded:
     taken: datetime | None
 
 
-def read_image_file(path: str | os.PathLike[str]) -> bytes:
-    """A file's bytes. Raises OSError if it cannot be read, and ImageError early if it is no image."""
+def read_image_file(path: str | os.PathLike[str]) -> Encoded:
+    """A file's content. Raises OSError if it cannot be read, and ImageError early if it is no image."""
     with open(path, "rb", buffering=0, opener=_open_without_waiting) as file:
         status = os.fstat(file.fileno())
         if not stat.S_ISREG(status.st_mode):
             raise NotAnImageError("not a regular file")
         start = file.read(_FIRST_READ)
-        format_of(start)
-        if status.st_size > MAX_FILE_BYTES:
-            raise ImageError(f"the file is too large: the limit is {MAX_FILE_BYTES // 10**9} GB")
+        if is_streamed(start, status.st_size):
+            return Streamed(partial(_open_to_stream, os.fspath(path)), start[:HEAD_BYTES], status.st_size)
         if len(start) == status.st_size:
             return start
         file.seek(0)
         return file.readall()
 
 
-def decode(source: ImageSource, *, pixels: int = WORKING_PIXELS, region: Region | None = None) -> Decoded:
-    """The image as a viewer shows it, or a region of it, shrunk to at most about `pixels`."""
-    part = None if region is None else _box_of(region)
+def decode(
+    source: ImageSource | Encoded,
+    *,
+    pixels: int = WORKING_PIXELS,
+    region: Region | None = None,
+    part: Part | None = None,
+) -> Decoded:
+    """The image as a viewer shows it, or a region of it, shrunk to at most about `pixels`.
 
-    def slack(size: Size) -> float:
-        width, height = size if part is None else (part[2] - part[0], part[3] - part[1])
-        return max(1, sqrt(width * height / pixels) / _OVERSAMPLING)
-
+    Of a file with several pictures it is the one at `part`, or else the first.
+    """
+    box = None if region is None else _box_of(region)
+    shrinkage = shrinkage_to(pixels, box)
     try:
         with quietly():
-            stored = read_stored(source, slack)
-            rgb = _develop(stored, part, pixels)
+            decoded = develop(_read(source, part, shrinkage), box, pixels)
     except MemoryError as error:
-        raise ImageError("there is not enough memory to decode the image") from error
+        raise ImageError(NO_MEMORY) from error
     except Image.DecompressionBombError as error:  # from cropping, which Pillow checks as well
         raise ImageError("the image is too large for Pillow's pixel limit") from error
-    if isinstance(source, np.ndarray) and np.may_share_memory(rgb, source):
-        rgb = rgb.copy()  # the caller may fill the same array with the next frame
-    return Decoded(Picture(rgb), *stored.orientation.upright_size(stored.size), stored.format, stored.taken)
+    if isinstance(source, np.ndarray) and np.may_share_memory(decoded.picture.rgb, source):
+        # The caller may fill the same array with the next frame.
+        return replace(decoded, picture=Picture(decoded.picture.rgb.copy()))
+    return decoded
+
+
+def develop(stored: Stored, box: Box | None = None, pixels: int = WORKING_PIXELS) -> Decoded:
+    size = stored.orientation.upright_size(stored.size)
+    picture = Picture(_develop(stored, box, pixels), original_size=None if box else size)
+    return Decoded(picture, *size, stored.format, stored.taken)
+
+
+def shrinkage_to(pixels: int, box: Box | None = None) -> Shrinkage:
+    def shrinkage(size: Size) -> float:
+        width, height = size if box is None else (box[2] - box[0], box[3] - box[1])
+        return max(1, sqrt(width * height / pixels))
+
+    return shrinkage
+
+
+def _read(source: ImageSource | Encoded, part: Part | None, shrinkage: Shrinkage) -> Stored:
+    if isinstance(source, str | os.PathLike):
+        source = read_image_file(source)
+    elif isinstance(source, bytearray | memoryview):
+        source = bytes(source)
+    if isinstance(source, bytes | Streamed):
+        if (part and (part.page or 1) > 1) or kind_of(format_of(head_of(source))) != "image":
+            with open_series(source) as series:
+                if series is not None:
+                    shot = next(series.at([part], shrinkage)) if part else series.cover(shrinkage)
+                    return shot.stored
+        source = held(source)
+    return read_stored(source, lambda size: max(1, shrinkage(size) / _OVERSAMPLING))
 
 
 def scaled_region(region: Region, original: Size, copy: Size) -> Region:
@@ -89,15 +126,20 @@ def scaled_region(region: Region, original: Size, copy: Size) -> Region:
     return left, top, right - left, bottom - top
 
 
+def _open_to_stream(path: str) -> IO[bytes]:
+    return open(path, "rb", opener=_open_without_waiting)
+
+
 def _open_without_waiting(path: str, flags: int) -> int:
     return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))  # a named pipe would wait for a writer
 
 
 def read_stored(source: ImageSource, slack: Slack) -> Stored:
+    """A still image, or the first picture of an animation or a TIFF."""
     if isinstance(source, bytes | bytearray | memoryview):
         return read_bytes(bytes(source), slack)
     if isinstance(source, str | os.PathLike):
-        return read_bytes(read_image_file(source), slack)
+        return read_bytes(held(read_image_file(source)), slack)
     if isinstance(source, Image.Image):
         checked_size(source.size)
         try:
@@ -119,9 +161,9 @@ def read_stored(source: ImageSource, slack: Slack) -> Stored:
     )
 
 
-def _develop(stored: Stored, part: Box | None, pixels: int) -> Pixels:
+def _develop(stored: Stored, box: Box | None, pixels: int) -> Pixels:
     """Shrinking comes first, so that the other steps cost the same at any size."""
-    left, top, right, bottom = (0, 0, *stored.size) if part is None else _locate(part, stored)
+    left, top, right, bottom = (0, 0, *stored.size) if box is None else _locate(box, stored)
     size = right - left, bottom - top
     if size[0] * size[1] > pixels:
         size = size_for_area(size, pixels)
@@ -148,16 +190,16 @@ def _box_of(region: Region) -> Box:
     return x, y, x + width, y + height
 
 
-def _locate(part: Box, stored: Stored) -> Box:
+def _locate(box: Box, stored: Stored) -> Box:
     upright = stored.orientation.upright_size(stored.size)
-    return stored.orientation.stored_box(_checked_inside(part, upright), stored.size)
+    return stored.orientation.stored_box(_checked_inside(box, upright), stored.size)
 
 
-def _checked_inside(part: Box, size: Size) -> Box:
+def _checked_inside(box: Box, size: Size) -> Box:
     width, height = size
-    left, top, right, bottom = part
+    left, top, right, bottom = box
     if right > width or bottom > height:
         raise InvalidInputError(
             f"the region {left},{top},{right - left},{bottom - top} goes outside the {width}x{height} image"
         )
-    return part
+    return box

@@ -1,9 +1,12 @@
-"""Which image format some bytes are in. The content decides, never the file's suffix."""
+"""Which format some bytes are in. The content decides, never the file's suffix."""
 
 import os
 import re
+from typing import Literal, TypeAlias
 
 from lookalike.errors import NotAnImageError
+
+Kind: TypeAlias = Literal["image", "video", "document"]
 
 HEAD_BYTES = 64  # enough to tell every format
 
@@ -26,7 +29,14 @@ SIGNATURES = {
     "qoi": rb"qoif.{8}[\x03\x04]",
     "ico": rb"\x00\x00\x01\x00[^\x00]\x00...[\x00\xff][\x00\x01]\x00",
     "pcx": rb"\x0a[\x00\x02\x03\x05]\x01[\x01\x02\x04\x08]",
+    "pdf": rb"(\xef\xbb\xbf)?\s*%PDF-",
+    "mov": rb"....ftypqt  |....(moov|mdat)|\x00...(wide|free|skip|pnot)",
+    "mp4": rb"....ftyp(?!M4[ABP] |F4[AB] )",  # those are brands of sound
+    "webm": rb"\x1a\x45\xdf\xa3.*webm",
+    "mkv": rb"\x1a\x45\xdf\xa3",
+    "avi": rb"RIFF....AVI ",
 }
+_VIDEO_FORMATS = frozenset({"mov", "mp4", "webm", "mkv", "avi"})
 _SIGNATURE = re.compile(
     b"|".join(b"(?P<%b>%b)" % (name.encode(), pattern) for name, pattern in SIGNATURES.items()), re.DOTALL
 )
@@ -39,10 +49,20 @@ _SUFFIXES = frozenset(
     | {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dng", ".erf", ".iiq", ".mrw", ".nef", ".nrw", ".orf"}
     | {".pef", ".raf", ".rw2", ".rwl", ".sr2", ".srw"}
 )
+_OTHER_SUFFIXES = frozenset({".pdf", ".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi"})
 
 
 def has_image_suffix(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in _SUFFIXES
+
+
+def has_known_suffix(name: str) -> bool:
+    """That of an image, a video or a document."""
+    return has_image_suffix(name) or os.path.splitext(name)[1].lower() in _OTHER_SUFFIXES
+
+
+def kind_of(format: str | None) -> Kind:
+    return "document" if format == "pdf" else "video" if format in _VIDEO_FORMATS else "image"
 
 
 def format_of(data: bytes) -> str:
@@ -51,7 +71,8 @@ def format_of(data: bytes) -> str:
         raise NotAnImageError("the file is empty")
     match = _SIGNATURE.match(data, 0, HEAD_BYTES)
     if match is None or match.lastgroup is None:
-        raise NotAnImageError("not an image in any known format")
+        is_sound = data[4:8] == b"ftyp"
+        raise NotAnImageError("the file has sound only" if is_sound else "not an image in any known format")
     return match.lastgroup
 
 

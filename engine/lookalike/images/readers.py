@@ -1,6 +1,8 @@
 """From a file's bytes to its stored pixels, by the quickest library that reads them right."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from math import ceil
 
@@ -10,6 +12,7 @@ from PIL import Image, ImageFile
 from lookalike.errors import ImageError, LookalikeError, MissingExtraError
 from lookalike.images.formats import ends_early, format_of
 from lookalike.images.jpeg import read_jpeg
+from lookalike.images.jxl import read_jxl
 from lookalike.images.opencv import read_at_full_depth, read_rgb
 from lookalike.images.raw import read_raw
 from lookalike.images.stored import Slack, Stored, checked_size, with_metadata
@@ -31,6 +34,7 @@ _PILLOW_PLUGINS = {
     "ico": "Ico",
     "pcx": "Pcx",
 }
+NO_MEMORY = "there is not enough memory to decode the image"
 _SIGNS_OF_TRUNCATION = (
     "truncated",
     "end of file",
@@ -43,23 +47,36 @@ _SIGNS_OF_TRUNCATION = (
 
 def read_bytes(data: bytes, slack: Slack) -> Stored:
     format = format_of(data)
-    try:
+    with blaming_the_file(data, format):
         if format == "jpeg":
             return read_jpeg(data, slack)
+        if format == "jxl":
+            return read_jxl(data, slack)
         if format == "raw" or (format == "tiff" and is_camera_raw(data)):
             return read_raw(data, slack)
         if format == "tiff" and is_deep(tags := tiff_tags(data)):
             return read_deep(data, tags)
         return _read_with_pillow(data, format, slack)
-    except (LookalikeError, MemoryError):
+
+
+@contextmanager
+def blaming_the_file(data: bytes, format: str) -> Iterator[None]:
+    """`data` is empty for a file that is streamed, whose storage can fail in the middle."""
+    try:
+        yield
+    except LookalikeError:
         raise
+    except MemoryError as error:
+        raise ImageError(NO_MEMORY) from error
     except Image.DecompressionBombError as error:
         limit = 2 * (Image.MAX_IMAGE_PIXELS or 0) // 10**6
         raise ImageError(
             f"the image is too large: the limit for {format.upper()} is {limit} megapixels"
         ) from error
     except Exception as error:  # on bad data, decoders raise every type there is
-        cause = " ".join(str(error).split())
+        if not data and isinstance(error, OSError) and type(error).__module__ == "builtins":
+            raise
+        cause = " ".join((getattr(error, "strerror", None) or str(error)).split())
         if (
             isinstance(error, EOFError)
             or ends_early(data, format)
@@ -88,8 +105,6 @@ def _read_with_pillow(data: bytes, format: str, slack: Slack) -> Stored:
 
 
 def pillow_plugin(format: str) -> type[ImageFile.ImageFile]:
-    if format == "jxl":
-        raise ImageError("JPEG XL is not supported")
     if format == "heic":
         try:
             module, name = import_module("pillow_heif"), "Heif"

@@ -1,6 +1,7 @@
 """The TIFF files that Pillow will not open or would misread: camera RAW, and 16-bit or float pixels."""
 
 import io
+from typing import Literal
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -21,11 +22,10 @@ _IMAGE_DEPTH = 32997
 def tiff_tags(data: bytes, offset: int | None = None) -> Image.Exif:
     """The directory at `offset`, or else the first one."""
     tags = Image.Exif()
-    tags.bigtiff = b"+" in data[2:4]
-    tags.endian = "<" if data.startswith(b"II") else ">"
+    width, order = _offset_width(data), _byte_order(data)
+    tags.bigtiff, tags.endian = width == 8, "<" if order == "little" else ">"
     if offset is None:
-        field = data[8:16] if tags.bigtiff else data[4:8]
-        offset = int.from_bytes(field, "little" if tags.endian == "<" else "big")
+        offset = int.from_bytes(data[width : 2 * width], order)
     tags.load_from_fp(io.BytesIO(data), offset)
     return tags
 
@@ -83,3 +83,34 @@ def _is_planar(tags: Image.Exif) -> bool:
 def _needs_no_codec(tags: Image.Exif) -> bool:
     """tifffile reads every layout, but not LZW or the float predictor. OpenCV reads those, but not planes."""
     return tags.get(Tag.Compression, 1) in _NONE_OR_DEFLATE and tags.get(Tag.Predictor, 1) in (1, 2)
+
+
+def directories(data: bytes, most: int) -> list[int]:
+    """Where they are. Some cameras end the chain with a link to nowhere, which after one page is no loss."""
+    order, width = _byte_order(data), _offset_width(data)
+    count_width, entry_width = (8, 20) if width == 8 else (2, 12)
+    offsets: dict[int, None] = {}
+    link = width
+    while len(offsets) < most and (offset := int.from_bytes(data[link : link + width], order)):
+        if offset >= len(data) and len(offsets) != 1:
+            raise EOFError
+        if offset in offsets or offset >= len(data):
+            break
+        offsets[offset] = None
+        link = offset + count_width + entry_width * int.from_bytes(data[offset : offset + count_width], order)
+    return list(offsets)
+
+
+def starting_at(data: bytes, offset: int) -> bytes:
+    """The same file with that directory for its first, which is the only one that some readers see."""
+    width = _offset_width(data)
+    return b"".join([data[:width], offset.to_bytes(width, _byte_order(data)), memoryview(data)[2 * width :]])
+
+
+def _byte_order(data: bytes) -> Literal["little", "big"]:
+    return "little" if data.startswith(b"II") else "big"
+
+
+def _offset_width(data: bytes) -> int:
+    """It is also where the header has the first one."""
+    return 8 if b"+" in data[2:4] else 4

@@ -7,7 +7,9 @@ import cv2
 import xxhash
 
 from lookalike.images.decode import DECODER_VERSION, decode
+from lookalike.images.encoded import Encoded
 from lookalike.images.picture import Picture
+from lookalike_indexes.store.parts import Part
 
 THUMBNAIL_PIXELS = 150_000
 LARGE_PIXELS = 3_000_000
@@ -20,13 +22,14 @@ class Readable(Protocol):
     @property
     def digest(self) -> bytes | None: ...
     def version(self) -> object: ...
-    def read(self) -> bytes: ...
+    def read(self) -> Encoded: ...
 
 
 @dataclass(frozen=True)
 class Rendition:
     content: Readable
     pixels: int
+    part: Part | None = None
 
     def name(self) -> str:
         """Changes whenever the result could. It names the thumbnail in the cache, and is the ETag."""
@@ -37,11 +40,12 @@ class Rendition:
             _QUALITY,
             DECODER_VERSION,
             _REVISION,
+            *(self.part or ()),
         )
         return xxhash.xxh3_128_hexdigest(repr(recipe).encode())
 
     def jpeg(self) -> bytes:
-        return to_jpeg(decode(self.content.read(), pixels=self.pixels).picture)
+        return to_jpeg(decode(self.content.read(), pixels=self.pixels, part=self.part).picture)
 
 
 def preview(upload: bytes) -> tuple[bytes, tuple[int, int]]:

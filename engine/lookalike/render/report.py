@@ -8,15 +8,18 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image
 
 from lookalike.errors import LookalikeError
 from lookalike.images.decode import decode
+from lookalike.images.encoded import Encoded
 from lookalike.images.picture import Picture
 from lookalike.render.sheet import MAX_TILES, Tile, contact_sheet
 from lookalike.render.text import printable
+from lookalike_indexes.store.parts import Part
 
 MAX_PICTURES = 2000  # a page names every file, and shows this many
 SIGNATURE = '<!doctype html>\n<meta name="generator" content="lookalike">'
@@ -39,9 +42,16 @@ small, li { overflow-wrap: anywhere }
 """
 
 
+class Shown(NamedTuple):
+    key: str
+    caption: str
+    time: float | None = None
+    page: int | None = None
+
+
 class Row(NamedTuple):
     heading: str
-    images: Sequence[tuple[str, str]]  # the key and the caption of each
+    images: Sequence[Shown]
     leads: bool  # whether the first is the one that the others are compared with
 
 
@@ -50,14 +60,14 @@ class Drawing:
     title: str
     rows: Sequence[Row]
     unchecked: Sequence[str]
-    read: Callable[[str], bytes]
+    read: Callable[[str], Encoded | Path]
 
     def sheet(self) -> Image.Image:
         pictures = self._pictures(MAX_TILES)
         groups = [
             [
                 Tile(next(pictures, None), caption, os.path.basename(key), marked=at == 0 and row.leads)
-                for at, (key, caption) in enumerate(row.images)
+                for at, (key, caption, *_) in enumerate(row.images)
             ]
             for row in self.rows
         ]
@@ -66,7 +76,7 @@ class Drawing:
     def html(self) -> str:
         pictures, parts = self._pictures(MAX_PICTURES), [f"<h1>{_text(self.title)}</h1>"]
         for row in self.rows:
-            figures = "".join(_figure(next(pictures, None), key, caption) for key, caption in row.images)
+            figures = "".join(_figure(next(pictures, None), key, caption) for key, caption, *_ in row.images)
             parts.append(f"<h2>{_text(row.heading)}</h2><div>{figures}</div>")
         if self.unchecked:
             lines = "".join(f"<li>{_text(line)}" for line in self.unchecked)
@@ -74,13 +84,16 @@ class Drawing:
         return SIGNATURE + _HEAD + "\n".join(parts)
 
     def _pictures(self, most: int) -> Iterator[Picture | None]:
-        keys = islice((key for row in self.rows for key, _ in row.images), most)
+        images = islice((image for row in self.rows for image in row.images), most)
         with ThreadPoolExecutor(os.cpu_count()) as threads:
-            return iter(list(threads.map(self._thumbnail, keys)))
+            return iter(list(threads.map(self._thumbnail, images)))
 
-    def _thumbnail(self, key: str) -> Picture | None:
+    def _thumbnail(self, image: Shown) -> Picture | None:
+        part = Part(image.time, image.page)
         try:
-            return decode(self.read(key), pixels=_THUMBNAIL_PIXELS).picture
+            return decode(
+                self.read(image.key), pixels=_THUMBNAIL_PIXELS, part=part if any(part) else None
+            ).picture
         except (LookalikeError, OSError):
             return None
 

@@ -32,3 +32,12 @@ def byte_size(count: float) -> str:
             return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"
         count /= 1000
     return f"{count:,.1f} TB"
+
+
+def place_in_file(time: float | None, page: int | None) -> str:
+    """Such as "at 1:02:03.5" or "page 7". Empty for a still image."""
+    if time is None:
+        return f"page {page}" if page else ""
+    minutes, tenths = divmod(round(10 * time), 600)
+    hours, minutes = divmod(minutes, 60)
+    return f"at {f'{hours}:{minutes:02}' if hours else minutes}:{tenths / 10:04.1f}"

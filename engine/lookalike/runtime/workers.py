@@ -84,10 +84,16 @@ class Workers:
             ) from error
 
     def map(
-        self, function: Callable[[list[Entry]], Result], batches: Iterable[list[Entry]]
+        self,
+        function: Callable[[list[Entry]], Result],
+        batches: Iterable[list[Entry]],
+        effort: Callable[[list[Entry]], float] = lambda _: 1,
     ) -> Iterator[tuple[list[Entry], Result | Lost]]:
-        """Each batch with its result, in order. A batch that goes wrong comes back one entry at a time."""
-        return _Job(self, function).results(batches)
+        """Each batch with its result, in order. A batch that goes wrong comes back one entry at a time.
+
+        A batch whose `effort` is above 1 is given that many times the patience.
+        """
+        return _Job(self, function, effort).results(batches)
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         with _interrupts_held():
@@ -120,8 +126,13 @@ class Workers:
 class _Job(Generic[Entry, Result]):
     """A function can carry megabytes of models, so workers keep it and later batches send only its hash."""
 
-    def __init__(self, workers: Workers, function: Callable[[list[Entry]], Result]) -> None:
-        self._workers = workers
+    def __init__(
+        self,
+        workers: Workers,
+        function: Callable[[list[Entry]], Result],
+        effort: Callable[[list[Entry]], float],
+    ) -> None:
+        self._workers, self._effort = workers, effort
         self._pickled: bytes = cloudpickle.dumps(function)
         self._token = xxhash.xxh3_128_digest(self._pickled)
         self._window = 2 * workers.count + 1
@@ -176,8 +187,9 @@ class _Job(Generic[Entry, Result]):
             return failed
 
     def _await(self, batch: list[Entry], future: Future[Any]) -> Result | Lost:
+        patience = PATIENCE * max(1, self._effort(batch))
         try:
-            result: Result = future.result(PATIENCE if self._workers.local else None)
+            result: Result = future.result(patience if self._workers.local else None)
             return result
         except _UnknownFunctionError:
             return self._await(batch, self._submit(batch, with_function=True))
@@ -187,7 +199,7 @@ class _Job(Generic[Entry, Result]):
             self._workers.require_executor()
             if future.done() and not isinstance(error, BrokenExecutor):
                 return Lost(f"{type(error).__name__}: {error}", fatal=False)
-            reason = "crashed on it" if future.done() else f"gave no answer in {PATIENCE:g} seconds"
+            reason = "crashed on it" if future.done() else f"gave no answer in {patience:g} seconds"
         self._workers.stop()
         self._workers.run(_load, self._token, self._pickled)  # raises unless workers can start at all
         return Lost(f"a worker {reason}", fatal=True)

@@ -16,6 +16,7 @@ from lookalike.search.queries import Example, picture_of
 from lookalike_indexes import Ids
 from lookalike_indexes.database import Database
 from lookalike_indexes.query.snapshot import Snapshot
+from lookalike_indexes.store.parts import Part
 
 
 class Details:
@@ -41,10 +42,12 @@ class Details:
         with self._database.snapshot() as snapshot:
             return not holds_own_vectors(snapshot.manifest)
 
-    def picture(self, example: Example, region: Region | None = None) -> Picture | None:
+    def picture(
+        self, example: Example, region: Region | None = None, part: Part | None = None
+    ) -> Picture | None:
         """None if it cannot be read now."""
         with suppress(LookalikeError), self._database.snapshot() as snapshot:
-            return picture_of(snapshot, example, region)
+            return picture_of(snapshot, example, region, part)
         return None
 
 

@@ -5,14 +5,14 @@ import re
 from calendar import monthrange
 from collections.abc import Iterable
 from datetime import date, datetime, time
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
-from lookalike.catalog.fields import field_kinds
-from lookalike.catalog.items import holds_own_vectors
+from lookalike.catalog.fields import field_kinds, stored_name
+from lookalike.catalog.items import KIND, holds_own_vectors
 from lookalike.errors import InvalidInputError
-from lookalike.images.formats import SIGNATURES
+from lookalike.images.formats import SIGNATURES, Kind
 from lookalike.render.text import FLAGS
 from lookalike_indexes.query.predicates import Condition
 from lookalike_indexes.store.fields import encode
@@ -39,7 +39,7 @@ _SYNTAX = {
     "broken quoting": re.compile(r"^['\"`\u2018-\u201e]|[\"\u201d]$"),
 }
 _BYTES = re.compile(r"([\d.]+)\s*([kmgt])(i?)b?", re.IGNORECASE)
-_FORMAT_ALIASES = {"jpg": "jpeg", "tif": "tiff", "heif": "heic"}
+_FORMAT_ALIASES = {"jpg": "jpeg", "tif": "tiff", "heif": "heic", "apng": "png", "m4v": "mp4"}
 _EXAMPLES = {"number": "a number", "flag": "true or false", "time": "a date such as 2020-01-31"}
 
 
@@ -64,7 +64,9 @@ def _parse(one: Filter, tables: Tables) -> list[Condition]:
         )
     if name not in kinds:
         raise InvalidInputError(f"there is no field '{name}'. The fields are: {', '.join(kinds)}")
-    kind = kinds[name]
+    kind, field = kinds[name], stored_name(tables.manifest, name)
+    if field == KIND:
+        return _on_kind(comparison, _unquoted(str(value).strip()))
     is_format = name == "format" and not holds_own_vectors(tables.manifest)
     if match and kind == "text" and not is_format:
         _require_literal(name, comparison, value.strip(), tables)
@@ -83,7 +85,18 @@ def _parse(one: Filter, tables: Tables) -> list[Condition]:
     if is_format:
         value = _format(str(value))
     encode(name, kind, value)  # refuses a value of another kind
-    return [Condition(name, comparison, value)]
+    return [Condition(field, comparison, value)]
+
+
+def _on_kind(comparison: str, text: str) -> list[Condition]:
+    """Images have no stored kind, so that those of any older index are images too."""
+    kinds = get_args(Kind)
+    if (kind := text.lower().removesuffix("s")) not in kinds or comparison not in ("=", "!="):
+        raise InvalidInputError(f"'kind' takes = or !=, and one of: {', '.join(kinds)}")
+    wanted = {kind} if comparison == "=" else set(kinds) - {kind}
+    if "image" in wanted:
+        return [Condition(KIND, "is not", other) for other in kinds if other not in wanted]
+    return [Condition(KIND, comparison, kind)]
 
 
 def _require_literal(name: str, comparison: str, text: str, tables: Tables) -> None:

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, overload
 from lookalike.catalog.items import Key
 from lookalike.images.decode import Region
 from lookalike.images.picture import Picture, Size
-from lookalike.render.text import json_value
+from lookalike.render.text import json_value, place_in_file
 from lookalike.search.details import Details, LazyMetadata
 from lookalike.search.queries import Example
+from lookalike_indexes.store.parts import Part
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -86,10 +87,10 @@ class Hits(list[Hit]):
         from lookalike.render.sheet import MAX_TILES, Tile, contact_sheet
 
         with ThreadPoolExecutor() as threads:
-            pictures = list(threads.map(self._picture, [Key(hit.key) for hit in self[:MAX_TILES]]))
+            pictures = list(threads.map(self._matched_picture, self[:MAX_TILES]))
         pictures += [None] * (len(self) - len(pictures))
         tiles = [
-            Tile(shown, f"{hit.rank}  ·  {hit.distance:.4g}", _short_name(hit.key), box=_shares(hit))
+            Tile(shown, _caption(hit), _short_name(hit.key), box=_shares(hit))
             for hit, shown in zip(self, pictures, strict=True)
         ]
         if self._query is not None and (query := self._picture(self._query, self._region)):
@@ -99,6 +100,9 @@ class Hits(list[Hit]):
 
     def _picture(self, example: Example, region: Region | None = None) -> Picture | None:
         return self._details.picture(example, region) if self._details else None
+
+    def _matched_picture(self, hit: Hit) -> Picture | None:
+        return self._details.picture(Key(hit.key), part=Part(hit.time, hit.page)) if self._details else None
 
     def _repr_html_(self) -> str | None:
         if not (self._details and self._details.has_pictures()):
@@ -114,6 +118,12 @@ class Hits(list[Hit]):
 
 def _shares(hit: Hit) -> tuple[float, ...] | None:
     return hit.box and tuple(length / side for length, side in zip(hit.box, 2 * hit._size, strict=True))
+
+
+def _caption(hit: Hit) -> str:
+    return "  ·  ".join(
+        filter(None, (str(hit.rank), f"{hit.distance:.4g}", place_in_file(hit.time, hit.page)))
+    )
 
 
 def _short_name(key: str) -> str:

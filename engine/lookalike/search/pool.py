@@ -1,7 +1,9 @@
 """The pool: the images that a search may return, and a method's ranking of them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from lookalike.catalog.folders import files_under
 from lookalike.catalog.items import PathLike, spelling_of
@@ -45,3 +47,21 @@ def rank(
     if max_distance is not None:
         return method.rank_within(query, pool, k, max_distance)
     return method.rank(query, pool, max(1, len(pool) if k is None else min(k, len(pool))))
+
+
+def rank_by_any(
+    method: Method, queries: Sequence[Query], pool: Candidates, k: int | None, max_distance: float | None
+) -> Candidates:
+    """For the pictures of one file: each hit is as near as it comes to any of them."""
+    rankings = [rank(method, query, pool, k, max_distance) for query in queries]
+    if len(rankings) == 1:
+        return rankings[0]
+    ids = np.concatenate([each.ids for each in rankings])
+    distances = np.concatenate([each.distances for each in rankings])
+    order = np.lexsort((ids, distances))
+    order = order[np.sort(np.unique(ids[order], return_index=True)[1])]
+    outlines = None
+    if any(each.outlines is not None for each in rankings):
+        found = [each.outlines or {} for each in rankings for _ in range(len(each))]
+        outlines = {row: found[at][row] for at in order.tolist() if (row := int(ids[at])) in found[at]}
+    return pool.ranked(ids[order], distances[order], outlines).take(slice(k))

@@ -13,7 +13,11 @@ from lookalike.catalog.models import Models
 from lookalike.catalog.pictures import indexed_picture
 from lookalike.errors import ImageError, InvalidInputError, MethodError
 from lookalike.images.decode import ImageSource, Region, decode, read_image_file
+from lookalike.images.encoded import Streamed
 from lookalike.images.picture import Picture
+from lookalike.images.series.opening import may_be_series
+from lookalike.images.series.pictures import pictures_across
+from lookalike.images.series.series import evenly
 from lookalike.methods.method import Method, Query
 from lookalike.methods.vectors import NO_IMAGES
 from lookalike.sources.content import digest_of
@@ -21,9 +25,11 @@ from lookalike.sources.keys import is_url, path_key, without_credentials
 from lookalike.sources.source import SourceKind
 from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
+from lookalike_indexes.store.parts import Part
 
 Example: TypeAlias = ImageSource | Key | Sequence[float]
 
+QUERY_PICTURES = 12  # of a video or a document
 _FILES_AT_ONCE = 64
 
 
@@ -33,18 +39,19 @@ class _Row(int):
 
 def describe(
     snapshot: Snapshot, models: Models, method: Method, example: Example, region: Region | None = None
-) -> Query:
+) -> list[Query]:
+    """One for an image, and one for each of a few pictures of a file that has several."""
     return _look_up(snapshot, models, method, example, region)()
 
 
 def describe_many(
     snapshot: Snapshot, models: Models, method: Method, examples: Sequence[Example]
-) -> list[Query]:
+) -> list[list[Query]]:
     if all(map(_is_vector, examples)):
-        return [_vector_query(method, example, None) for example in examples]
+        return [[_vector_query(method, example, None)] for example in examples]
     if len(examples) == 1 or all(isinstance(example, Key) for example in examples):
         return [describe(snapshot, models, method, example) for example in examples]
-    queries: list[Query] = []
+    queries: list[list[Query]] = []
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         for start in range(0, len(examples), _FILES_AT_ONCE):
             some = examples[start : start + _FILES_AT_ONCE]
@@ -62,18 +69,22 @@ def stored_queries(snapshot: Snapshot, models: Models, method: Method, ids: Ids)
     ]
 
 
-def picture_of(snapshot: Snapshot, example: Example, region: Region | None = None) -> Picture:
+def picture_of(
+    snapshot: Snapshot, example: Example, region: Region | None = None, part: Part | None = None
+) -> Picture:
     """The query as a person would see it."""
     with _naming(example):
-        return _decoder(snapshot, _source(snapshot, example), region)()
+        if isinstance(source := _source(snapshot, example), _Row):
+            return indexed_picture(snapshot, read_item(snapshot, source), region, part)
+        return decode(source, region=region).picture
 
 
 def _look_up(
     snapshot: Snapshot, models: Models, method: Method, example: Any, region: Region | None
-) -> Callable[[], Query]:
+) -> Callable[[], list[Query]]:
     """Does all that needs the snapshot, which serves one thread. Any thread can call what it returns."""
     if _is_vector(example):
-        return lambda: _vector_query(method, example, region)
+        return lambda: [_vector_query(method, example, region)]
     if holds_own_vectors(snapshot.manifest):
         if not isinstance(example, str):
             shape = f"a query is one vector, not an array of shape {np.shape(example)}"
@@ -88,10 +99,10 @@ def _look_up(
     # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
     features = [models.fitted(feature) for feature in method.features] if is_ready else []
 
-    def extract() -> Query:
+    def extract() -> list[Query]:
         with _naming(example):
-            picture = decoded()
-        return {feature.key: feature.query(picture) for feature in features}
+            pictures = decoded()
+        return [{feature.key: feature.query(picture) for feature in features} for picture in pictures]
 
     return extract
 
@@ -118,22 +129,25 @@ def _source(snapshot: Snapshot, example: Any) -> Any:
         return _Row(id_)
 
 
-def _stored_query(snapshot: Snapshot, models: Models, method: Method, source: Any) -> Query | None:
+def _stored_query(snapshot: Snapshot, models: Models, method: Method, source: Any) -> list[Query] | None:
     """Content that is in the index has its vectors there already."""
     id_: int | None = source if isinstance(source, _Row) else None
     if isinstance(source, bytes) and not any(feature.queries_differ for feature in method.features):
         id_ = snapshot.first_with_digest(digest_of(source))
     if id_ is None:
         return None
-    (stored,) = stored_queries(snapshot, models, method, np.array([id_]))
-    return stored if all(feature.key in stored for feature in method.features) else None
+    rows = evenly(snapshot.rows_of(np.array([id_])).tolist(), QUERY_PICTURES)
+    stored = stored_queries(snapshot, models, method, np.array(rows))
+    return stored if all(feature.key in stored[0] for feature in method.features) else None
 
 
-def _decoder(snapshot: Snapshot, source: Any, region: Region | None) -> Callable[[], Picture]:
+def _decoder(snapshot: Snapshot, source: Any, region: Region | None) -> Callable[[], list[Picture]]:
     if isinstance(source, _Row):
         picture = indexed_picture(snapshot, read_item(snapshot, source), region)
-        return lambda: picture
-    return lambda: decode(source, region=region).picture
+        return lambda: [picture]
+    if region is None and isinstance(source, bytes | Streamed) and may_be_series(source):
+        return lambda: [picture for _, picture in pictures_across(source, QUERY_PICTURES)]
+    return lambda: [decode(source, region=region).picture]
 
 
 def _is_vector(example: object) -> bool:

@@ -15,7 +15,7 @@ from lookalike.methods.method import Method, Query
 from lookalike.search.boxes import mark_verified
 from lookalike.search.details import Details
 from lookalike.search.hits import Hit, Hits
-from lookalike.search.pool import pool_of, rank
+from lookalike.search.pool import pool_of, rank_by_any
 from lookalike.search.queries import Example, describe, describe_many
 from lookalike.search.request import SearchRequest, check_request
 from lookalike.search.steering import Steering
@@ -55,10 +55,10 @@ class Search:
         if example is not None:
             return self._by_query(example, region)
         if (text := self._request.get("text")) is not None:
-            return self._hits(self._steered(self._method.describe_text(text), words=True), None)
+            return self._hits([self._steered(self._method.describe_text(text), words=True)], None)
         if not self._like or region:
             raise InvalidInputError("a search needs an image, words or a vector to start from")
-        return self._hits(self._steered(None), None)
+        return self._hits([self._steered(None)], None)
 
     def run_each(self, examples: Iterable[Example]) -> list[Hits]:
         """With each of these as the request's query."""
@@ -75,8 +75,8 @@ class Search:
     def _together(self, batch: list[Example]) -> list[Hits]:
         if self._k is None or self._max_distance is not None or not len(self._pool):
             return [self._by_query(example) for example in batch]
-        queries = [self._steered(query) for query in self._described(batch)]
-        best = partial(rank, self._method, pool=self._pool, k=self._k, max_distance=None)
+        queries = [list(map(self._steered, each)) for each in self._described(batch)]
+        best = partial(rank_by_any, self._method, pool=self._pool, k=self._k, max_distance=None)
         ranked = self._pool.map(best, queries, self._method.features)
         return list(map(self._named, ranked, batch))
 
@@ -92,8 +92,8 @@ class Search:
             raise type(error)(f"{which}: {error}") from error
 
     def _by_query(self, example: Example, region: Region | None = None) -> Hits:
-        query = describe(self._snapshot, self._models, self._method, example, region)
-        return self._hits(self._steered(query), example, region)
+        queries = describe(self._snapshot, self._models, self._method, example, region)
+        return self._hits(list(map(self._steered, queries)), example, region)
 
     def _steered(self, query: Query | None, *, words: bool = False) -> Query:
         """Without a query, the liked images stand for it."""
@@ -108,10 +108,10 @@ class Search:
         checked_vectors(query[key][None], space.metric, space.width)
         return query
 
-    def _hits(self, query: Query, example: Example | None, region: Region | None = None) -> Hits:
+    def _hits(self, queries: list[Query], example: Example | None, region: Region | None = None) -> Hits:
         if not self._models.is_ready(self._method):
             return Hits([], self._details, example, region)
-        ranked = rank(self._method, query, self._pool, self._k, self._max_distance)
+        ranked = rank_by_any(self._method, queries, self._pool, self._k, self._max_distance)
         return self._named(ranked, example, region)
 
     def _named(self, ranked: Candidates, example: Example | None, region: Region | None = None) -> Hits:
@@ -130,9 +130,11 @@ class Search:
         return hits
 
     def _marks(self, examples: Iterable[Example] | None, taker: str) -> list[Query]:
-        return [] if examples is None else self._described(list(_several(examples, taker)))
+        """A file of several pictures counts once, by the one in its middle."""
+        described = [] if examples is None else self._described(list(_several(examples, taker)))
+        return [queries[len(queries) // 2] for queries in described]
 
-    def _described(self, examples: list[Example]) -> list[Query]:
+    def _described(self, examples: list[Example]) -> list[list[Query]]:
         return describe_many(self._snapshot, self._models, self._method, examples)
 
     def _text_method(self) -> Method:

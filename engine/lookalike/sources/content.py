@@ -7,16 +7,24 @@ from itertools import groupby
 import xxhash
 
 from lookalike.errors import ImageError, MissingExtraError, OfflineError
+from lookalike.images.encoded import Encoded, Streamed
 from lookalike.sources.containers.formats import open_container
 from lookalike.sources.files import files_at
 from lookalike.sources.keys import scheme_of
 from lookalike.sources.source import Address, Fetched, KeptPicture, Member, Source, cause_of
 
 HAS_CHANGED = "has changed. Run: lookalike index"
+_BLOCK = 1 << 20
 
 
-def digest_of(content: bytes | memoryview) -> bytes:
-    return xxhash.xxh3_128_digest(content)
+def digest_of(content: Encoded | memoryview) -> bytes:
+    if not isinstance(content, Streamed):
+        return xxhash.xxh3_128_digest(content)
+    digest = xxhash.xxh3_128()
+    with content.open() as file:
+        while block := file.read(_BLOCK):
+            digest.update(block)
+    return digest.digest()
 
 
 class UnreachableError(OfflineError):
@@ -44,6 +52,7 @@ class Content:
     kept: bytes | None = None  # all that there is of an image from memory
     size: int = 0
     member: Member | None = None
+    mtime: float | None = None  # if given, a streamed file that has this and its size is not read through
 
     @property
     def source(self) -> Source:
@@ -51,10 +60,10 @@ class Content:
             return KeptPicture(self.kept)
         return open_container(self.member.container) if self.member else files_at(self.key)
 
-    def read(self) -> bytes:
+    def read(self) -> Encoded:
         """What was indexed, or else `UnreachableError`."""
         (found,) = read_all([self])
-        if not isinstance(found, bytes):
+        if isinstance(found, Exception):
             raise self._unreachable(found) from found
         return found
 
@@ -88,11 +97,16 @@ def read_all(contents: Iterable[Content]) -> Iterator[Fetched]:
 def _checked(content: Content, fetched: Fetched) -> Fetched:
     if content.digest is None or content.kept is not None:
         return fetched
-    if isinstance(fetched, ImageError) or (
-        isinstance(fetched, bytes) and digest_of(fetched) != content.digest
-    ):
-        return ChangedError(HAS_CHANGED)
-    return fetched
+    if isinstance(fetched, Exception):
+        return ChangedError(HAS_CHANGED) if isinstance(fetched, ImageError) else fetched
+    try:
+        if isinstance(fetched, Streamed) and content.mtime:
+            file = files_at(content.key).stat(content.key)
+            if (file.size, file.mtime) == (content.size, content.mtime):
+                return fetched
+        return fetched if digest_of(fetched) == content.digest else ChangedError(HAS_CHANGED)
+    except OSError as error:
+        return error
 
 
 def _source_name(content: Content) -> object:

@@ -8,6 +8,7 @@ from typing import IO, Any, NamedTuple, TypeAlias, TypeVar
 import xxhash
 
 from lookalike.errors import ImageError, MissingExtraError
+from lookalike.images.encoded import Encoded
 from lookalike.images.formats import HEAD_BYTES
 from lookalike.sources.keys import is_url
 
@@ -15,8 +16,8 @@ Result = TypeVar("Result")
 
 EXACT_IN_A_FLOAT = 2**53  # version tokens and inodes are stored as number fields
 
-# The bytes, or why there are none: an `ImageError` lasts until the content changes, and the others may pass.
-Fetched: TypeAlias = bytes | ImageError | OSError | MissingExtraError
+# The content, or why there is none: an `ImageError` lasts until the content changes, and the others may pass.
+Fetched: TypeAlias = Encoded | ImageError | OSError | MissingExtraError
 Span: TypeAlias = tuple[int, int]  # offset, length
 
 
@@ -152,7 +153,7 @@ def version_token(*evidence: object) -> int:
     return xxhash.xxh3_64_intdigest(ascii(evidence).encode()) % EXACT_IN_A_FLOAT or 1
 
 
-def attempt(read: Callable[..., bytes], *arguments: Any) -> Fetched:
+def attempt(read: Callable[..., Encoded], *arguments: Any) -> Fetched:
     try:
         return read(*arguments)
     except (ImageError, OSError, MissingExtraError) as error:

@@ -27,7 +27,7 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 @dataclass(frozen=True)
 class Condition:
-    """A file that lacks the field meets no condition on it."""
+    """A file that lacks the field meets no condition on it but "is not", the opposite of "="."""
 
     field: str
     comparison: str
@@ -43,6 +43,8 @@ def matching(snapshot: Snapshot, conditions: Sequence[Condition]) -> Mask:
 
 
 def _meets(snapshot: Snapshot, condition: Condition) -> Mask:
+    if condition.comparison == "is not":
+        return ~_meets(snapshot, Condition(condition.field, "=", condition.value))
     name, value, compare = condition.field, condition.value, COMPARISONS[condition.comparison]
     if name not in snapshot.manifest.fields:
         return np.zeros(snapshot.manifest.next_id, bool)

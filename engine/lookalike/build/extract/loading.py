@@ -1,5 +1,6 @@
 """What a worker does with a batch: read, hash and decode each image once, then run a function on them all."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
@@ -12,10 +13,16 @@ from lookalike.build.extract.keeping import picture_to_keep
 from lookalike.errors import ImageError, MissingExtraError
 from lookalike.features.feature import Feature
 from lookalike.images.decode import decode
+from lookalike.images.encoded import Encoded, Streamed
+from lookalike.images.formats import kind_of
 from lookalike.images.picture import WORKING_PIXELS, Picture
+from lookalike.images.series.opening import may_be_series
+from lookalike.images.series.pages import PAGED_FORMATS
+from lookalike.images.series.pictures import outline_of
+from lookalike.images.series.series import Section
 from lookalike.sources.content import ChangedError, Content, digest_of, read_all
 from lookalike.sources.keys import member_key
-from lookalike.sources.source import Listed, Member, SourceKind, cause_of
+from lookalike.sources.source import Listed, Member, SourceKind, attempt, cause_of
 from lookalike_indexes import SpaceKind
 from lookalike_indexes.store.parts import Part
 
@@ -29,8 +36,7 @@ class Loaded(NamedTuple):
     facts: dict[str, Any]  # built-in fields
     rgb: NDArray[np.uint8]
     original: bytes | None = None  # what it was decoded from
-    parts: Sequence[Part] = ()  # where each picture of a video or a document is, starting with `rgb`
-    later: Sequence[NDArray[np.uint8]] = ()  # the pictures after `rgb`
+    sections: Sequence[Section] = ()  # of a file with several pictures, of which `rgb` is the cover
 
 
 class Skipped(NamedTuple):
@@ -54,7 +60,7 @@ class Entry(NamedTuple):
     version: int = 0  # of an object, or of a member's container
     member: Member | None = None
     fields: Mapping[str, Any] | None = None  # that its container gives it
-    content: bytes | Loaded | Skipped | None = None  # None: read it from its source
+    content: Encoded | Loaded | Skipped | None = None  # None: read it from its source
     # Of an image that is in the index:
     id: int | None = None
     digest: bytes | None = None
@@ -87,16 +93,17 @@ class Entry(NamedTuple):
         is_kept_whole = self.kept is not None and digest_of(self.kept) == self.digest
         return self.is_file and self.content is None and not is_kept_whole
 
-    def as_content(self) -> Content:
-        return Content(self.key, self.digest, size=self.size, member=self.member)
+    def as_content(self, trusting: bool = False) -> Content:
+        return Content(self.key, self.digest, None, self.size, self.member, self.mtime if trusting else None)
 
 
 class Outcome(NamedTuple):
-    facts: list[dict[str, Any] | Skipped]  # one for each entry
+    facts: list[dict[str, Any] | Skipped]  # one for each entry that is not in `long`
     result: Any  # the function's, on the pictures that were not skipped
     cached: dict[str, Loaded | bytes]
     kept: dict[str, bytes]  # pictures for the index to keep
     parts: Mapping[str, Sequence[Part]] = {}  # by key. `result` has a row for each of a file's parts
+    long: Mapping[str, Loaded] = {}  # by key, the files whose sections are still to be read
 
 
 @dataclass(frozen=True)
@@ -104,42 +111,48 @@ class Task:
     function: Callable[[list[Picture]], Any]
     fitting: bool = False  # send back the pictures that were slow to decode or to fetch
     keep: Container[SourceKind] = ()  # the sources whose images get a kept picture
+    covers: bool = False  # a file of several pictures counts as its cover
 
     def __call__(self, entries: list[Entry]) -> Outcome:
         facts: list[dict[str, Any] | Skipped] = []
         cached: dict[str, Loaded | bytes] = {}
-        pictures, kept, parts = [], {}, {}
+        pictures, kept, long = [], {}, {}
         for entry in with_contents(entries):
-            loaded = _as_indexed(entry, load(entry))
-            if isinstance(loaded, Skipped):
+            if isinstance(loaded := load(entry), Skipped):
                 facts.append(loaded)
                 continue
-            facts.append(loaded.facts)
-            pictures.append(Picture(loaded.rgb))
-            if loaded.parts and not self.fitting:  # a long video counts once in a model's sample
-                pictures += map(Picture, loaded.later)
-                parts[entry.key] = loaded.parts
-            elif self.fitting:
+            if self.fitting:
                 if entry.size > _WORTH_CACHING and not isinstance(entry.content, Loaded) and loaded.facts:
                     cached[entry.key] = loaded._replace(original=None)
                 elif entry.source is SourceKind.REMOTE and loaded.original:
                     cached[entry.key] = loaded.original
-            elif entry.kept is None and entry.source in self.keep:
+            if not self.covers and (sections := _sections_to_read(entry, loaded)):
+                long[entry.key] = Loaded(loaded.facts, loaded.rgb[:0], sections=sections)
+                continue
+            facts.append(loaded.facts)
+            pictures.append(Picture(loaded.rgb))
+            if not self.fitting and entry.kept is None and entry.source in self.keep:
                 kept[entry.key] = picture_to_keep(loaded.rgb, loaded.original, is_file=entry.is_file)
-        return Outcome(facts, self.function(pictures) if pictures else None, cached, kept, parts)
+        return Outcome(facts, self.function(pictures) if pictures else None, cached, kept, long=long)
 
 
-def _as_indexed(entry: Entry, loaded: Loaded | Skipped) -> Loaded | Skipped:
+def _sections_to_read(entry: Entry, loaded: Loaded) -> Sequence[Section]:
     """A file that is in the index must give a picture for each of its rows, and no other."""
-    if entry.id is None or isinstance(loaded, Skipped) or list(loaded.parts) == list(entry.parts):
-        return loaded
-    return CHANGED if entry.parts else loaded._replace(parts=(), later=())
+    if entry.id is None:
+        return loaded.sections
+    places, sections = [part.page or part.time or 0 for part in entry.parts], []
+    for section in loaded.sections:
+        if parts := entry.parts[bisect_left(places, section.start) : bisect_left(places, section.stop)]:
+            sections.append(section._replace(parts=tuple(parts)))
+    return sections
 
 
 def load(entry: Entry) -> Loaded | Skipped:
     """An indexed image whose file is out of reach or has changed is loaded from its kept picture."""
     if entry.kept is None:
         return _load_original(entry)
+    if entry.parts:  # such a file is kept whole, or not at all
+        return _load_original(entry._replace(content=entry.kept))
     if digest_of(entry.kept) == entry.digest:
         return Loaded({}, decode(entry.kept).picture.rgb)
     if entry.is_file and isinstance(loaded := _load_original(entry), Loaded):
@@ -153,19 +166,20 @@ def _load_original(entry: Entry) -> Loaded | Skipped:
     if (content := entry.content) is None:
         return NO_PICTURE
     try:
-        return describe(content, digest_of(content), len(content))._replace(original=content)
-    except (MissingExtraError, ImageError) as error:
-        return _skipped(error)
+        loaded = describe(content, entry.digest or digest_of(content), len(content))
+        return loaded._replace(original=content) if isinstance(content, bytes) else loaded
+    except (MissingExtraError, ImageError, OSError) as error:
+        return skipped_for(error)
 
 
-def with_contents(entries: Sequence[Entry]) -> Iterator[Entry]:
-    """Each with its bytes, or with why it has none, if it needs them."""
+def with_contents(entries: Sequence[Entry], *, trusting: bool = False) -> Iterator[Entry]:
+    """Each with its content, or with why it has none, if it needs any. See `Content.mtime` for `trusting`."""
     wanted = [entry.needs_reading for entry in entries]
-    contents = read_all(entry.as_content() for entry in compress(entries, wanted))
+    contents = read_all(entry.as_content(trusting) for entry in compress(entries, wanted))
     for entry, is_wanted in zip(entries, wanted, strict=True):
         if is_wanted:
             found = next(contents)
-            entry = entry._replace(content=found if isinstance(found, bytes) else _skipped(found))
+            entry = entry._replace(content=skipped_for(found) if isinstance(found, Exception) else found)
         yield entry
 
 
@@ -173,7 +187,8 @@ def digests_of(entries: Iterable[Entry]) -> Iterator[bytes | None]:
     """Of what is in their places now. None for what cannot be read, or is no image."""
     for batch in batches(entries, _READ_AT_ONCE):
         for found in read_all(entry._replace(digest=None).as_content() for entry in batch):
-            yield digest_of(found) if isinstance(found, bytes) else None
+            digest = found if isinstance(found, Exception) else attempt(digest_of, found)
+            yield digest if isinstance(digest, bytes) else None
 
 
 def batches(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
@@ -189,7 +204,7 @@ def batches(entries: Iterable[Entry], size: int) -> Iterator[list[Entry]]:
         yield batch
 
 
-def _skipped(error: Exception) -> Skipped:
+def skipped_for(error: Exception) -> Skipped:
     if isinstance(error, ChangedError):  # vectors of other pixels must not be filed under the old digest
         return CHANGED
     if isinstance(error, OSError):
@@ -201,10 +216,18 @@ def _skipped(error: Exception) -> Skipped:
 
 
 def describe(image: Any, digest: bytes, size: int | None) -> Loaded:
-    decoded = decode(image)
+    outline = outline_of(image) if isinstance(image, bytes | Streamed) and may_be_series(image) else None
+    decoded = outline.cover if outline else decode(image)
     rgb = np.ascontiguousarray(decoded.picture.rgb)
     facts = {name: getattr(decoded, name) for name in ("width", "height", "format", "taken")}
-    return Loaded({**facts, "digest": digest, "size": size}, rgb)
+    facts |= {"digest": digest, "size": size}
+    if decoded.format in PAGED_FORMATS:
+        facts["counted"] = True
+    if outline is None:
+        return Loaded(facts, rgb)
+    kind = kind_of(decoded.format)
+    facts |= {"kind": None if kind == "image" else kind, "duration": outline.duration, "pages": outline.pages}
+    return Loaded(facts, rgb, sections=outline.sections)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
-"""Sending images through the workers in batches, and the samples on which features are fitted."""
+"""Sending images through the workers in batches, and files of several pictures in sections."""
 
 import os
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from functools import partial
+from collections.abc import Callable, Container, Iterable, Iterator
+from contextlib import closing
+from itertools import groupby
+from math import ceil
 from pathlib import Path
-from typing import Any, TypeVar
-
-from numpy.typing import NDArray
+from typing import Any
 
 from lookalike.build.extract.loading import (
     Entry,
@@ -16,33 +15,36 @@ from lookalike.build.extract.loading import (
     Skipped,
     Task,
     batches,
-    each,
+    skipped_for,
     with_contents,
 )
+from lookalike.build.extract.sections import PICTURES, Job, Rows, SectionTask, as_pictures, whole_file
+from lookalike.errors import ImageError
 from lookalike.features.feature import Feature
+from lookalike.images.encoded import Streamed, held
 from lookalike.images.picture import Picture
+from lookalike.images.series.series import Section, evenly
+from lookalike.runtime.progress import progress_bar
 from lookalike.runtime.spool import Spool
 from lookalike.runtime.workers import Lost, Workers
 from lookalike.sources.keys import is_url
 from lookalike.sources.source import SourceKind
 
-Result = TypeVar("Result")
-
 _FEWEST_BATCHES = 32
 _CACHE_BYTES = 512 << 20
-
-
-class NoPicturesError(Exception):
-    """No image of a sample could be used. The argument is the last one's reason."""
+_USUAL_BYTES = 500 << 20  # that the slowest storage gives in the time that a worker is allowed
+_DRAWN_FROM_A_SECTION = 8
+_MOST_DECODED = 256  # pictures of one section that a sample is drawn from
 
 
 class Reader:
     """What fitting has read is cached on disk where that pays: objects, and large files' working pictures."""
 
-    def __init__(self, workers: Workers, scratch: Path) -> None:
+    def __init__(self, workers: Workers, scratch: Path, progress: bool = False) -> None:
         self.workers = workers
-        self._pictures: Spool[Loaded | bytes] = Spool(scratch)
-        self._cached: dict[str, int] = {}
+        self._scratch, self._progress = scratch, progress
+        self._pictures: Spool[Any] = Spool(scratch)
+        self._cached: dict[str | tuple[str, Section], int] = {}
         self._deadly: dict[str, Skipped] = {}
         self._shared_storage: bool | None = True if workers.local else None
 
@@ -53,33 +55,133 @@ class Reader:
         function: Callable[[list[Picture]], Any],
         *,
         batch_size: int = Feature.batch_size,
-        fitting: bool = False,
         keep: Container[SourceKind] = (),
     ) -> Iterator[tuple[list[Entry], Outcome]]:
-        """Each batch of about `count` entries, with the function's result on its pictures."""
-        # Not sized by the number of workers: matrix products round differently in other batches.
-        size = max(1, min(batch_size, count // _FEWEST_BATCHES))
-        task = Task(function, fitting, keep)
-        for batch, outcome in self.workers.map(task, map(self._prepared, batches(entries, size))):
-            if isinstance(outcome, Lost):
-                skipped = Skipped(outcome.reason, lasting=outcome.fatal)
-                if outcome.fatal:
-                    self._deadly[batch[0].key] = skipped
-                outcome = Outcome([skipped], None, {}, {})
-            for key, loaded in outcome.cached.items():
-                if self._pictures.size < _CACHE_BYTES:
-                    self._cached[key] = len(self._pictures)
-                    self._pictures.append(loaded)
-            yield batch, outcome
+        """Each batch of about `count` entries, with the function's columns for its pictures.
+
+        Files of several pictures come last, each alone.
+        """
+        with closing(Spool[tuple[Entry, Loaded]](self._scratch)) as long:
+            yield from self._stills(entries, count, Task(function, keep=keep), batch_size, long)
+            sections = self._sections(long, SectionTask(function, batch_size))
+            for position, found in groupby(sections, lambda each: each[0]):
+                (entry, loaded), results = long[position], [result for *_, result in found]
+                failure = next((result for result in results if isinstance(result, Skipped)), None)
+                rows = failure or whole_file([result for result in results if isinstance(result, Rows)])
+                if isinstance(rows, Skipped):
+                    yield [entry], Outcome([rows], None, {}, {})
+                    continue
+                is_kept = isinstance(entry.content, bytes) and entry.source in keep
+                kept: dict[str, Any] = {entry.key: entry.content} if is_kept else {}
+                yield [entry], Outcome([loaded.facts], rows.columns, {}, kept, {entry.key: rows.parts})
+
+    def read_covers(
+        self,
+        entries: Iterable[Entry],
+        count: int,
+        function: Callable[[list[Picture]], Any],
+        *,
+        fitting: bool = False,
+    ) -> Iterator[tuple[list[Entry], Outcome]]:
+        """Like `read`, in order and with one picture of each file."""
+        return self._batches(entries, count, Task(function, fitting, covers=True), Feature.batch_size)
+
+    def draw(self, entries: Iterable[Entry], count: int, share: int) -> dict[str, list[int]]:
+        """By key, tickets for up to `share` pictures from all over each file that has several."""
+        tickets: dict[str, list[int]] = {}
+        with closing(Spool[tuple[Entry, Loaded]](self._scratch)) as long:
+            for _ in self._stills(entries, count, Task(len, fitting=True), Feature.batch_size, long):
+                pass
+            task = SectionTask(as_pictures, _MOST_DECODED, _MOST_DECODED)
+            for _, job, siblings, rows in self._sections(long, task, ceil(share / _DRAWN_FROM_A_SECTION)):
+                if isinstance(rows, Skipped) or not rows.parts:
+                    continue
+                if len(rows.parts) < _MOST_DECODED:
+                    self._cache((job.entry.key, job.section), rows)
+                for picture in evenly(rows.columns[PICTURES].tolist(), max(1, share // siblings)):
+                    tickets.setdefault(job.entry.key, []).append(len(self._pictures))
+                    self._pictures.append(Entry(job.entry.key, content=Loaded({}, picture.rgb)))
+        return tickets
+
+    def drawn(self, ticket: int) -> Entry:
+        entry: Entry = self._pictures[ticket]
+        return entry
 
     def close(self) -> None:
         self._pictures.close()
 
-    def _prepared(self, batch: list[Entry]) -> list[Entry]:
-        batch = list(map(self._from_cache, batch))
+    def _batches(
+        self, entries: Iterable[Entry], count: int, task: Task, batch_size: int
+    ) -> Iterator[tuple[list[Entry], Outcome]]:
+        # Not sized by the number of workers: matrix products round differently in other batches.
+        size = max(1, min(batch_size, count // _FEWEST_BATCHES))
+        for batch, outcome in self.workers.map(task, map(self._prepared, batches(entries, size)), _bulk):
+            if isinstance(outcome, Lost):
+                outcome = Outcome([self._blamed(batch[0], outcome)], None, {}, {})
+            for key, loaded in outcome.cached.items():
+                self._cache(key, loaded)
+            yield batch, outcome
+
+    def _stills(
+        self,
+        entries: Iterable[Entry],
+        count: int,
+        task: Task,
+        batch_size: int,
+        long: Spool[tuple[Entry, Loaded]],
+    ) -> Iterator[tuple[list[Entry], Outcome]]:
+        """The other files are put aside in `long`."""
+        for batch, outcome in self._batches(entries, count, task, batch_size):
+            for entry in batch if outcome.long else ():
+                if entry.key in outcome.long:
+                    long.append(
+                        (entry._replace(content=None) if entry.is_file else entry, outcome.long[entry.key])
+                    )
+            if stills := [entry for entry in batch if entry.key not in outcome.long]:
+                yield stills, outcome
+
+    def _sections(
+        self, long: Spool[tuple[Entry, Loaded]], task: SectionTask, most: int | None = None
+    ) -> Iterator[tuple[int, Job, int, Rows | Skipped]]:
+        """For all the sections of each file, or `most` of them: its position, how many, and the result."""
+        counts = [min(len(loaded.sections), most or len(loaded.sections)) for _, loaded in long]
+        positions: dict[str, int] = {}
+        failed: set[str] = set()
+
+        def jobs() -> Iterator[list[Job]]:
+            for position, (entry, loaded) in enumerate(long):
+                positions[entry.key] = position
+                entry = self._prepared([entry._replace(digest=loaded.facts["digest"])], cached=False)[0]
+                for section in evenly(loaded.sections, counts[position]):
+                    if entry.key not in failed:
+                        ticket = self._cached.get((entry.key, section))
+                        yield [Job(entry, section, None if ticket is None else self._pictures[ticket])]
+
+        if not counts:
+            return
+        with progress_bar("Reading frames and pages", sum(counts), self._progress, "sections") as advance:
+            for (job,), result in self.workers.map(task, jobs(), lambda batch: batch[0].section.effort):
+                result = self._blamed(job.entry, result) if isinstance(result, Lost) else result
+                failed.update([job.entry.key] if isinstance(result, Skipped) else ())
+                advance(1)
+                yield (position := positions[job.entry.key]), job, counts[position], result
+
+    def _blamed(self, entry: Entry, lost: Lost) -> Skipped:
+        skipped = Skipped(lost.reason, lasting=lost.fatal)
+        if lost.fatal:
+            self._deadly[entry.key] = skipped
+        return skipped
+
+    def _cache(self, name: str | tuple[str, Section], value: object) -> None:
+        if self._pictures.size < _CACHE_BYTES:
+            self._cached[name] = len(self._pictures)
+            self._pictures.append(value)
+
+    def _prepared(self, batch: list[Entry], *, cached: bool = True) -> list[Entry]:
+        batch = list(map(self._from_cache, batch)) if cached else batch
         here = [at for at, entry in enumerate(batch) if entry.needs_reading and not self._workers_read(entry)]
         for at, entry in zip(here, with_contents([batch[at] for at in here]), strict=True):
-            batch[at] = entry
+            batch[at] = _in_hand(entry)
         return batch
 
     def _from_cache(self, entry: Entry) -> Entry:
@@ -100,59 +202,13 @@ class Reader:
         return self._shared_storage
 
 
-class CollectionSample:
-    """The `Sample` that learned features see."""
+def _in_hand(entry: Entry) -> Entry:
+    """A worker that cannot see a file cannot stream it."""
+    try:
+        return entry._replace(content=held(entry.content)) if isinstance(entry.content, Streamed) else entry
+    except (ImageError, OSError) as error:
+        return entry._replace(content=skipped_for(error)._replace(lasting=False))
 
-    def __init__(
-        self,
-        reader: Reader,
-        shuffled: Sequence[int],
-        entry_at: Callable[[int], Entry],
-        progress_bar: Callable[[int], AbstractContextManager[Callable[[int], object]]],
-        size: int,
-    ) -> None:
-        self._reader = reader
-        self._shuffled = shuffled
-        self._entry_at = entry_at
-        self._progress_bar = progress_bar
-        self._size = min(size, len(shuffled))
 
-    def __len__(self) -> int:
-        return self._size
-
-    def first(self, count: int) -> "CollectionSample":
-        size = max(1, min(count, self._size))
-        return CollectionSample(self._reader, self._shuffled, self._entry_at, self._progress_bar, size)
-
-    def map(self, function: Callable[[Picture], NDArray[Any]]) -> list[NDArray[Any]]:
-        with self._progress_bar(self._size) as advance:
-            return self._map(function, advance)
-
-    def _map(
-        self, function: Callable[[Picture], NDArray[Any]], advance: Callable[[int], object]
-    ) -> list[NDArray[Any]]:
-        results: list[NDArray[Any]] = []
-        taken, reason = 0, ""
-        # Later images stand in for unreadable ones.
-        while wanted := self._shuffled[taken : taken + self._size - len(results)]:
-            taken += len(wanted)
-            # Read in the collection's order, which is one pass over a container, and give them shuffled.
-            positions, found = iter(sorted(wanted)), {}
-            entries = map(self._entry_at, sorted(wanted))
-            for batch, outcome in self._reader.read(
-                entries, len(wanted), partial(each, function), fitting=True
-            ):
-                values = iter(outcome.result or ())
-                for facts, position in zip(outcome.facts, positions, strict=False):
-                    if isinstance(facts, Skipped):
-                        reason = facts.reason
-                    else:
-                        found[position] = next(values)
-                advance(len(batch))
-            results += [found[position] for position in wanted if position in found]
-        if not results:
-            raise NoPicturesError(reason)
-        return results
-
-    def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        return self._reader.workers.run(function, *arguments)
+def _bulk(batch: list[Entry]) -> float:
+    return sum(entry.size for entry in batch) / _USUAL_BYTES

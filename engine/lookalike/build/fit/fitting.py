@@ -5,14 +5,14 @@ A refit fills a second space beside the one in use, and takes its place only whe
 
 import dataclasses
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from lookalike.build.extract.loading import CHANGED, Entry
-from lookalike.build.extract.reader import CollectionSample, NoPicturesError
 from lookalike.build.fit.indexed import first_absent, in_reading_order, indexed_entries
 from lookalike.build.fit.kept import keep_pictures, wants_pictures
+from lookalike.build.fit.sample import CollectionSample, NoPicturesError, Population
 from lookalike.build.ingest.places import mark_changed
 from lookalike.build.report import Failure
 from lookalike.build.session import Session
@@ -83,7 +83,7 @@ class Refresh:
         name, model, details = feature.key, {}, {}
         if isinstance(feature, LearnedFeature):
             ids = self._ids(self._current)
-            if not (model := dict(self._fit(feature, ids))):
+            if not (model := dict(self._fit(feature))):
                 return
             self._session.fitted.add(feature.key)
             details = {"fit": dataclasses.asdict(Fit(len(ids) + len(self._queue), next_id))}
@@ -99,16 +99,22 @@ class Refresh:
             else:
                 transaction.create_space(name, feature.metric, model, feature.kind, **details)
 
-    def _fit(self, feature: LearnedFeature, ids: Ids) -> Model:
-        """The model, or nothing if there is no image to fit it on."""
+    @cached_property
+    def _population(self) -> Population:
+        ids = np.flatnonzero(self._current)
 
         def entry_at(position: int) -> Entry:
             if position >= len(ids):
                 return self._queue[position - len(ids)]
             return next(self._entries(ids[position : position + 1]))
 
-        if not (total := len(ids) + len(self._queue)):
+        return Population(self._session.reader, len(ids) + len(self._queue), entry_at)
+
+    def _fit(self, feature: LearnedFeature) -> Model:
+        """The model, or nothing if there is no image to fit it on."""
+        if not (self._current.any() or len(self._queue)):
             return {}
+        total, entry_at = len(self._population), self._population.__getitem__
         shuffled = np.random.default_rng(feature.seed).choice(
             total, min(total, 2 * SAMPLE_SIZE), replace=False
         )

@@ -10,7 +10,14 @@ from lookalike.build.extract.loading import Entry
 from lookalike.sources.keys import as_folder
 from lookalike_indexes.store.tables import Tables
 
-_EXTRA_MODULES = {"heic": "pillow_heif", "raw": "rawpy"}
+_READERS = 1  # raise it when files that were refused can be read, so that they are tried again
+_EXTRA_MODULES = {
+    "heic": "pillow_heif",
+    "raw": "rawpy",
+    "jxl": "pillow_jxl",
+    "pdf": "pypdfium2",
+    "video": "av",
+}
 
 
 class Note(NamedTuple):
@@ -21,10 +28,12 @@ class Note(NamedTuple):
     metadata: Mapping[str, Any] = {}  # the user's, from when it was sound: it may be only half copied
     ctime: float = 0
     version: int = 0
+    readers: int = _READERS
 
     def stands_for(self, entry: Entry) -> bool:
         unchanged = (self.size, self.mtime) == (entry.size, entry.mtime) and self.ctime in (0, entry.ctime)
-        return unchanged and self.version == entry.version and not (self.extra and is_installed(self.extra))
+        is_current = (self.version, self.readers) == (entry.version, _READERS)
+        return unchanged and is_current and not (self.extra and is_installed(self.extra))
 
     def as_json(self) -> "Note":
         return self._replace(metadata=to_json(self.metadata))
@@ -33,7 +42,7 @@ class Note(NamedTuple):
 def note_on(tables: Tables, key: str) -> Note | None:
     if (stored := tables.note(key)) is None:
         return None
-    note = Note(*stored)
+    note = Note(*stored) if len(stored) == len(Note._fields) else Note(*stored)._replace(readers=0)
     return note._replace(metadata=from_json(tables, note.metadata))
 
 

@@ -14,7 +14,7 @@ from lookalike.build.ingest.metadata import Metadata, metadata_columns, own_fiel
 from lookalike.build.ingest.places import put_container_fields, put_places
 from lookalike.build.report import Report
 from lookalike.build.session import Extracted, Session
-from lookalike.catalog.items import BUILD, read_items
+from lookalike.catalog.items import BUILD, INTERNAL, read_items
 from lookalike.catalog.settings import with_stored_model
 from lookalike.errors import MethodError
 from lookalike.runtime.spool import Spool
@@ -75,8 +75,9 @@ def _add(
     brought = inherited(transaction, batch.entries, batch.facts, first_id)
     ids = add_rows(transaction, [entry.key for entry in batch.entries], report, batch.parts)
     batch.put_features(transaction, ids)
-    for name in batch.facts[0] if batch.facts else ():
-        transaction.put_values(name, ids, [facts[name] for facts in batch.facts])
+    for name in dict.fromkeys(name for facts in batch.facts for name in facts):
+        field = f"!{name}" if f"!{name}" in INTERNAL else name
+        transaction.put_values(field, ids, [facts.get(name) for facts in batch.facts])
     put_places(transaction, ids, batch.entries)
     transaction.put_values(BUILD, ids, [first_id + 1 if entry.is_file else None for entry in batch.entries])
     for position, entry in enumerate(batch.entries):

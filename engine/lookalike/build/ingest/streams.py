@@ -13,6 +13,7 @@ from lookalike.catalog.items import check_key
 from lookalike.catalog.settings import SAMPLE_SIZE
 from lookalike.errors import ImageError, InvalidInputError
 from lookalike.images.decode import ImageSource, read_image_file
+from lookalike.images.encoded import held
 from lookalike.runtime.spool import Spool
 from lookalike.sources.content import digest_of
 from lookalike.sources.keys import is_url, path_key
@@ -91,7 +92,7 @@ def _read(image: Any) -> Any:
                 raise InvalidInputError(
                     "an image under a key cannot be a URL. Add the URL itself, without a key"
                 )
-            return read_image_file(path)
+            return held(read_image_file(path))
         if not hasattr(image, "read"):
             return image
         if not isinstance(content := image.read(), bytes):

@@ -20,7 +20,7 @@ from lookalike.catalog.folders import (
     is_nested,
     known_mounts,
 )
-from lookalike.images.formats import has_image_suffix
+from lookalike.images.formats import has_known_suffix
 from lookalike.sources.files import files_at
 from lookalike.sources.keys import inside, is_container, is_url
 from lookalike.sources.local.foreign import foreign_places
@@ -113,7 +113,7 @@ class DiskScan:
             self._found.unreachable[path] = cause
             if is_container(path):
                 self._found.unreachable[inside(path)] = cause
-            if has_image_suffix(path) and not os.path.isdir(path):
+            if has_known_suffix(path) and not os.path.isdir(path):
                 self._found.report.skip(path, f"cannot be read: {cause}")
 
     def notice_unmounted_drives(self) -> None:
@@ -153,7 +153,7 @@ class DiskScan:
         return equal
 
     def _is_worth_decoding(self, entry: Entry, *, expected: bool) -> bool:
-        expected = expected or has_image_suffix(entry.key)
+        expected = expected or has_known_suffix(entry.key)
         if not os.access(entry.key, os.R_OK):
             if expected:
                 self._found.report.skip(entry.key, "cannot be read: Permission denied")

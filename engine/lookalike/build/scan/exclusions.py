@@ -12,7 +12,7 @@ import numpy as np
 
 from lookalike.build.extract.loading import Entry
 from lookalike.catalog.folders import Folder, Place, Witness, files_under, followed, is_nested
-from lookalike.images.formats import has_image_suffix
+from lookalike.images.formats import has_known_suffix
 from lookalike.images.globs import exclusion_patterns, matcher, path_pattern
 from lookalike.sources.keys import as_folder, is_url, lineage, repointed
 from lookalike.sources.local.links import is_missing, resolved
@@ -128,7 +128,7 @@ def _missing_places(tables: Tables, known: Mapping[str, Folder]) -> Iterator[tup
 def _witnesses_of(path: str) -> list[Witness]:
     if os.path.isfile(path):
         return [["", *found(path, os.stat(path))[1:4]]]
-    images = (file for file in islice(Walk(path).files(), _FILES_SEARCHED) if has_image_suffix(file[0]))
+    images = (file for file in islice(Walk(path).files(), _FILES_SEARCHED) if has_known_suffix(file[0]))
     return [[key.removeprefix(as_folder(path)), size, 0, 0] for key, size, *_ in islice(images, _WITNESSES)]
 
 

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from lookalike.catalog.folders import Folder
 from lookalike.errors import ImageError, InvalidInputError
-from lookalike.images.formats import has_image_suffix
+from lookalike.images.formats import has_known_suffix
 from lookalike.images.globs import MAX_ALTERNATIVES, alternatives, exclusion_patterns, matcher
 from lookalike.sources.containers.formats import open_container
 from lookalike.sources.files import files_at
@@ -109,7 +109,7 @@ class _Reading:
         )
 
     def _mistake_in(self, glob: str) -> str | None:
-        if re.fullmatch(r"\.\w+", glob) and has_image_suffix(f"name{glob}"):
+        if re.fullmatch(r"\.\w+", glob) and has_known_suffix(f"name{glob}"):
             return f"a glob must match a whole name. Write '*{glob}'"
         plain = next(alternatives(glob))
         return next((cause for sign, cause in _MISTAKES.items() if re.search(sign, plain)), None)

@@ -11,7 +11,7 @@ from lookalike.build.scan.scope import Scope
 from lookalike.build.scan.stamps import stored_numbers
 from lookalike.catalog.items import VERSION
 from lookalike.errors import MissingExtraError
-from lookalike.images.formats import has_image_suffix
+from lookalike.images.formats import has_known_suffix
 from lookalike.sources.files import files_at, is_online
 from lookalike.sources.keys import as_folder, is_container, is_url, lineage, parent_of, scheme_of
 from lookalike.sources.sifting import is_wanted, starts_like_an_image
@@ -92,7 +92,7 @@ class ObjectScan:
                     found.containers.append(entry.key)
                 elif found.is_known_to_fail(entry, expected=expected):
                     continue
-                elif expected or has_image_suffix(entry.key):
+                elif expected or has_known_suffix(entry.key):
                     found.queue(entry, id_)
                 elif entry.size:
                     unnamed.append(entry)

@@ -23,7 +23,7 @@ from lookalike.catalog.folders import (
 )
 from lookalike.catalog.items import member_rows, read_members
 from lookalike.errors import InvalidInputError
-from lookalike.images.formats import has_image_suffix
+from lookalike.images.formats import has_known_suffix
 from lookalike.images.globs import exclusion_patterns, matcher
 from lookalike.render.text import counted
 from lookalike.sources.containers.container import Columns
@@ -245,7 +245,7 @@ def _is_remote_folder(tables: Tables, url: str, *, is_one_of_many: bool) -> bool
     """Asks the server only where neither the index nor the name can tell, since it may be offline."""
     if tables.id_of(url) is not None or is_known_container(tables, url):
         return False
-    if is_one_of_many and has_image_suffix(url):
+    if is_one_of_many and has_known_suffix(url):
         return False
     return bool(files_under(tables, [url]).any()) or is_folder(url)
 

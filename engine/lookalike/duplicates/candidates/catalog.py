@@ -4,22 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from math import ceil
 
 import numpy as np
 
-from lookalike.catalog.items import Item, holds_own_vectors, read_items
+from lookalike.catalog.items import KIND, Item, holds_own_vectors, read_items
 from lookalike.catalog.pictures import content_of, file_content
 from lookalike.duplicates.candidates.codebook import Codebook
-from lookalike.duplicates.comparing import absence_of
+from lookalike.duplicates.candidates.shortlist import shortlist
+from lookalike.duplicates.comparing import Candidate, absence_of
 from lookalike.duplicates.files import precedence
+from lookalike.duplicates.moments import SAMPLED, SHARED, Place
 from lookalike.duplicates.results import Unchecked
 from lookalike.errors import MethodError, MissingExtraError
 from lookalike.features.landmarks.codes import LANDMARKS, LandmarkRows
 from lookalike.features.landmarks.format_1 import from_floats
+from lookalike.images.formats import Kind
+from lookalike.images.series.series import evenly
 from lookalike.sources.content import Content
 from lookalike.sources.files import files_at
 from lookalike.sources.source import SourceKind
-from lookalike_indexes import Ids, SpaceKind
+from lookalike_indexes import Ids, Mask, SpaceKind
+from lookalike_indexes.query.predicates import Condition, matching
 from lookalike_indexes.query.snapshot import Snapshot
 
 _CHUNK = 8192
@@ -58,6 +64,7 @@ class Catalog:
         self._snapshot = snapshot
         self.folder = snapshot.folder
         self.digests, self.distinct, self.repeated = snapshot.keep("contents", self._contents)
+        self.files_of, self.rows_of, self.parts = snapshot.files_of, snapshot.rows_of, snapshot.parts
 
     def landmarks(self, ids: Ids) -> LandmarkRows:
         if self._snapshot.manifest.spaces[LANDMARKS.key].kind is SpaceKind.VECTORS:
@@ -65,11 +72,25 @@ class Catalog:
         return LandmarkRows.of(self._snapshot.records(LANDMARKS.key, ids))
 
     def codebook(self) -> Codebook:
-        def parts() -> Iterator[tuple[Ids, LandmarkRows]]:
-            for start in range(0, len(self.distinct), _CHUNK):
-                yield (ids := self.distinct[start : start + _CHUNK]), self.landmarks(ids)
+        """Of every picture, so its ids are those of rows."""
+        return self._snapshot.keep("codebook", lambda: self._codebook_of(self.distinct))
 
-        return self._snapshot.keep("codebook", lambda: Codebook(parts()))
+    def is_kind(self, kind: Kind) -> Mask:
+        """By id, for files that are no images."""
+        return matching(self._snapshot, [Condition(KIND, "=", kind)])
+
+    def candidate(self, subject: Item, other: Item) -> Candidate:
+        """For two videos, it says where the longer may show each of a few frames of the shorter."""
+        if subject.kind == "image":
+            return Candidate(self.content(other))
+        shorter, longer = sorted((subject, other), key=lambda item: item.duration or 0)
+        sampled = np.array(evenly(self.rows_of(np.array([shorter.id])).tolist(), SAMPLED))
+        queries = self.landmarks(sampled)
+        matches = self._codebook_of(np.array([longer.id])).matches(queries)
+        listed = shortlist(queries, matches, self.landmarks, 1)
+        sides = sampled[listed.query[listed.place == 0]], listed.id[listed.place == 0]
+        own, theirs = map(self.parts, sides if shorter is subject else sides[::-1])
+        return Candidate(self.content(other), list(map(Place, theirs, own)), ceil(SHARED * len(sampled)))
 
     def items(self, digests: list[bytes]) -> dict[bytes, list[Item]]:
         """The images with each content, the best one to keep first."""
@@ -85,6 +106,11 @@ class Catalog:
     def without_landmarks(self) -> list[Unchecked]:
         cause = "has no landmarks yet. Run: lookalike index"
         return [Unchecked(item.key, problem_with(item) or cause) for item in _lacking(self._snapshot)]
+
+    def _codebook_of(self, files: Ids) -> Codebook:
+        rows = self.rows_of(files)
+        chunks = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
+        return Codebook((chunk, self.landmarks(chunk)) for chunk in chunks)
 
     def _contents(self) -> tuple[np.ndarray, Ids, Ids]:
         """Digests by id, an id for each content with landmarks, and one for each that several images have."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 
@@ -11,7 +12,7 @@ from lookalike.duplicates.candidates.catalog import Catalog
 from lookalike.duplicates.candidates.shortlist import shortlist
 from lookalike.duplicates.groups.grouping import Grouping
 from lookalike.duplicates.groups.members import copy_group
-from lookalike.duplicates.records import Pair, Records, pair_of
+from lookalike.duplicates.records import Records, pair_of
 from lookalike.duplicates.results import Duplicates
 from lookalike.runtime.progress import progress_bar
 from lookalike_indexes import Ids
@@ -20,6 +21,7 @@ from lookalike_indexes.query.snapshot import Snapshot
 CANDIDATES = 8  # for each image
 _REACH = 16
 _QUERIES = 256
+_NAMING_FRAMES = 0.25  # the share of the shorter video that must point to the other
 
 
 def find_groups(
@@ -58,21 +60,34 @@ def _shortlist_new(catalog: Catalog, records: Records, threads: int, progress: b
     before = np.pad(records.searched, (0, len(searched)))
     if not len(new := ids[searched[ids] != before[ids]]):
         return
-    codebook = catalog.codebook()
+    codebook, is_video = catalog.codebook(), catalog.is_kind("video")
+    is_image = ~(is_video | catalog.is_kind("document"))
 
-    def candidates(chunk: Ids) -> Iterator[Pair]:
-        queries = catalog.landmarks(chunk)
-        matches = codebook.matches(queries, _REACH)
-        listed = shortlist(queries, matches.where(chunk[matches.query] != matches.id), catalog.landmarks, 2)
-        top = listed.place < CANDIDATES
-        return map(
-            pair_of, *(catalog.digests[side[top]].tolist() for side in (chunk[listed.query], listed.id))
-        )
+    def candidates(chunk: Ids) -> Iterator[tuple[int, int]]:
+        """Files: an image by its first picture with images, and a video by every frame with videos."""
+        matches = codebook.matches(queries := catalog.landmarks(chunk), _REACH)
+        own, other = catalog.files_of(chunk[matches.query]), catalog.files_of(matches.id)
+        alike = np.where(is_video[own], is_video[other], is_image[other] & (other == matches.id))
+        listed = shortlist(queries, matches.where(alike & (own != other)), catalog.landmarks, 2)
+        askers, files = chunk[listed.query], catalog.files_of(listed.id)
+        top = (listed.place < CANDIDATES) | is_video[files]
+        named = np.unique(np.column_stack([askers[top], files[top]]), axis=0)
+        return zip(catalog.files_of(named[:, 0]).tolist(), named[:, 1].tolist(), strict=True)
 
-    pairs: set[Pair] = set()
-    chunks = np.split(new, range(_QUERIES, len(new), _QUERIES))
-    with ThreadPoolExecutor(threads) as executor, progress_bar("Shortlisting", len(new), progress) as advance:
+    votes: Counter[tuple[int, int]] = Counter()
+    rows = np.concatenate([new[is_image[new]], catalog.rows_of(new[is_video[new]])])
+    chunks = [rows[start : start + _QUERIES] for start in range(0, len(rows), _QUERIES)]
+    with (
+        ThreadPoolExecutor(threads) as executor,
+        progress_bar("Shortlisting", len(rows), progress) as advance,
+    ):
         for chunk, found in zip(chunks, executor.map(candidates, chunks), strict=True):
-            pairs.update(found)
+            votes.update(found)
             advance(len(chunk))
+    frames = Counter(catalog.files_of(catalog.rows_of(ids[is_video[ids]])).tolist())
+    pairs = {
+        pair_of(*catalog.digests[list(files)].tolist())
+        for files, count in votes.items()
+        if count >= _NAMING_FRAMES * min(frames[file] for file in files)
+    }
     records.add_candidates(sorted(pairs), searched)

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 from lookalike.catalog.items import Item
+from lookalike.catalog.pictures import file_content
 from lookalike.duplicates.candidates.catalog import Catalog, problem_with
 from lookalike.duplicates.comparing import Comparison, absence_of, compare_all
 from lookalike.duplicates.files import Surroundings, precedence
@@ -94,8 +95,9 @@ class Grouping:
         return split_by_keeper(family, self._surroundings) if len(family) > 1 else [family]
 
     def _gather_copies(self, contents: list[bytes]) -> list[Cluster]:
-        live, pairs, derived = set(contents), [], set()
-        for pair in filter(live.issuperset, self._records.possible_pairs()):
+        pairs, derived = [], set()
+        images = {digest for digest in contents if self._items[digest][0].kind == "image"}
+        for pair in filter(images.issuperset, self._records.possible_pairs()):
             relation = self._records.relation(*pair)
             if relation is None or relation.has_copy:
                 pairs.append(pair)
@@ -128,8 +130,9 @@ class Grouping:
 
     def _compare(self, wanted: list[tuple[bytes, list[bytes]]]) -> None:
         def comparison(leader: bytes, others: list[bytes]) -> Comparison:
-            first, *rest = (self._catalog.content(self._items[digest][0]) for digest in (leader, *others))
-            return Comparison(first, rest, len(rest))
+            first, *rest = (self._items[digest][0] for digest in (leader, *others))
+            candidates = [self._catalog.candidate(first, other) for other in rest]
+            return Comparison(self._catalog.content(first), candidates, len(rest))
 
         relations: dict[tuple[bytes, bytes], Relation | None] = {}
         unreadable: dict[bytes, str] = {}
@@ -159,7 +162,7 @@ class Grouping:
         ]
         self._confirmed.update(item.id for item in files)
         with ThreadPoolExecutor(self._workers.count) as threads:
-            problems = list(threads.map(absence_of, map(self._catalog.content, files)))
+            problems = list(threads.map(absence_of, map(file_content, files)))
         for item, problem in zip(files, problems, strict=True):
             if problem:
                 self._leave_out(item, problem)

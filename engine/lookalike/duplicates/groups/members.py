@@ -44,13 +44,19 @@ def split_by_keeper(images: Sequence[Item], surroundings: Surroundings) -> Itera
 
 
 def _keeper_among(twins: Sequence[Item], surroundings: Surroundings) -> Item:
-    """The first, unless a later file has more sidecars."""
+    """The first, unless a later file goes with a photo, or has more sidecars."""
     files = [
         item
         for item in twins
         if item.source in (SourceKind.LOCAL, SourceKind.REMOTE) and not _is_symlink(item)
     ]
-    return max(files, key=lambda item: len(surroundings.sidecars(item.key)), default=twins[0])
+
+    def company(item: Item) -> tuple[bool, int]:
+        return item.kind != "image" and surroundings.goes_with_a_photo(item.key), len(
+            surroundings.sidecars(item.key)
+        )
+
+    return max(files, key=company, default=twins[0])
 
 
 def _is_symlink(item: Item) -> bool:

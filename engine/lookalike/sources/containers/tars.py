@@ -8,7 +8,7 @@ from tempfile import gettempdir
 from typing import Any
 
 from lookalike.errors import ImageError
-from lookalike.images.formats import HEAD_BYTES, has_image_suffix
+from lookalike.images.formats import HEAD_BYTES, has_known_suffix
 from lookalike.runtime.spool import Spool
 from lookalike.sources.containers import webdataset
 from lookalike.sources.containers.container import (
@@ -76,7 +76,7 @@ class Tar(Container):
                     if is_wanted(name.rpartition(".")[0]) and info.size <= webdataset.MAX_BYTES:
                         yield name, _with_fields(entry, name, tar.stream.read(info.size))
                 elif is_wanted(name) and (
-                    has_image_suffix(name)
+                    has_known_suffix(name)
                     or is_container(name)
                     or starts_like_an_image(tar.stream.read(min(info.size, HEAD_BYTES)))
                 ):

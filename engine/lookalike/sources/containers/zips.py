@@ -11,7 +11,7 @@ from operator import attrgetter
 from typing import IO
 
 from lookalike.errors import ImageError
-from lookalike.images.formats import HEAD_BYTES, has_image_suffix
+from lookalike.images.formats import HEAD_BYTES, has_known_suffix
 from lookalike.sources.containers.container import (
     Container,
     plain_name,
@@ -48,7 +48,7 @@ class Zip(Container):
                 # It ends where the next one starts, so members that overlap cannot multiply the content.
                 length = max(1, min(end - info.header_offset, _LONGEST_HEADER + info.compress_size))
                 member = Member(self.key, info.header_offset, length, checksum=info.CRC)
-                if has_image_suffix(name) or is_container(name) or _holds_an_image(stream, member):
+                if has_known_suffix(name) or is_container(name) or _holds_an_image(stream, member):
                     problem = refusal(name, max(info.file_size, info.compress_size), length)
                     yield file._replace(
                         key=member_key(self.key, name),

@@ -10,9 +10,8 @@ from typing import IO, Any
 
 import fsspec
 
-from lookalike.errors import ImageError
-from lookalike.images.decode import MAX_FILE_BYTES
-from lookalike.images.formats import HEAD_BYTES, format_of
+from lookalike.images.encoded import LARGEST_HELD, Encoded, Streamed, is_streamed
+from lookalike.images.formats import HEAD_BYTES, format_of, has_image_suffix
 from lookalike.sources.keys import as_folder, root_of
 from lookalike.sources.remote.requests import Server, overlapped
 from lookalike.sources.source import (
@@ -88,12 +87,13 @@ class RemoteFiles(FileSource):
     def _each(self, call: Callable[[str], Result], keys: Sequence[str]) -> Iterator[Result]:
         return overlapped(call, keys)
 
-    def _read_image(self, address: Address) -> bytes:
+    def _read_image(self, address: Address) -> Encoded:
         size = address.size or self.stat(address.key).size
-        if size > _WORTH_A_LOOK:
-            format_of(self.read_span(address.key, (0, HEAD_BYTES)))
-        if size > MAX_FILE_BYTES:
-            raise ImageError(f"the file is too large: the limit is {MAX_FILE_BYTES // 10**9} GB")
+        # Of an image that is named as one, the start is not worth a request of its own unless it is huge.
+        if size > (_WORTH_A_LOOK if has_image_suffix(address.key) else LARGEST_HELD):
+            head = self.read_span(address.key, (0, HEAD_BYTES))
+            if is_streamed(head, size):
+                return Streamed(partial(self.open, address.key), head, size)
         # The one more byte shows a file that has grown since it was listed.
         content = self.read_span(address.key, (0, size + 1)) if size else b""
         format_of(content)

@@ -1,8 +1,8 @@
 """Pictures: of indexed images by id, and of an upload that a browser could not show itself."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, HTTPException, Request, Response, UploadFile
+from fastapi import APIRouter, HTTPException, Query, Request, Response, UploadFile
 
 from lookalike.render import renditions
 from lookalike.render.renditions import LARGE_PIXELS, THUMBNAIL_PIXELS, Rendition
@@ -18,17 +18,24 @@ router = APIRouter(tags=["pictures"], default_response_class=Jpeg)
 
 _UNCHANGED: dict[int | str, dict[str, Any]] = {304: {"description": "It matches If-None-Match."}}
 
+Time = Annotated[float | None, Query(ge=0, allow_inf_nan=False, description="A hit's, in a video.")]
+Page = Annotated[int | None, Query(ge=1, description="A hit's, in a document or an animation.")]
+
 
 @router.get("/images/{id}/thumbnail", responses=_UNCHANGED)
-async def thumbnail(id: int, request: Request, service: Served) -> Response:
+async def thumbnail(
+    id: int, request: Request, service: Served, time: Time = None, page: Page = None
+) -> Response:
     """Up to 150,000 pixels."""
-    return await _picture(service, request, id, THUMBNAIL_PIXELS)
+    return await _picture(service, request, id, THUMBNAIL_PIXELS, time, page)
 
 
 @router.get("/images/{id}/large", responses=_UNCHANGED)
-async def large_picture(id: int, request: Request, service: Served) -> Response:
+async def large_picture(
+    id: int, request: Request, service: Served, time: Time = None, page: Page = None
+) -> Response:
     """Up to 3 megapixels."""
-    return await _picture(service, request, id, LARGE_PIXELS)
+    return await _picture(service, request, id, LARGE_PIXELS, time, page)
 
 
 @router.post("/preview/upload")
@@ -42,7 +49,9 @@ async def preview(image: UploadFile, service: Served) -> Response:
     return await service.slow.run(work)
 
 
-async def _picture(service: Service, request: Request, id_: int, pixels: int) -> Response:
+async def _picture(
+    service: Service, request: Request, id_: int, pixels: int, time: Time, page: Page
+) -> Response:
     known, cache = request.headers.get("if-none-match", ""), service.cache
 
     def look_up() -> tuple[Rendition, str, bytes | None, bytes | None]:
@@ -50,8 +59,8 @@ async def _picture(service: Service, request: Request, id_: int, pixels: int) ->
             item = reading.item(id_)
             if item.digest is None:
                 raise HTTPException(404, f"'{item.key}' is a vector, and has no picture")
-            content = reading.content(item)
-        rendition = Rendition(content, pixels)
+            content, part = reading.content(item), reading.part(item, time, page)
+        rendition = Rendition(content, pixels, part)
         name = rendition.name()
         # An image from memory exists in the index alone, and stays there.
         digest = item.digest if pixels == THUMBNAIL_PIXELS and content.kept is None else None

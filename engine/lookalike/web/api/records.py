@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -22,6 +22,9 @@ class Image:
     format: str | None
     taken: Annotated[str | None, Field(description="ISO 8601, by the camera's clock.")]
     metadata: dict[str, Any]
+    kind: Literal["image", "video", "document"]
+    duration: Annotated[float | None, Field(description="Of a video, in seconds.")]
+    pages: Annotated[int | None, Field(description="Of a document, or the frames of an animation.")]
 
     @classmethod
     def of(cls, item: Item) -> "Image":
@@ -36,6 +39,9 @@ class Image:
             item.format,
             json_value(item.taken),
             {name: json_value(value) for name, value in item.metadata.items()},
+            item.kind,
+            item.duration,
+            item.pages,
         )
 
 

@@ -40,6 +40,7 @@ export function upload(path, file, options, signal) {
   return request(`${path}/upload`, { method: "POST", body, signal });
 }
 
-export function pictureUrl(id, size = "thumbnail") {
-  return `api/images/${id}/${size}`;
+export function pictureUrl({ id, time, page }, size = "thumbnail") {
+  const place = page ? `?page=${page}` : time != null ? `?time=${time}` : "";
+  return `api/images/${id}/${size}${place}`;
 }

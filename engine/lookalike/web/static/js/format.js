@@ -17,6 +17,12 @@ export function dateTaken({ taken }) {
   return taken && new Date(taken).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 }
 
+/** Where a hit is in its video or document. */
+export function placeInFile({ time, page }) {
+  if (time == null) return page && `page ${page}`;
+  return new Date(time * 1000).toISOString().slice(11, 19).replace(/^(00:)?0?/, "");
+}
+
 export function distance(value) {
   return value >= 100 ? value.toFixed(0) : value.toFixed(value >= 10 ? 1 : 3);
 }

@@ -1,7 +1,7 @@
 // Rows of pictures that grow as the page scrolls. One tab stop; the arrow keys move within it.
 
 import { h, hasModifier, icon, patientButton } from "./dom.js";
-import { distance, nameOf } from "./format.js";
+import { distance, nameOf, placeInFile } from "./format.js";
 import { toast } from "./notices.js";
 import { picture, ratioOf } from "./picture.js";
 import { NO_QUERY, address, hasQuery, toggled } from "./state.js";
@@ -35,8 +35,9 @@ export function grid(state, batch) {
 }
 
 function tile(state, hit) {
-  const { image } = hit;
+  const image = { ...hit.image, time: hit.time, page: hit.page };
   const name = nameOf(image);
+  const place = placeInFile(hit);
   const marks = hasQuery(state) ? Object.entries(MARKS) : [];
   const action = (kind, symbol, label, changes) => {
     const title = `${label} (${KEY_NAMES[kind]})`;
@@ -48,7 +49,13 @@ function tile(state, hit) {
   };
   return h(
     "li.tile",
-    { "--ratio": ratioOf(image, 2.4), "data-id": image.id, "data-liked": state.like?.includes(image.id) },
+    {
+      "--ratio": ratioOf(image, 2.4),
+      "data-id": image.id,
+      "data-time": hit.time,
+      "data-page": hit.page,
+      "data-liked": state.like?.includes(image.id),
+    },
     h(
       "a.pick",
       {
@@ -65,7 +72,12 @@ function tile(state, hit) {
       marks.map(([mark, [symbol, label]]) => action(mark, symbol, label, toggled(state, mark, image.id))),
       action("open", "expand", "Open large", { open: image.id }),
     ),
-    h("p.caption", {}, h("span", {}, name), hit.rank && h("span.distance", {}, distance(hit.distance))),
+    h(
+      "p.caption",
+      {},
+      h("span", {}, place ? `${place} · ${name}` : name),
+      hit.rank && h("span.distance", {}, distance(hit.distance)),
+    ),
   );
 }
 

@@ -8,7 +8,7 @@ const RETRY_MILLISECONDS = 1500;
 
 export function picture(image, size = "thumbnail") {
   if (image.has_picture === false) return standIn("vector", nameOf(image));
-  const src = pictureUrl(image.id, size);
+  const src = pictureUrl(image, size);
   const element = h("img", { src, alt: "", loading: "lazy", decoding: "async", draggable: "false" });
   // An <img> does not tell why it failed. Asking again does.
   element.onerror = async () => {

@@ -2,7 +2,7 @@
 
 import { get, pictureUrl } from "./api.js";
 import { fill, h, hasModifier, icon, iconButton } from "./dom.js";
-import { byteSize, dateTaken, dimensions, nameOf } from "./format.js";
+import { byteSize, dateTaken, dimensions, nameOf, placeInFile } from "./format.js";
 import { MARKS } from "./grid.js";
 import { failure } from "./notices.js";
 import { picture, ratioOf } from "./picture.js";
@@ -41,8 +41,10 @@ export async function syncViewer(state, { fromPage }) {
 
 function layout(state, image) {
   const tile = tileOf(image.id);
+  const { time, page } = tile?.dataset ?? {};
   const details = Object.entries({
     Distance: tile?.querySelector(".distance")?.textContent,
+    Match: placeInFile({ time, page }),
     Dimensions: dimensions(image),
     Size: image.size && byteSize(image.size),
     Format: image.format?.toUpperCase(),
@@ -54,8 +56,9 @@ function layout(state, image) {
     button.classList.add(side);
     return button;
   };
+  const steppers = [stepper("previous", "Previous"), stepper("next", "Next")];
   return [
-    h("div.stage", {}, largePicture(image), stepper("previous", "Previous"), stepper("next", "Next")),
+    h("div.stage", {}, largePicture({ ...image, time, page }), ...steppers),
     h(
       "div.details",
       {},
@@ -88,7 +91,7 @@ function layout(state, image) {
 function largePicture(image) {
   const large = picture(image, "large");
   // The thumbnail is cached, and stands in while the file is decoded.
-  if (image.has_picture) large.style.backgroundImage = `url(${pictureUrl(image.id)})`;
+  if (image.has_picture) large.style.backgroundImage = `url(${pictureUrl(image)})`;
   return h("div.frame", { "--ratio": ratioOf(image), "--width": `${image.width ?? 240}px` }, large);
 }
 

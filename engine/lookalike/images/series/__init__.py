@@ -1,0 +1,1 @@
+"""Files of several pictures: videos, PDFs, animations and multi-page TIFFs."""

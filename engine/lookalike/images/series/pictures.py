@@ -1,0 +1,56 @@
+"""The pictures of a file that may have several, decoded like any other."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lookalike.images.decode import Decoded, decode, develop, shrinkage_to
+from lookalike.images.encoded import Encoded
+from lookalike.images.picture import WORKING_PIXELS, Picture
+from lookalike.images.series.opening import open_series
+from lookalike.images.series.selection import Glance, glance_at, is_blank
+from lookalike.images.series.series import Section
+from lookalike_indexes.store.parts import Part
+
+_DARKEST_PAPER = 253
+
+
+class Outline(NamedTuple):
+    cover: Decoded
+    duration: float | None
+    pages: int | None
+    sections: list[Section]
+
+
+def outline_of(content: Encoded) -> Outline | None:
+    """None for a still image. It decodes one picture."""
+    with open_series(content) as series:
+        if series is None:
+            return None
+        cover, sections = develop(series.cover(shrinkage_to(WORKING_PIXELS)).stored), series.sections()
+        return Outline(cover, series.duration, series.pages, sections)
+
+
+def pictures_in(content: Encoded, section: Section) -> Iterator[tuple[Part, Decoded, Glance | None]]:
+    with open_series(content) as series:
+        for part, stored, glance in series.read(section, shrinkage_to(WORKING_PIXELS)) if series else ():
+            yield part, develop(stored), glance
+
+
+def pictures_between(content: Encoded, start: float, stop: float) -> list[tuple[Part, Picture]]:
+    with open_series(content) as series:
+        shots = series.between(start, stop, shrinkage_to(WORKING_PIXELS)) if series else ()
+        return [(shot.part, develop(shot.stored).picture) for shot in shots]
+
+
+def pictures_across(content: Encoded, count: int) -> list[tuple[Part, Picture]]:
+    """Up to that many, from all over the file, without black frames and empty pages, which all look alike."""
+    with open_series(content) as series:
+        if series is not None:
+            shots = series.at(series.spread(count), shrinkage_to(WORKING_PIXELS))
+            found = [(shot.part, develop(shot.stored).picture) for shot in shots]
+            return [(part, picture) for part, picture in found if not _is_empty(picture)] or found[:1]
+    return [(Part(), decode(content).picture)]
+
+
+def _is_empty(picture: Picture) -> bool:
+    return is_blank(glance := glance_at(picture.rgb)) or bool(glance.min() >= _DARKEST_PAPER)
