@@ -1,14 +1,15 @@
 """How well methods find the same object or place, where a query has only a few right answers.
 
-    python tools/benchmarks/same_object.py DATA [--method NAME]... [--task NAME]...
+    python tools/benchmarks/same_object.py DATA [--method NAME]... [--task NAME]... [--refitted]
 
 DATA has the folders covers, grocery, holidays, logos, coil and wang: see docs/benchmarks.md. Images are
 indexed as shuffled copies under meaningless names, and a query that is indexed is left out. Figures are
-percentages.
+percentages. For `objects`, a second table says how far `verified` and `box` can be trusted.
 """
 
 import argparse
 import csv
+import math
 import random
 import shutil
 import statistics
@@ -26,6 +27,14 @@ from lookalike import Collection
 from stopwatch import header, row
 
 DEPTH = 200
+# For each task, one whose queries show nothing that it has.
+UNRELATED = {
+    "covers": "holidays",
+    "products": "covers",
+    "shelves": "covers",
+    "logos": "holidays",
+    "holidays": "products",
+}
 
 
 class Probe(NamedTuple):
@@ -38,6 +47,7 @@ class Task(NamedTuple):
     labels: dict[str, str | None]  # of the indexed images, by path. A distractor has none
     probes: list[Probe]
     score: Callable[[list[bool], int], float]  # of which hits are right, and how many could be
+    boxes: dict[str, list[tuple[int, int, int, int]]] | None = None  # the true ones, by path
 
 
 def right_first(right, _answers):
@@ -86,7 +96,7 @@ def logos(data):
     labels = by_folder(data / "logos")
     chosen = [path for _, paths in groupby(labels, labels.get) for path in islice(paths, 5)]
     probes = [Probe(path, labels[path], max(boxes[path], key=lambda box: box[2] * box[3])) for path in chosen]
-    return Task(labels, probes, average_precision)
+    return Task(labels, probes, average_precision, boxes)
 
 
 def holidays(data):
@@ -112,7 +122,7 @@ TASKS = {
 
 
 @contextmanager
-def indexed(task, methods, workers):
+def indexed(task, methods, workers, refitted=False):
     """A collection of the task's images, and the key of each path."""
     paths = random.Random(0).sample(list(task.labels), len(task.labels))
     with tempfile.TemporaryDirectory() as scratch:
@@ -122,19 +132,50 @@ def indexed(task, methods, workers):
         for path, key in keys.items():
             shutil.copyfile(path, key)
         with Collection.create(Path(scratch, "index"), methods) as photos:
-            photos.add(folder, workers=workers)
+            if refitted:
+                photos.add(((key, Path(key).read_bytes()) for key in keys.values()), workers=workers)
+                photos.retrain(workers=workers)
+            else:
+                photos.add(folder, workers=workers)
             yield photos, keys
 
 
-def score(task, photos, keys, method):
-    labels = {keys[path]: label for path, label in task.labels.items()}
-    sizes = Counter(labels.values())
+def overlap(first, second):
+    """Intersection over union."""
+    shared = math.prod(
+        max(
+            0,
+            min(first[axis] + first[axis + 2], second[axis] + second[axis + 2])
+            - max(first[axis], second[axis]),
+        )
+        for axis in (0, 1)
+    )
+    return shared / (first[2] * first[3] + second[2] * second[3] - shared)
+
+
+def score(task, photos, keys, method, tally):
+    """It also counts verified hits in `tally`."""
+    paths, sizes = {key: path for path, key in keys.items()}, Counter(task.labels.values())
     scores = []
     for path, label, region in task.probes:
         itself = [keys[path]] if path in keys else []
         hits = photos.search(path, DEPTH, region=region, method=method, exclude=itself)
-        scores.append(task.score([labels[hit.key] == label for hit in hits], sizes[label] - len(itself)))
+        right = [task.labels[paths[hit.key]] == label for hit in hits]
+        scores.append(task.score(right, sizes[label] - len(itself)))
+        for hit, is_right in zip(hits, right, strict=True):
+            if hit.verified:
+                true_boxes = (task.boxes or {}).get(paths[hit.key], [])
+                is_boxed = is_right and any(overlap(hit.box, box) >= 0.5 for box in true_boxes)
+                tally.update(verified=1, right=is_right, boxed=is_boxed)
     return statistics.mean(scores)
+
+
+def trust(task, photos, tally, strangers):
+    fooled = sum(
+        photos.search(path, 1, region=region, method="objects")[0].verified for path, _, region in strangers
+    )
+    right, boxed = (f"{100 * tally[name] / max(1, tally['verified']):.1f}" for name in ("right", "boxed"))
+    return tally["verified"], right, boxed if task.boxes else "", f"{fooled} of {len(strangers)}"
 
 
 def main():
@@ -142,15 +183,25 @@ def main():
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument("--method", action="append", help="by default fisher, plain and re-ranked")
     parser.add_argument("--task", action="append", choices=TASKS, help="by default all")
+    parser.add_argument(
+        "--refitted", action="store_true", help="add from memory, and refit on the kept pictures"
+    )
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
-    methods = options.method or ["fisher:rerank=0", "fisher"]
+    methods, trusts = options.method or ["fisher:rerank=0", "fisher"], {}
     header("task", "score", *methods)
     for name in options.task or TASKS:
-        task = TASKS[name](options.data)
-        with indexed(task, methods, options.workers) as (photos, keys):
-            figures = [f"{100 * score(task, photos, keys, method):.1f}" for method in methods]
+        task, tally = TASKS[name](options.data), Counter()
+        with indexed(task, methods, options.workers, options.refitted) as (photos, keys):
+            figures = [f"{100 * score(task, photos, keys, method, tally):.1f}" for method in methods]
+            if "objects" in methods and name in UNRELATED:
+                trusts[name] = trust(task, photos, tally, TASKS[UNRELATED[name]](options.data).probes)
         row(name, task.score.__name__.replace("_", " "), *figures)
+    if trusts:
+        print()
+        header("task", "verified hits", "right", "and boxed right", "unrelated queries with a verified hit")
+        for name, figures in trusts.items():
+            row(name, *figures)
 
 
 if __name__ == "__main__":
