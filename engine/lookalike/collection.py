@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from io import IOBase
 from itertools import chain, islice
 from pathlib import Path
@@ -17,7 +17,7 @@ from lookalike.catalog.items import Item, PathLike, find_id, read_item, required
 from lookalike.catalog.migration import migrate
 from lookalike.catalog.models import Fitted
 from lookalike.catalog.settings import new_settings
-from lookalike.errors import IndexLockedError, InvalidInputError, LookalikeError, MethodError
+from lookalike.errors import IndexLockedError, InvalidInputError, LookalikeError, MethodError, StorageError
 from lookalike.images.decode import ImageSource, Region
 from lookalike.images.encoded import held
 from lookalike.methods.method import Method
@@ -155,13 +155,19 @@ class Collection:
         self, image: ImageSource, *, extract: bool = True, **options: Unpack[BuildOptions]
     ) -> Originals:
         """The indexed images of which this one is a copy or a variant."""
-        from lookalike.duplicates.originals import find_originals, load_subject
+        from lookalike.duplicates.originals import find_in_perspective, find_originals, load_subject
 
         with self.reading() as reading:
             subject = load_subject(reading.snapshot, image)
         self._extract_landmarks(extract, options)
         with self.reading() as reading:
-            return find_originals(reading.snapshot, subject)
+            found = find_originals(reading.snapshot, subject)
+        if not (subject.is_still and all(match.same_file for match in found.matches)):
+            return found
+        if extract:
+            self._extract_if_due("postings", options, is_needed=False)
+        with self.reading() as reading:
+            return find_in_perspective(reading.snapshot, reading.models, subject, found)
 
     def compare_folder(
         self, folder: PathLike, *, extract: bool = True, **options: Unpack[BuildOptions]
@@ -198,24 +204,30 @@ class Collection:
             return has_landmarks(reading.snapshot)
 
     def _extract_landmarks(self, extract: bool, options: BuildOptions) -> None:
-        """On first use, and later those of files that were offline then."""
-        from lookalike.duplicates.candidates.catalog import are_landmarks_due, has_landmarks
+        is_ready = self.has_landmarks()
+        if extract:  # once the index keeps them, a build that holds the lock fills in the rest
+            self._extract_if_due("landmarks", options, is_needed=not is_ready)
+        elif not is_ready:
+            raise MethodError(f"{self.path} has no landmarks yet. To extract them, run: lookalike duplicates")
+
+    def _extract_if_due(self, name: str, options: BuildOptions, *, is_needed: bool) -> None:
+        """A feature for duplicates: on first use, and later that of files that were offline then."""
+        from lookalike.catalog.settings import other_feature
+        from lookalike.duplicates.candidates.catalog import is_due
 
         with self.reading() as reading:
-            is_ready = has_landmarks(reading.snapshot)
-            is_due = extract and are_landmarks_due(reading.snapshot)
-        if not (is_ready or extract):
-            raise MethodError(f"{self.path} has no landmarks yet. To extract them, run: lookalike duplicates")
-        if is_due:
-            from lookalike.build import update
+            if not is_due(reading.snapshot, other_feature(name)):
+                return
+        from lookalike.build import update
 
-            # Once the index keeps them, the build that holds the lock fills in the rest.
-            with (
-                suppress(*[IndexLockedError] * is_ready),
-                update.building(self._database, options) as session,
-            ):
-                session.keep_feature("landmarks")
+        try:
+            with update.building(self._database, options) as session:
+                session.keep_feature(name)
                 update.refresh(session)
+        except (IndexLockedError, StorageError) as error:
+            if is_needed:
+                raise
+            logging.getLogger(__name__).warning(f"some images lack {name}, so matches may be missed: {error}")
 
     # Building
 

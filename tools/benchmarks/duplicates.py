@@ -24,6 +24,7 @@ from PIL import Image
 from corpus import photos_in
 from duplicate_edits import PLAIN, VARIANTS, saved
 from duplicate_scenes import EDITS, LOOKALIKES, encode, scaled
+from duplicate_views import VIEWS
 from lookalike import Collection
 from lookalike.duplicates.evidence.loaded import LoadedImage
 from lookalike.duplicates.relations import relate
@@ -114,7 +115,7 @@ def quality(folder, work, options):
     }
     header(f"{Path(folder).name}: {len(indexed):,} indexed", *SYSTEMS)
     firsts = defaultdict(list)
-    for edit, apply in EDITS.items():
+    for edit, apply in (EDITS | VIEWS).items():
         chosen = rng.choice(indexed, options.count, replace=False).tolist()
         copies = [work / f"{edit} of {Path(p).parent.name} {Path(p).stem}.jpg" for p in chosen]
         for path, copy in zip(chosen, copies, strict=True):
@@ -122,7 +123,9 @@ def quality(folder, work, options):
         for name, find in finders.items():
             firsts[name].append([find(copy)[:1] == [path] for path, copy in zip(chosen, copies, strict=True)])
         row(edit, *(percent(firsts[name][-1]) for name in SYSTEMS))
-    row("original first, mean", *(percent(firsts[name]) for name in SYSTEMS))
+    row(
+        "original first, mean of the first eleven", *(percent(firsts[name][: len(EDITS)]) for name in SYSTEMS)
+    )
     matched = {name: [find(path) for path in absent] for name, find in finders.items()}
     row(f"no match for {len(absent)} absent photos", *(percent([not m for m in matched[n]]) for n in SYSTEMS))
 

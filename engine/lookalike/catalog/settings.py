@@ -22,7 +22,10 @@ SETTLED_SIZE = 4000  # a refit reads every image again, so from here on it is th
 _REFIT_GROWTH = 0.15  # subjects that a model has not seen rank less well, and they arrive one at a time
 _SAMPLE_LEFT = 0.5  # below this share of its images, a model mostly describes what is gone
 FROZEN = "frozen"  # in the details of a space whose model was adopted from another index
-_OTHER_FEATURES = {"landmarks": "lookalike.features.landmarks.codes:LANDMARKS"}
+_OTHER_FEATURES = {
+    "landmarks": "lookalike.features.landmarks.codes:LANDMARKS",
+    "postings": "lookalike.features.objects.postings:LOCAL_POSTINGS",
+}
 RETRAIN_DUE = "the models were fitted mostly on other images, so results are poorer. Run: lookalike retrain"
 
 
@@ -41,9 +44,15 @@ def methods_of(manifest: Manifest) -> list[Method]:
     return [from_record(record) for record in settings_of(manifest)["methods"]]
 
 
+def other_feature(name: str) -> Feature:
+    """One that an index can keep without a method."""
+    feature: Feature = pkgutil.resolve_name(_OTHER_FEATURES[name])
+    return feature
+
+
 def kept_features(manifest: Manifest) -> dict[str, Feature]:
     """All that a build keeps up to date: the methods' features, and those that serve something else."""
-    others = [pkgutil.resolve_name(_OTHER_FEATURES[name]) for name in settings_of(manifest)["features"]]
+    others = [other_feature(name) for name in settings_of(manifest)["features"]]
     return features_of(methods_of(manifest)) | {feature.key: feature for feature in others}
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from lookalike.duplicates.evidence.loaded import LoadedImage
 from lookalike.duplicates.moments import Place, relate_files, relate_to_part
-from lookalike.duplicates.relations import Relation, relate
+from lookalike.duplicates.relations import Relation, relate, relate_in_perspective
 from lookalike.errors import ImageError, MissingExtraError
 from lookalike.images.encoded import Encoded
 from lookalike.images.formats import format_of, kind_of
@@ -26,6 +26,7 @@ class Candidate(NamedTuple):
     content: Content
     places: Sequence[Place] = ()  # in a file of several pictures. Without any, its first is meant
     needed: int = 0  # of the places, where the subject is a video or a document too
+    in_perspective: bool = False
 
 
 class Comparison(NamedTuple):
@@ -107,7 +108,9 @@ def _related(subject: LoadedImage | Encoded, other: Candidate) -> Relation | Non
         return relate_files(subject, other.content.read(), other.places, other.needed)
     if other.places:
         return relate_to_part(subject, other.content.read(), other.places)
-    return relate(subject, image) if isinstance(image := _load(other.content), LoadedImage) else None
+    if not isinstance(image := _load(other.content), LoadedImage):
+        return None
+    return (relate_in_perspective if other.in_perspective else relate)(subject, image)
 
 
 def _load(content: Content) -> LoadedImage | Encoded:

@@ -10,9 +10,11 @@ from math import ceil
 from typing import NamedTuple
 
 from lookalike.catalog.items import Item, find_id, read_item
+from lookalike.catalog.models import Models
 from lookalike.catalog.pictures import content_of
 from lookalike.duplicates.candidates.catalog import Catalog, problem_with
 from lookalike.duplicates.candidates.shortlist import shortlist
+from lookalike.duplicates.candidates.views import has_postings, verified_rows
 from lookalike.duplicates.comparing import Candidate, Finding, compare_with, loaded
 from lookalike.duplicates.evidence.loaded import DENSE, LoadedImage
 from lookalike.duplicates.files import Surroundings, path_of
@@ -22,6 +24,8 @@ from lookalike.duplicates.relations import Relation
 from lookalike.duplicates.results import Kind, Original, Originals, Unchecked
 from lookalike.errors import ImageError
 from lookalike.features.landmarks.codes import LandmarkRows
+from lookalike.features.objects.postings import LOCAL_POSTINGS
+from lookalike.features.objects.query import Examples
 from lookalike.images.decode import ImageSource, read_image_file
 from lookalike.images.encoded import Encoded, head_of
 from lookalike.images.formats import format_of, kind_of
@@ -37,6 +41,7 @@ from lookalike_indexes.store.parts import Part
 PATIENCE = 32  # candidates that may turn out to be no copies, before the rest are given up
 MOST_CANDIDATES = 256
 _PLACES_IN_A_FILE = 3
+MOST_IN_PERSPECTIVE = 8
 
 # Landmarks do not survive a crop together with a change of proportions, so these are tried in turn.
 _STRETCHES = (3 / 4, 4 / 3, 9 / 16, 16 / 9, 4 / 9, 9 / 4)
@@ -49,6 +54,10 @@ class Subject(NamedTuple):
     image: LoadedImage | Encoded  # the latter for a video or a document
     digest: bytes  # empty for pixels
     path: str | None
+
+    @property
+    def is_still(self) -> bool:
+        return isinstance(self.image, LoadedImage)
 
 
 def find_originals(snapshot: Snapshot, subject: Subject) -> Originals:
@@ -88,6 +97,23 @@ def originals_of_series(
     return whole.conclude(compare_with(content, whole.contents(catalog), PATIENCE), path, surroundings)
 
 
+def find_in_perspective(snapshot: Snapshot, models: Models, subject: Subject, known: Originals) -> Originals:
+    """What is `known` by landmarks, and the originals that only local features find."""
+    if not (has_postings(snapshot) and isinstance(subject.image, LoadedImage)):
+        return known
+    catalog, marks, feature = Catalog(snapshot), Marks(snapshot.folder), models.fitted(LOCAL_POSTINGS)
+    for view in (subject.image, subject.image.mirrored()):
+        lookup = lookup_in_perspective(snapshot, catalog, marks, feature.query(view.detailed), subject.digest)
+        findings = compare_with(view, lookup.contents(catalog), PATIENCE)
+        found = lookup.conclude(findings, subject.path, Surroundings())
+        if found.matches or found.unchecked:
+            break
+    matches = (replace(match, rank=rank) for rank, match in enumerate((*known.matches, *found.matches), 1))
+    return Originals(
+        tuple(matches), tuple({each.key: each for each in (*found.unchecked, *known.unchecked)}.values())
+    )
+
+
 @dataclass
 class Lookup:
     """What the index holds that may be one picture's original."""
@@ -97,10 +123,13 @@ class Lookup:
     unchecked: list[Unchecked] = field(default_factory=list)
     places: dict[int, list[Place]] = field(default_factory=dict)  # by id, for files of several pictures
     needed: int = 0  # see `Candidate`
+    in_perspective: bool = False
 
     def contents(self, catalog: Catalog) -> Iterator[Candidate]:
         for first, *_ in self.candidates:
-            yield Candidate(catalog.content(first), self.places.get(first.id, ()), self.needed)
+            yield Candidate(
+                catalog.content(first), self.places.get(first.id, ()), self.needed, self.in_perspective
+            )
 
     def readable(self, items: list[Item]) -> list[Item]:
         problems = [problem_with(item) for item in items]
@@ -160,6 +189,18 @@ def lookups(catalog: Catalog, marks: Marks, queries: LandmarkRows, digests: list
             if readable[0].kind != "image" or (parts[0].page or 1) > 1:
                 opened[asker].places[readable[0].id] = list(map(Place, parts[:_PLACES_IN_A_FILE]))
     return opened
+
+
+def lookup_in_perspective(
+    snapshot: Snapshot, catalog: Catalog, marks: Marks, examples: Examples, digest: bytes
+) -> Lookup:
+    rows = verified_rows(snapshot, *examples.sought)
+    contents = dict.fromkeys(catalog.digests[rows[snapshot.files_of(rows) == rows]].tolist())
+    others = [other for other in contents if other != digest and not marks.on(other) & marks.on(digest)]
+    items, lookup = catalog.items(others := others[:MOST_IN_PERSPECTIVE]), Lookup(in_perspective=True)
+    stills = (items[other] for other in others if items[other][0].kind == "image")
+    lookup.candidates = list(filter(None, map(lookup.readable, stills)))
+    return lookup
 
 
 def load_subject(snapshot: Snapshot, image: ImageSource) -> Subject:

@@ -13,6 +13,7 @@ from lookalike.duplicates.descent import DOUBT, Descent
 from lookalike.duplicates.evidence.likeness import Likeness
 from lookalike.duplicates.evidence.loaded import LoadedImage
 from lookalike.duplicates.evidence.pair import Evidence, evidence_on
+from lookalike.duplicates.evidence.perspective import likeness_in_perspective
 
 # Stored relations are dropped when this changes. Raise it when a pair could get another one.
 RELATION_VERSION = 2
@@ -44,7 +45,9 @@ def relate(first: LoadedImage, second: LoadedImage) -> Relation | None:
     """None unless they show the same shot."""
     variant = None
     for evidence in filter(lambda each: _is_same_shot(each.likeness), evidence_on(first, second)):
-        relation = Relation(_objections(evidence), _distance(evidence), evidence.sharpness)
+        relation = Relation(
+            _objections(evidence), _distance(evidence.likeness, evidence.is_turned), evidence.sharpness
+        )
         if relation.has_copy:
             return relation
         variant = variant or relation
@@ -53,9 +56,19 @@ def relate(first: LoadedImage, second: LoadedImage) -> Relation | None:
     return variant
 
 
-def _is_same_shot(likeness: Likeness) -> bool:
+def relate_in_perspective(first: LoadedImage, second: LoadedImage) -> Relation | None:
+    """For a pair that `relate` cannot align. They are at most variants."""
+    likeness = likeness_in_perspective(first.detailed, first.local_features, second.working)
+    if likeness is None or max(likeness.covered) < limit.LEAST_CONTAINED:
+        return None
+    if not _is_same_shot(likeness, limit.LEAST_AGREEMENT_IN_PERSPECTIVE):
+        return None
+    return Relation(("it is turned, altered or photographed at an angle",) * 2, _distance(likeness, True), 0)
+
+
+def _is_same_shot(likeness: Likeness, least_agreement: float = limit.LEAST_AGREEMENT) -> bool:
     tiles = likeness.agreeing + likeness.conflicting + limit.ONE_SIDED_WEIGHT * likeness.one_sided
-    is_enough = likeness.agreeing >= max(limit.LEAST_AGREEING, limit.LEAST_AGREEMENT * tiles)
+    is_enough = likeness.agreeing >= max(limit.LEAST_AGREEING, least_agreement * tiles)
     return is_enough and min(likeness.covered) >= limit.LEAST_COVERED
 
 
@@ -94,7 +107,6 @@ def _objections_by_pixels(evidence: Evidence) -> Objections:
     return (first, second) if first or second else (DOUBT, DOUBT)
 
 
-def _distance(evidence: Evidence) -> float:
-    likeness = evidence.likeness
+def _distance(likeness: Likeness, is_turned: bool) -> float:
     kept = np.prod(likeness.covered) * (1 - likeness.difference / 255)
-    return max(_LEAST_DISTANCE, 1 - float(kept) * (_TURNED_LIKENESS if evidence.is_turned else 1))
+    return max(_LEAST_DISTANCE, 1 - float(kept) * (_TURNED_LIKENESS if is_turned else 1))

@@ -6,6 +6,10 @@ LEAST_AGREEING = 16  # tiles
 LEAST_AGREEMENT = 0.72  # the share of the tiles that agree, where both pictures have structure
 ONE_SIDED_WEIGHT = 0.3  # of a tile in which only one has any: it may be painted over, or noise
 
+# The same shot, in perspective
+LEAST_CONTAINED = 0.8  # of one picture, within the other: views that only overlap are other shots
+LEAST_AGREEMENT_IN_PERSPECTIVE = 0.52  # glare, a bent print and cut-outs spoil some tiles
+
 # These two only spare obvious edits the work at full size.
 MOST_DIFFERENCE = 14  # between small pictures, on average
 MOST_PEAK = 48  # and in any place

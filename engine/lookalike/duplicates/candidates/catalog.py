@@ -17,6 +17,7 @@ from lookalike.duplicates.files import precedence
 from lookalike.duplicates.moments import SAMPLED, SHARED, Place
 from lookalike.duplicates.results import Unchecked
 from lookalike.errors import MethodError, MissingExtraError
+from lookalike.features.feature import Feature
 from lookalike.features.landmarks.codes import LANDMARKS, LandmarkRows
 from lookalike.features.landmarks.format_1 import from_floats
 from lookalike.images.formats import Kind
@@ -41,9 +42,9 @@ def has_landmarks(snapshot: Snapshot) -> bool:
     return LANDMARKS.key in snapshot.manifest.spaces or not len(snapshot)
 
 
-def are_landmarks_due(snapshot: Snapshot) -> bool:
-    """Whether an image that lacks them can be read now."""
-    return any(problem_with(item) is None for item in _lacking(snapshot))
+def is_due(snapshot: Snapshot, feature: Feature) -> bool:
+    """Whether an image that lacks it can be read now."""
+    return any(problem_with(item) is None for item in _lacking(snapshot, feature))
 
 
 def problem_with(item: Item) -> str | None:
@@ -105,7 +106,9 @@ class Catalog:
 
     def without_landmarks(self) -> list[Unchecked]:
         cause = "has no landmarks yet. Run: lookalike index"
-        return [Unchecked(item.key, problem_with(item) or cause) for item in _lacking(self._snapshot)]
+        return [
+            Unchecked(item.key, problem_with(item) or cause) for item in _lacking(self._snapshot, LANDMARKS)
+        ]
 
     def _codebook_of(self, files: Ids) -> Codebook:
         rows = self.rows_of(files)
@@ -122,7 +125,7 @@ class Catalog:
         return digests, np.sort(ids[first][~lacking[ids[first]]]), ids[first[counts > 1]]
 
 
-def _lacking(snapshot: Snapshot) -> Iterator[Item]:
-    ids = snapshot.keep("without landmarks", lambda: np.flatnonzero(snapshot.lacking(LANDMARKS.key)))
+def _lacking(snapshot: Snapshot, feature: Feature) -> Iterator[Item]:
+    ids = snapshot.keep(("without", feature.key), lambda: np.flatnonzero(snapshot.lacking(feature.key)))
     for start in range(0, len(ids), _CHUNK):
         yield from read_items(snapshot, ids[start : start + _CHUNK])

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.duplicates.evidence.alignment import Transform, overlaid
+from lookalike.duplicates.evidence.alignment import Overlay, Transform, overlaid
 from lookalike.images.picture import Picture, resize, size_for_area
 from lookalike_indexes import Matrix
 
@@ -32,6 +32,10 @@ class Likeness:
 def likeness_of(first: Picture, second: Picture, transform: Transform) -> Likeness | None:
     if (overlay := overlaid(first.rgb, second.rgb, transform)) is None:
         return None
+    return likeness_in(overlay, (_covered(np.linalg.inv(transform)), _covered(transform)))
+
+
+def likeness_in(overlay: Overlay, covered: tuple[float, float]) -> Likeness:
     size = overlay.valid.shape[1], overlay.valid.shape[0]
     size = min(size, size_for_area(size, _PIXELS))
     own, other = (resize(rgb, size) for rgb in (overlay.first, overlay.second))
@@ -43,7 +47,7 @@ def likeness_of(first: Picture, second: Picture, transform: Transform) -> Likene
     differences = own.astype(np.float32) - other
     inner = cv2.erode(valid, np.ones((_TILE, _TILE), np.uint8), borderValue=0) > 0
     return Likeness(
-        (_covered(np.linalg.inv(transform)), _covered(transform)),
+        covered,
         int(np.sum(in_either & correlated)),
         int(np.sum(in_both & ~correlated)),
         int(np.sum(in_either & ~in_both & ~correlated)),

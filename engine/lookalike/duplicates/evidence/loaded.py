@@ -6,6 +6,7 @@ from functools import cached_property
 from lookalike.duplicates.evidence.extras import Extras, extras_of
 from lookalike.duplicates.evidence.samples import Samples, samples_of
 from lookalike.features.landmarks.codes import LandmarkRows, Landmarks
+from lookalike.features.objects.local_features import LocalFeatures, describe_query
 from lookalike.images.decode import ImageSource, decode, read_stored
 from lookalike.images.picture import WORKING_PIXELS, Picture, size_for_area
 from lookalike.images.quiet import quietly
@@ -42,6 +43,14 @@ class LoadedImage:
         size = max(1, round(width * factor**0.5)), max(1, round(height / factor**0.5))
         other.landmarks = LandmarkRows.of([DENSE.extract(self.working.resized(size))], DENSE)
         return other
+
+    @cached_property
+    def local_features(self) -> LocalFeatures:
+        return describe_query(self.detailed)
+
+    def mirrored(self) -> "LoadedImage":
+        """For `relate_in_perspective`, which reads neither samples nor extras."""
+        return LoadedImage(self.detailed.rgb[:, ::-1])
 
     @cached_property
     def samples(self) -> Samples:
