@@ -16,7 +16,7 @@ from lookalike.build.extract.reader import Reader
 from lookalike.build.report import Report
 from lookalike.catalog.settings import features_of, kept_features, methods_of, with_methods
 from lookalike.errors import MethodError
-from lookalike.features.feature import Feature
+from lookalike.features.feature import Feature, wants_detail
 from lookalike.methods.method import Method
 from lookalike.methods.registry import to_record
 from lookalike.runtime.progress import progress_bar
@@ -108,7 +108,7 @@ class Session:
             feature.prepare()
             if (limit := feature.worker_limit()) and self._workers.local and not self._count_is_chosen:
                 self._workers.count = min(self._workers.count, limit)
-        return Reader(self._workers, self._folder, self.progress)
+        return Reader(self._workers, self._folder, self.progress, wants_detail(self.features.values()))
 
     def add_methods(self, specs: Iterable[str | Method]) -> None:
         """Call it once the rest of the input has been checked, and before `features`."""

@@ -22,9 +22,11 @@ from lookalike.build.scan.scope import Scope
 from lookalike.build.session import BuildOptions, Session
 from lookalike.catalog.folders import files_under, known_folders
 from lookalike.catalog.items import holds_own_vectors, member_rows
-from lookalike.catalog.settings import RETRAIN_DUE, is_retrain_due
+from lookalike.catalog.settings import RETRAIN_DUE, features_of, is_retrain_due, kept_features
 from lookalike.errors import MethodError
+from lookalike.features.feature import wants_detail
 from lookalike.methods.method import Method
+from lookalike.methods.registry import parse_method
 from lookalike.methods.vectors import NO_IMAGES
 from lookalike.render.text import counted, printable
 from lookalike.sources.containers.container import Columns
@@ -110,11 +112,15 @@ def update_images(
     methods: Iterable[str | Method],
 ) -> None:
     """Add images under the caller's keys, a round at a time."""
-    pairs, goes_on = iter(images), True
+    pairs, goes_on, methods = iter(images), True, list(methods)
     while goes_on:
         with session.writer.reading() as tables:
             check_constant(tables, metadata)
-            taken = Round(session, tables)
+            features = [
+                *kept_features(tables.manifest).values(),
+                *features_of(map(parse_method, methods)).values(),
+            ]
+            taken = Round(session, tables, wants_detail(features))
             goes_on = taken.fill(pairs)
         session.add_methods(methods)
         session.report.unchanged += int(taken.unchanged.sum())

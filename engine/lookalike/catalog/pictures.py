@@ -44,10 +44,10 @@ def part_near(tables: Tables, item: Item, wanted: Part | None) -> Part | None:
 
 
 def indexed_picture(
-    tables: Tables, item: Item, region: Region | None = None, part: Part | None = None
+    tables: Tables, item: Item, region: Region | None = None, part: Part | None = None, detail: bool = False
 ) -> Picture:
     content = content_of(tables, item)
     if region and content.kept and item.kind == "image" and item.width and item.height:
         kept = decode(content.kept)
         region = scaled_region(region, (item.width, item.height), (kept.width, kept.height))
-    return decode(content.read(), region=region, part=part_near(tables, item, part)).picture
+    return decode(content.read(), region=region, part=part_near(tables, item, part), detail=detail).picture

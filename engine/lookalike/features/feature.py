@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Protocol, Self, TypeAlias, TypeVar
@@ -26,6 +26,7 @@ class Feature(ABC):
     version: ClassVar[int] = 1  # raise it when the same parameters would give other vectors
     kind: ClassVar[SpaceKind] = SpaceKind.VECTORS
     batch_size: ClassVar[int] = 64  # the most pictures that `extract_batch` should get
+    wants_detail: ClassVar[bool] = False  # whether it reads `Picture.detailed`
     queries_differ: ClassVar[bool] = False  # whether `query` finds more than `stored_query`
 
     @property
@@ -61,6 +62,10 @@ class Feature(ABC):
         parameters = [(f.name, getattr(self, f.name)) for f in dataclasses.fields(self) if f.compare]
         recipe = repr((self.version, DECODER_VERSION, str(self.metric), parameters))
         return f"{type(self).__name__}-{xxhash.xxh3_64_hexdigest(recipe.encode())}"
+
+
+def wants_detail(features: Iterable[Feature]) -> bool:
+    return any(feature.wants_detail for feature in features)
 
 
 @dataclass(frozen=True)

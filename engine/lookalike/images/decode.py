@@ -6,7 +6,7 @@ import stat
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
-from math import sqrt
+from math import prod, sqrt
 from typing import IO, Any, TypeAlias
 
 import numpy as np
@@ -18,7 +18,7 @@ from lookalike.images.encoded import Encoded, Streamed, head_of, held, is_stream
 from lookalike.images.exif import Box
 from lookalike.images.formats import HEAD_BYTES, format_of, kind_of
 from lookalike.images.levels import cutter_for
-from lookalike.images.picture import WORKING_PIXELS, Picture, Pixels, Size, size_for_area
+from lookalike.images.picture import DETAILED_PIXELS, WORKING_PIXELS, Picture, Pixels, Size, size_for_area
 from lookalike.images.quiet import quietly
 from lookalike.images.readers import NO_MEMORY, read_bytes
 from lookalike.images.series.opening import open_series
@@ -69,29 +69,37 @@ def decode(
     pixels: int = WORKING_PIXELS,
     region: Region | None = None,
     part: Part | None = None,
+    detail: bool = False,
 ) -> Decoded:
     """The image as a viewer shows it, or a region of it, shrunk to at most about `pixels`.
 
     Of a file with several pictures it is the one at `part`, or else the first.
+    `detail` fills in `Picture.detailed` from the same decode, and changes nothing else.
     """
     box = None if region is None else _box_of(region)
     shrinkage = shrinkage_to(pixels, box)
     try:
         with quietly():
-            decoded = develop(_read(source, part, shrinkage), box, pixels)
+            decoded = develop(_read(source, part, shrinkage), box, pixels, detail=detail)
     except MemoryError as error:
         raise ImageError(NO_MEMORY) from error
     except Image.DecompressionBombError as error:  # from cropping, which Pillow checks as well
         raise ImageError("the image is too large for Pillow's pixel limit") from error
-    if isinstance(source, np.ndarray) and np.may_share_memory(decoded.picture.rgb, source):
-        # The caller may fill the same array with the next frame.
-        return replace(decoded, picture=Picture(decoded.picture.rgb.copy()))
+    if isinstance(source, np.ndarray):  # the caller may fill the same array with the next frame
+        rgb, finer = decoded.picture.rgb, decoded.picture.finer
+        copies = replace(decoded.picture, rgb=rgb.copy(), finer=None if finer is None else finer.copy())
+        return replace(decoded, picture=copies)
     return decoded
 
 
-def develop(stored: Stored, box: Box | None = None, pixels: int = WORKING_PIXELS) -> Decoded:
+def develop(
+    stored: Stored, box: Box | None = None, pixels: int = WORKING_PIXELS, *, detail: bool = False
+) -> Decoded:
     size = stored.orientation.upright_size(stored.size)
-    picture = Picture(_develop(stored, box, pixels), original_size=None if box else size)
+    finer = None
+    if detail and (decoded := _decoded_pixels(stored, box)) > pixels:
+        finer = _develop(stored, box, min(decoded, DETAILED_PIXELS))
+    picture = Picture(_develop(stored, box, pixels), finer, None if box else size)
     return Decoded(picture, *size, stored.format, stored.taken)
 
 
@@ -159,6 +167,12 @@ def read_stored(source: ImageSource, slack: Slack) -> Stored:
     raise InvalidInputError(
         f"an image is a path, bytes, a PIL image or an array, not {type(source).__name__}"
     )
+
+
+def _decoded_pixels(stored: Stored, box: Box | None) -> int:
+    """Within the box: fewer than the original has, if the decoder scaled it."""
+    left, top, right, bottom = box or (0, 0, *stored.size)
+    return (right - left) * (bottom - top) * prod(size_of(stored.raster)) // prod(stored.size)
 
 
 def _develop(stored: Stored, box: Box | None, pixels: int) -> Pixels:

@@ -12,6 +12,7 @@ Pixels: TypeAlias = NDArray[np.uint8]
 Size: TypeAlias = tuple[int, int]  # width, height
 
 WORKING_PIXELS = 100_000
+DETAILED_PIXELS = 300_000  # a JPEG that is decoded at reduced scale for the working picture still has them
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,7 @@ class Picture:
 
     @cached_property
     def detailed(self) -> "Picture":
-        """With up to `Feature.detail` pixels."""
+        """Of up to `DETAILED_PIXELS`, for a feature that `wants_detail`."""
         return Picture(self.rgb if self.finer is None else self.finer, None, self.original_size)
 
     @property

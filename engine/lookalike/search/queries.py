@@ -12,6 +12,7 @@ from lookalike.catalog.items import Key, find_id, holds_own_vectors, read_item, 
 from lookalike.catalog.models import Models
 from lookalike.catalog.pictures import indexed_picture
 from lookalike.errors import ImageError, InvalidInputError, MethodError
+from lookalike.features.feature import wants_detail
 from lookalike.images.decode import ImageSource, Region, decode, read_image_file
 from lookalike.images.encoded import Streamed
 from lookalike.images.picture import Picture
@@ -95,7 +96,7 @@ def _look_up(
         is_ready = models.is_ready(method)
         if is_ready and region is None and (stored := _stored_query(snapshot, models, method, source)):
             return lambda: stored
-        decoded = _decoder(snapshot, source, region)
+        decoded = _decoder(snapshot, source, region, wants_detail(method.features))
     # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
     features = [models.fitted(feature) for feature in method.features] if is_ready else []
 
@@ -141,13 +142,15 @@ def _stored_query(snapshot: Snapshot, models: Models, method: Method, source: An
     return stored if all(feature.key in stored[0] for feature in method.features) else None
 
 
-def _decoder(snapshot: Snapshot, source: Any, region: Region | None) -> Callable[[], list[Picture]]:
+def _decoder(
+    snapshot: Snapshot, source: Any, region: Region | None, detail: bool
+) -> Callable[[], list[Picture]]:
     if isinstance(source, _Row):
-        picture = indexed_picture(snapshot, read_item(snapshot, source), region)
+        picture = indexed_picture(snapshot, read_item(snapshot, source), region, detail=detail)
         return lambda: [picture]
     if region is None and isinstance(source, bytes | Streamed) and may_be_series(source):
-        return lambda: [picture for _, picture in pictures_across(source, QUERY_PICTURES)]
-    return lambda: [decode(source, region=region).picture]
+        return lambda: [picture for _, picture in pictures_across(source, QUERY_PICTURES, detail)]
+    return lambda: [decode(source, region=region, detail=detail).picture]
 
 
 def _is_vector(example: object) -> bool:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -34,9 +34,9 @@ _READ_AT_ONCE = 64
 
 class Loaded(NamedTuple):
     facts: dict[str, Any]  # built-in fields
-    rgb: NDArray[np.uint8]
+    picture: Picture
     original: bytes | None = None  # what it was decoded from
-    sections: Sequence[Section] = ()  # of a file with several pictures, of which `rgb` is the cover
+    sections: Sequence[Section] = ()  # of a file with several pictures, of which `picture` is the cover
 
 
 class Skipped(NamedTuple):
@@ -112,13 +112,14 @@ class Task:
     fitting: bool = False  # send back the pictures that were slow to decode or to fetch
     keep: Container[SourceKind] = ()  # the sources whose images get a kept picture
     covers: bool = False  # a file of several pictures counts as its cover
+    detail: bool = False
 
     def __call__(self, entries: list[Entry]) -> Outcome:
         facts: list[dict[str, Any] | Skipped] = []
         cached: dict[str, Loaded | bytes] = {}
         pictures, kept, long = [], {}, {}
         for entry in with_contents(entries):
-            if isinstance(loaded := load(entry), Skipped):
+            if isinstance(loaded := load(entry, self.detail), Skipped):
                 facts.append(loaded)
                 continue
             if self.fitting:
@@ -127,12 +128,12 @@ class Task:
                 elif entry.source is SourceKind.REMOTE and loaded.original:
                     cached[entry.key] = loaded.original
             if not self.covers and (sections := _sections_to_read(entry, loaded)):
-                long[entry.key] = Loaded(loaded.facts, loaded.rgb[:0], sections=sections)
+                long[entry.key] = Loaded(loaded.facts, Picture(loaded.picture.rgb[:0]), sections=sections)
                 continue
             facts.append(loaded.facts)
-            pictures.append(Picture(loaded.rgb))
+            pictures.append(replace(loaded.picture))  # what features cache on it must not travel back
             if not self.fitting and entry.kept is None and entry.source in self.keep:
-                kept[entry.key] = picture_to_keep(loaded.rgb, loaded.original, is_file=entry.is_file)
+                kept[entry.key] = picture_to_keep(loaded.picture.rgb, loaded.original, is_file=entry.is_file)
         return Outcome(facts, self.function(pictures) if pictures else None, cached, kept, long=long)
 
 
@@ -147,26 +148,26 @@ def _sections_to_read(entry: Entry, loaded: Loaded) -> Sequence[Section]:
     return sections
 
 
-def load(entry: Entry) -> Loaded | Skipped:
+def load(entry: Entry, detail: bool = False) -> Loaded | Skipped:
     """An indexed image whose file is out of reach or has changed is loaded from its kept picture."""
     if entry.kept is None:
-        return _load_original(entry)
+        return _load_original(entry, detail)
     if entry.parts:  # such a file is kept whole, or not at all
-        return _load_original(entry._replace(content=entry.kept))
+        return _load_original(entry._replace(content=entry.kept), detail)
     if digest_of(entry.kept) == entry.digest:
-        return Loaded({}, decode(entry.kept).picture.rgb)
-    if entry.is_file and isinstance(loaded := _load_original(entry), Loaded):
+        return Loaded({}, decode(entry.kept, detail=detail).picture)
+    if entry.is_file and isinstance(loaded := _load_original(entry, detail), Loaded):
         return loaded
-    return Loaded({}, decode(entry.kept, pixels=2 * WORKING_PIXELS).picture.rgb)  # it is shrunk already
+    return Loaded({}, decode(entry.kept, pixels=2 * WORKING_PIXELS).picture)  # it is shrunk already
 
 
-def _load_original(entry: Entry) -> Loaded | Skipped:
+def _load_original(entry: Entry, detail: bool) -> Loaded | Skipped:
     if isinstance(entry.content, Loaded | Skipped):
         return entry.content
     if (content := entry.content) is None:
         return NO_PICTURE
     try:
-        loaded = describe(content, entry.digest or digest_of(content), len(content))
+        loaded = describe(content, entry.digest or digest_of(content), len(content), detail)
         return loaded._replace(original=content) if isinstance(content, bytes) else loaded
     except (MissingExtraError, ImageError, OSError) as error:
         return skipped_for(error)
@@ -215,19 +216,18 @@ def skipped_for(error: Exception) -> Skipped:
     )
 
 
-def describe(image: Any, digest: bytes, size: int | None) -> Loaded:
+def describe(image: Any, digest: bytes, size: int | None, detail: bool) -> Loaded:
     outline = outline_of(image) if isinstance(image, bytes | Streamed) and may_be_series(image) else None
-    decoded = outline.cover if outline else decode(image)
-    rgb = np.ascontiguousarray(decoded.picture.rgb)
+    decoded = outline.cover if outline else decode(image, detail=detail)
     facts = {name: getattr(decoded, name) for name in ("width", "height", "format", "taken")}
     facts |= {"digest": digest, "size": size}
     if decoded.format in PAGED_FORMATS:
         facts["counted"] = True
     if outline is None:
-        return Loaded(facts, rgb)
+        return Loaded(facts, decoded.picture)
     kind = kind_of(decoded.format)
     facts |= {"kind": None if kind == "image" else kind, "duration": outline.duration, "pages": outline.pages}
-    return Loaded(facts, rgb, sections=outline.sections)
+    return Loaded(facts, decoded.picture, sections=outline.sections)
 
 
 @dataclass(frozen=True)

@@ -40,9 +40,9 @@ _MOST_DECODED = 256  # pictures of one section that a sample is drawn from
 class Reader:
     """What fitting has read is cached on disk where that pays: objects, and large files' working pictures."""
 
-    def __init__(self, workers: Workers, scratch: Path, progress: bool = False) -> None:
+    def __init__(self, workers: Workers, scratch: Path, progress: bool = False, detail: bool = False) -> None:
         self.workers = workers
-        self._scratch, self._progress = scratch, progress
+        self._scratch, self._progress, self._detail = scratch, progress, detail
         self._pictures: Spool[Any] = Spool(scratch)
         self._cached: dict[str | tuple[str, Section], int] = {}
         self._deadly: dict[str, Skipped] = {}
@@ -62,8 +62,10 @@ class Reader:
         Files of several pictures come last, each alone.
         """
         with closing(Spool[tuple[Entry, Loaded]](self._scratch)) as long:
-            yield from self._stills(entries, count, Task(function, keep=keep), batch_size, long)
-            sections = self._sections(long, SectionTask(function, batch_size))
+            yield from self._stills(
+                entries, count, Task(function, keep=keep, detail=self._detail), batch_size, long
+            )
+            sections = self._sections(long, SectionTask(function, batch_size, detail=self._detail))
             for position, found in groupby(sections, lambda each: each[0]):
                 (entry, loaded), results = long[position], [result for *_, result in found]
                 failure = next((result for result in results if isinstance(result, Skipped)), None)
@@ -84,15 +86,19 @@ class Reader:
         fitting: bool = False,
     ) -> Iterator[tuple[list[Entry], Outcome]]:
         """Like `read`, in order and with one picture of each file."""
-        return self._batches(entries, count, Task(function, fitting, covers=True), Feature.batch_size)
+        return self._batches(
+            entries, count, Task(function, fitting, covers=True, detail=self._detail), Feature.batch_size
+        )
 
     def draw(self, entries: Iterable[Entry], count: int, share: int) -> dict[str, list[int]]:
         """By key, tickets for up to `share` pictures from all over each file that has several."""
         tickets: dict[str, list[int]] = {}
         with closing(Spool[tuple[Entry, Loaded]](self._scratch)) as long:
-            for _ in self._stills(entries, count, Task(len, fitting=True), Feature.batch_size, long):
+            for _ in self._stills(
+                entries, count, Task(len, fitting=True, detail=self._detail), Feature.batch_size, long
+            ):
                 pass
-            task = SectionTask(as_pictures, _MOST_DECODED, _MOST_DECODED)
+            task = SectionTask(as_pictures, _MOST_DECODED, _MOST_DECODED, self._detail)
             for _, job, siblings, rows in self._sections(long, task, ceil(share / _DRAWN_FROM_A_SECTION)):
                 if isinstance(rows, Skipped) or not rows.parts:
                     continue
@@ -100,7 +106,7 @@ class Reader:
                     self._cache((job.entry.key, job.section), rows)
                 for picture in evenly(rows.columns[PICTURES].tolist(), max(1, share // siblings)):
                     tickets.setdefault(job.entry.key, []).append(len(self._pictures))
-                    self._pictures.append(Entry(job.entry.key, content=Loaded({}, picture.rgb)))
+                    self._pictures.append(Entry(job.entry.key, content=Loaded({}, picture)))
         return tickets
 
     def drawn(self, ticket: int) -> Entry:

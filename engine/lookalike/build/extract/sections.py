@@ -40,6 +40,7 @@ class SectionTask:
     function: Callable[[list[Picture]], Columns]
     batch_size: int
     most: int | None = None  # pictures of a section
+    detail: bool = False
 
     def __call__(self, jobs: list[Job]) -> Rows | Skipped:
         ((entry, section, decoded),) = jobs
@@ -52,7 +53,7 @@ class SectionTask:
         glances: list[Glance] = []
 
         def pictures(content: Any) -> Iterator[Picture]:
-            for part, shown, glance in islice(pictures_in(content, section), self.most):
+            for part, shown, glance in islice(pictures_in(content, section, self.detail), self.most):
                 parts.append(part)
                 glances[1:] = [] if glance is None else [glance]
                 yield shown.picture

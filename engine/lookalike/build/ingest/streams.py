@@ -31,8 +31,8 @@ ROUND_BYTES = 2 << 30
 class Round:
     """The next part of a stream. Of two images under one key, the later one counts."""
 
-    def __init__(self, session: Session, tables: Tables) -> None:
-        self._session = session
+    def __init__(self, session: Session, tables: Tables, detail: bool) -> None:
+        self._session, self._detail = session, detail
         self._tables = tables
         self._positions: dict[str, int] = {}  # in the queue
         self.queue = session.spool()
@@ -55,7 +55,7 @@ class Round:
             image = _read(image)
             digest, id_ = _digest(image), self._tables.id_of(key)
             is_same = id_ is not None and self._tables.values("digest", np.array([id_])) == [digest]
-            entry = None if is_same else _in_memory(key, image, digest)
+            entry = None if is_same else _in_memory(key, image, digest, self._detail)
         except ImageError as error:
             self._session.report.skip(key, str(error))
             return
@@ -120,7 +120,7 @@ def _digest(image: Any) -> bytes:
     )
 
 
-def _in_memory(key: str, image: Any, digest: bytes) -> Entry:
+def _in_memory(key: str, image: Any, digest: bytes, detail: bool) -> Entry:
     if isinstance(image, Image.Image | np.ndarray):  # shrunk here, so that only a working picture travels
-        return Entry(key, content=describe(image, digest, None))
+        return Entry(key, content=describe(image, digest, None, detail))
     return Entry(key, len(image), content=bytes(image))

@@ -18,6 +18,7 @@ from lookalike_indexes import Matrix, Record, SpaceKind
 @dataclass(frozen=True)
 class LocalPostings(RecordFeature, LearnedFeature):
     kind = SpaceKind.POSTINGS
+    wants_detail = True
     queries_differ = True
 
     def fit(self, sample: Sample) -> Model:

@@ -30,10 +30,12 @@ def outline_of(content: Encoded) -> Outline | None:
         return Outline(cover, series.duration, series.pages, sections)
 
 
-def pictures_in(content: Encoded, section: Section) -> Iterator[tuple[Part, Decoded, Glance | None]]:
+def pictures_in(
+    content: Encoded, section: Section, detail: bool = False
+) -> Iterator[tuple[Part, Decoded, Glance | None]]:
     with open_series(content) as series:
         for part, stored, glance in series.read(section, shrinkage_to(WORKING_PIXELS)) if series else ():
-            yield part, develop(stored), glance
+            yield part, develop(stored, detail=detail), glance
 
 
 def pictures_between(content: Encoded, start: float, stop: float) -> list[tuple[Part, Picture]]:
@@ -42,14 +44,14 @@ def pictures_between(content: Encoded, start: float, stop: float) -> list[tuple[
         return [(shot.part, develop(shot.stored).picture) for shot in shots]
 
 
-def pictures_across(content: Encoded, count: int) -> list[tuple[Part, Picture]]:
+def pictures_across(content: Encoded, count: int, detail: bool = False) -> list[tuple[Part, Picture]]:
     """Up to that many, from all over the file, without black frames and empty pages, which all look alike."""
     with open_series(content) as series:
         if series is not None:
             shots = series.at(series.spread(count), shrinkage_to(WORKING_PIXELS))
-            found = [(shot.part, develop(shot.stored).picture) for shot in shots]
+            found = [(shot.part, develop(shot.stored, detail=detail).picture) for shot in shots]
             return [(part, picture) for part, picture in found if not _is_empty(picture)] or found[:1]
-    return [(Part(), decode(content).picture)]
+    return [(Part(), decode(content, detail=detail).picture)]
 
 
 def _is_empty(picture: Picture) -> bool:
