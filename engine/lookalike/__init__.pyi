@@ -1,4 +1,6 @@
+from .build.preflight import check_build as check_build
 from .build.report import Report as Report
+from .build.session import BuildOptions as BuildOptions
 from .catalog.info import FolderInfo as FolderInfo
 from .catalog.info import Info as Info
 from .catalog.info import MethodInfo as MethodInfo

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from lookalike import Vectors
 from lookalike.cli.options import index_folder, index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import say, show, show_json
 from lookalike.errors import IndexNotFoundError, InvalidInputError
 from lookalike.render.text import counted
 
 if TYPE_CHECKING:
-    from lookalike.build.report import Report
-    from lookalike.build.session import BuildOptions
+    from lookalike import BuildOptions, Report
 
 scheduler_option = click.option(
     "--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers, not on local ones."
@@ -73,8 +71,7 @@ def index(
       lookalike index train.parquet --image-column image --key-column sku
       lookalike index --method two-layer:words=200
     """
-    from lookalike.collection import Collection
-    from lookalike.methods.registry import parse_method
+    from lookalike import Collection, check_build
 
     of_paths = {
         "--exclude": exclude,
@@ -89,9 +86,7 @@ def index(
     except IndexNotFoundError:
         if not paths:
             raise
-        _check_before_creating(paths, exclude)
-        if any(isinstance(parse_method(spec), Vectors) for spec in method):
-            raise InvalidInputError("'vectors' is for your own embeddings, from Python") from None
+        check_build(paths, exclude=exclude, image_column=image_column, key_column=key_column, methods=method)
         collection = Collection.create(index_folder(folder), method)
     with collection, _build_options(workers, scheduler) as options:
         if paths:
@@ -130,22 +125,6 @@ def retrain(workers: int | None, scheduler: str | None, folder: Path | None, as_
         report = collection.retrain(**options)
     done = f"retrained, and extracted {counted(report.extracted, 'image')} again"
     _show_report(report, done if report.extracted else "there is no model to retrain", as_json)
-
-
-def _check_before_creating(paths: tuple[str, ...], exclude: tuple[str, ...]) -> None:
-    """A typing slip should not leave an empty index behind."""
-    from lookalike.build.scan.globs import globs_for
-    from lookalike.images.formats import has_known_suffix
-    from lookalike.sources.files import is_folder
-    from lookalike.sources.keys import checked_place, inside, is_container, is_url, path_key
-
-    places = [path_key(checked_place(path)) for path in paths]
-    # A long list of pictures' URLs is left to the scan, whose requests overlap.
-    asked = places[:1] + [place for place in places[1:] if not (is_url(place) and has_known_suffix(place))]
-    folders = list(filter(is_folder, asked))
-    globs_for(
-        exclude, folders + [inside(key) for key in places if is_container(key) and key not in folders], {}
-    )
 
 
 @contextmanager
