@@ -27,7 +27,7 @@ from lookalike.search.details import Details
 from lookalike.search.hits import Hits
 from lookalike.search.queries import Example
 from lookalike.search.request import SearchOptions, request_of
-from lookalike.sources.keys import checked_place, path_key
+from lookalike.sources.keys import checked_place, is_container, is_url, path_key
 from lookalike_indexes import Matrix
 from lookalike_indexes.database import CheckReport, Database
 
@@ -175,7 +175,11 @@ class Collection:
         """Which files of a folder the collection has at least as good, and which are new."""
         from lookalike.duplicates.folders import compare_folder
 
-        if not os.path.isdir(root := path_key(folder)):
+        if is_url(root := path_key(folder)) or (is_container(root) and not os.path.isdir(root)):
+            raise InvalidInputError(
+                f"{root} is not a local folder. To compare a bucket or a container, index it first"
+            )
+        if not os.path.isdir(root):
             raise InvalidInputError(f"there is no folder {root}")
         self._extract_landmarks(extract, options)
         with self.reading() as reading:

@@ -65,6 +65,20 @@ def test_a_spreadsheets_file_reads_like_the_clean_one(read, keys, variant):
     assert not labels.notes
 
 
+def test_folders_in_buckets_and_containers_are_classes():
+    keys = ["s3://b/cats/1.jpg", "/x.tar!/cats/2.jpg", "s3://b/x.zip!/dogs/3.jpg", "/owls.zip!/4.jpg"]
+    assert list(read_labels("folder", keys).by_key.values()) == ["cats", "cats", "dogs", "owls.zip"]
+
+
+def test_labels_name_objects_and_members(tmp_path):
+    (tar := tmp_path / "x.tar").touch()
+    keys = ["s3://b/1.jpg", "http://127.0.0.1/big%20cat.jpg", f"{tar}!/a/2.jpg"]
+    absent = {"s3://b/9.jpg?Signature=secret": "d", f"{tar}!/9.jpg": "d"}
+    labels = read_labels({"S3://b/1.jpg": "a", "big cat.jpg": "b", "a/2.jpg": "c"} | absent, keys)
+    assert labels.by_key == dict(zip(keys, "abc", strict=True))
+    assert labels.notes == ("2 labelled but not indexed, such as 's3://b/9.jpg'",)
+
+
 def test_keys_need_not_be_paths(tmp_path):
     (tmp_path / "labels.csv").write_text("label,key\n1,0\n0,1\n")
     assert read_labels(tmp_path / "labels.csv", ["0", "1"]).by_key == {"0": "1", "1": "0"}

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from lookalike.errors import InvalidInputError
 from lookalike.evaluation.label_file import Entry, read_label_file
 from lookalike.evaluation.names import KeyFinder, folded
+from lookalike.sources.keys import container_around, without_credentials
 
 LabelSource: TypeAlias = str | os.PathLike[str] | Mapping[Any, object]  # "folder", a file, or labels by key
 
@@ -26,11 +27,17 @@ def read_labels(source: LabelSource, keys: Sequence[str]) -> Labels:
         entries = (Entry("labels", str(key), _written(label)) for key, label in source.items())
         return _match(entries, KeyFinder(keys, Path()), "a mapping")
     if source == "folder":
-        folders = ((key, os.path.basename(os.path.dirname(key))) for key in keys)
+        folders = ((key, _folder_name(key)) for key in keys)
         return Labels({key: folder for key, folder in folders if folder}, "folder names")
     path = Path(source)
     finder = KeyFinder(keys, path.parent)
     return _match(read_label_file(path, finder), finder, path.name)
+
+
+def _folder_name(key: str) -> str:
+    """At the top of a container, that is the container's own name."""
+    folder = os.path.dirname(key)
+    return os.path.basename(container_around(folder) or folder)
 
 
 def _written(label: object) -> str:
@@ -43,10 +50,11 @@ def _match(entries: Iterable[Entry], finder: KeyFinder, source: str) -> Labels:
     spellings: dict[str, str] = {}
     notes: dict[str, str] = {}
     not_indexed = []
-    for place, name, written in entries:
+    for place, given, written in entries:
+        name = without_credentials(given)
         if not (written := " ".join(written.split())):
             continue
-        if (key := _key_of(place, name, finder)) is None:
+        if (key := _key_of(place, given, finder)) is None:
             not_indexed.append(name)
             continue
         label = spellings.setdefault(_meaning(written), written)
@@ -69,13 +77,14 @@ def _meaning(label: str) -> str:
 
 
 def _key_of(place: str, name: str, finder: KeyFinder) -> str | None:
-    """None for a file that exists but is not indexed. Any other unknown name is likely a mistake."""
+    """None for a file that may exist but is not indexed. Any other unknown name is likely a mistake."""
     keys = finder.find(name)
     if len(keys) > 1:
+        name = without_credentials(name)
         raise InvalidInputError(
             f"{place}: {name!r} could be {keys[0]!r} or {keys[1]!r}. Give more of its path"
         )
-    if not keys and not finder.is_file(name):
+    if not keys and not finder.may_exist(name):
         advice = "Correct or remove it" if name.isprintable() else "Save the file as CSV UTF-8"
         raise InvalidInputError(f"{place}: {name!r} is neither in the index nor a file. {advice}")
     return keys[0] if keys else None

@@ -5,6 +5,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
+
+from lookalike.sources.keys import WEB_SCHEMES, container_around, is_url, lineage, path_key, scheme_of
 
 
 class KeyFinder:
@@ -15,7 +18,7 @@ class KeyFinder:
 
     def find(self, name: str) -> list[str]:
         """The key itself, else the file at that path, else every key that ends in it, in any letter case."""
-        for candidate in (name, name.strip(), os.path.abspath(self._path(name))):
+        for candidate in (name, name.strip(), self._key(name)):
             if candidate in self._keys:
                 return [candidate]
         tail = _parts(name.strip())
@@ -26,6 +29,14 @@ class KeyFinder:
 
     def is_file(self, name: str) -> bool:
         return os.path.isfile(self._path(name))
+
+    def may_exist(self, name: str) -> bool:
+        """Nothing is fetched or unpacked to find out, so a URL or a member has the benefit of the doubt."""
+        containers = filter(None, map(container_around, lineage(key := self._key(name))))
+        return is_url(key) or self.is_file(name) or any(map(os.path.isfile, containers))
+
+    def _key(self, name: str) -> str:
+        return path_key(name.strip()) if is_url(name.strip()) else os.path.abspath(self._path(name))
 
     def _path(self, name: str) -> str:
         return os.path.join(self._folder, name.strip().replace("\\", "/"))
@@ -44,4 +55,5 @@ def folded(text: str) -> str:
 
 
 def _parts(path: str) -> tuple[str, ...]:
+    path = unquote(path) if scheme_of(path) in WEB_SCHEMES else path
     return tuple(part for part in folded(path).replace("\\", "/").split("/") if part not in ("", "."))
