@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from lookalike import Collection, Key
+from lookalike import Collection, Key, check_build
 from lookalike.catalog.pictures import file_content
 from lookalike.errors import InvalidInputError
 from lookalike.sources.containers import container, parquet
@@ -225,6 +225,30 @@ def test_a_key_that_two_tables_give_stays_with_one(photos, tmp_path):
     paths = [pack(tmp_path / f"{n}.parquet", {"same": jpeg(n)}) for n in range(2)]
     for report in photos.add(paths, key_column="name", **INLINE), photos.rescan(**INLINE):
         assert (contents(photos), len(report.failed)) == ({"same": jpeg(0)}, 1)
+    os.remove(paths[0])
+    assert (photos.rescan(**INLINE).failed, contents(photos)) == ([], {"same": jpeg(1)})
+
+
+def test_values_at_the_ends_of_parquet_types_are_exact_or_left_out(photos, tmp_path):
+    columns = {"image": [jpeg(0), jpeg(1)], "hash": [7, 2**60 + 1]}
+    columns |= {"until": pa.array([86_400_000, 2**62], pa.timestamp("ms"))}
+    columns |= {"day": pa.array([1, 2**31 - 1], pa.date32())}
+    pq.write_table(pa.table(columns), path := tmp_path / "x.parquet")
+    photos.add(path, **INLINE)
+    assert [photos[key].metadata for key in photos] == [
+        {"hash": "7", "until": datetime(1970, 1, 2), "day": datetime(1970, 1, 2)},
+        {"hash": "1152921504606846977"},
+    ]
+
+
+def test_zip_names_are_those_that_unpacking_gives(photos, tmp_path):
+    files = {"utf__.jpg": jpeg(0), "dos_.jpg": jpeg(1), "a.jpg": jpeg(2), "./a.jpg": jpeg(3)}
+    pack(path := tmp_path / "x.zip", files)
+    unflagged = path.read_bytes().replace(b"utf__", "utfé".encode()).replace(b"dos_", "dosé".encode("cp437"))
+    path.write_bytes(unflagged)
+    photos.add(path, **INLINE)
+    expected = {"utfé.jpg": jpeg(0), "dosé.jpg": jpeg(1), "a.jpg": jpeg(3)}
+    assert contents(photos) == {f"{path}!/{name}": content for name, content in expected.items()}
 
 
 @pytest.mark.parametrize("name", ["x.tar.gz", "x.tar.xz", "x.parquet"])
@@ -274,6 +298,18 @@ def test_relocating_between_folders_and_containers_extracts_nothing(photos, tmp_
             [str(new)],
         )
     assert decoded == []
+
+
+def test_only_a_local_folder_is_compared(photos, tmp_path):
+    for place in "memory://photos", pack(tmp_path / "x.zip", FILES):
+        with pytest.raises(InvalidInputError, match="is not a local folder"):
+            photos.compare_folder(place)
+
+
+def test_a_wrong_column_is_refused_before_there_is_an_index(tmp_path):
+    check_build([path := pack(tmp_path / "x.parquet", FILES)], key_column="name")
+    with pytest.raises(InvalidInputError, match="has no column 'nmae'"):
+        check_build([path], key_column="nmae")
 
 
 def test_members_are_never_spare(tmp_path):

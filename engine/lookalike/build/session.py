@@ -31,7 +31,7 @@ from lookalike_indexes.writer import Writer
 # A commit waits for the disk, so several batches share one. These bound what a kill can cost.
 COMMIT_ROWS = 2048
 COMMIT_SECONDS = 1.0
-_COMMIT_BYTES = 16 << 20  # of pictures to keep, which wait in memory until then
+_COMMIT_BYTES = 4 << 20  # of pictures to keep, which wait in memory until then
 
 
 class BuildOptions(TypedDict, total=False):

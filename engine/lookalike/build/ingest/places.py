@@ -58,10 +58,12 @@ def put_container_fields(
 
 def _fitting(name: str, kind: str | None, column: dict[int, Any], report: Report) -> dict[int, Any]:
     fitting = {}
+    if not kind and any(isinstance(one, int) and abs(one) > EXACT_IN_A_FLOAT for one in column.values()):
+        kind = "text"  # such as ids or hashes, of which some happen to be small
     for position, value in column.items():
         if isinstance(value, dict | list):
             continue
-        if isinstance(value, int) and (kind == "text" or (not kind and abs(value) > EXACT_IN_A_FLOAT)):
+        if isinstance(value, int) and kind == "text":
             value = str(value)
         try:
             if not fields.is_missing(value):

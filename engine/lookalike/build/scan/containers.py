@@ -24,6 +24,8 @@ from lookalike.sources.keys import container_format, inside, lineage, parent_of
 from lookalike.sources.source import Listed, cause_of, version_token
 from lookalike_indexes.store.transaction import Transaction
 
+_REPEATED = "is repeated"
+
 
 class ContainerScan:
     """Run it after the scans of folders, which meet the containers."""
@@ -44,6 +46,8 @@ class ContainerScan:
                 self._now[key] = record = as_of(file, wanted, self._scope.known)
                 if not self._is_complete(key, record):
                     due[key] = record
+        if self._may_free_keys(due):
+            due |= {key: self._now[key] for key in self._now if self._awaits_keys(key)}
         # First, so that a key that two tables give stays with the one that has it.
         self._count_as_unchanged([key for key in self._now if key not in due and self._is_reachable(key)])
         for key, record in due.items():
@@ -57,10 +61,7 @@ class ContainerScan:
     def changes(self) -> dict[str, KnownContainer | None]:
         """Call it once all that is unreachable is known."""
         unreachable = FolderSet(self._found.unreachable)
-        looked_for = (
-            key for key in self._before if key in self._scope.containers or key in self._scope.folders
-        )
-        gone = [key for key in looked_for if key not in self._now and inside(key) not in unreachable]
+        gone = [key for key in self._before if self._is_unmet(key) and inside(key) not in unreachable]
         return dict.fromkeys(gone) | {
             key: now for key, now in self._now.items() if now != self._before.get(key)
         }
@@ -98,6 +99,9 @@ class ContainerScan:
                 self._cannot_reach(key, wanted, error)
             return None
 
+    def _is_unmet(self, key: str) -> bool:
+        return (key in self._scope.containers or key in self._scope.folders) and key not in self._now
+
     def _is_reachable(self, key: str) -> bool:
         return inside(key) not in self._found.unreachable
 
@@ -117,6 +121,15 @@ class ContainerScan:
         ):
             return False
         return self._rows[key, record.version] + len(notes) == record.members
+
+    def _may_free_keys(self, due: Mapping[str, KnownContainer]) -> bool:
+        """Whether a table that gave keys has changed or gone."""
+        return any(
+            record.key_column and (key in due or self._is_unmet(key)) for key, record in self._before.items()
+        )
+
+    def _awaits_keys(self, key: str) -> bool:
+        return self._is_reachable(key) and any(map(_says_repeated, self._notes_in(key).values()))
 
     def _count_as_unchanged(self, keys: list[str]) -> None:
         found, wanted = self._found, set(keys)
@@ -175,8 +188,11 @@ class ContainerScan:
                 found.seen[id_] = True
             if id_ >= 0 and version == entry.version:
                 found.report.unchanged += 1
-            elif not found.is_known_to_fail(entry, expected=True):
+            elif self._has_won_its_key(entry) or not found.is_known_to_fail(entry, expected=True):
                 found.queue(entry, id_)
+
+    def _has_won_its_key(self, entry: Entry) -> bool:
+        return entry.key != entry.path and _says_repeated(note_on(self._found.tables, entry.path))
 
     def _notes_in(self, key: str) -> dict[str, Note]:
         names = notes_under(self._found.tables, [inside(key)])
@@ -213,5 +229,9 @@ def as_of(file: Listed, record: KnownContainer, known: Mapping[str, Folder]) -> 
     )
 
 
+def _says_repeated(note: Note | None) -> bool:
+    return bool(note and note.reason and note.reason.endswith(_REPEATED))
+
+
 def _repeated(entry: Entry) -> str:
-    return f"the key {entry.key!r:.80} is repeated"
+    return f"the key {entry.key!r:.80} {_REPEATED}"

@@ -141,15 +141,25 @@ class _Table:
         while row >= self._first + len(self._batch):
             self._first += len(self._batch)
             self._batch = next(self._batches)[column]
+            pa.default_memory_pool().release_unused()  # it would keep the buffers of earlier pages
         value = self._batch[row - self._first].as_py()
         content: bytes | None = value["bytes"] if isinstance(value, dict) else value
         return content
 
 
 def _values(column: Any) -> list[Any]:
-    if pa.types.is_timestamp(column.type):  # Python's times end at microseconds
+    if pa.types.is_timestamp(column.type) and column.type.unit == "ns":  # Python's times end at microseconds
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
+    if pa.types.is_temporal(column.type):
+        return list(map(_time, column))
     return [float(value) if isinstance(value, Decimal) else value for value in column.to_pylist()]
+
+
+def _time(scalar: Any) -> Any:
+    try:
+        return scalar.as_py()
+    except (OverflowError, ValueError):  # past the year 9999, as databases write "never"
+        return None
 
 
 def _is_binary(kind: Any) -> bool:

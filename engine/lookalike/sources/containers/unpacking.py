@@ -8,8 +8,8 @@ from bisect import bisect_right
 from typing import IO, Any, NamedTuple
 
 _CHUNK = 64 << 10
-_FIRST_SPACING = 1 << 20
-_MOST_CHECKPOINTS = 512  # of about 40 kB each
+_FIRST_SPACING = 2 << 20
+_MOST_CHECKPOINTS = 256  # of about 40 kB each
 _GZIP = zlib.MAX_WBITS | 16
 
 
@@ -86,9 +86,9 @@ class _Gzip(io.RawIOBase):
             if not (packed or content or self._inflater.eof):
                 raise EOFError("it is cut short")
         self._position += len(content)
-        if self._position >= self._checkpoints[-1].position + self._spacing:
-            packed_position = self._file.tell() - len(self._pending)
-            self._checkpoints.append(_Checkpoint(self._position, packed_position, self._inflater.copy()))
+        # A copy of the inflater would hold on to its pending input too.
+        if not self._pending and self._position >= self._checkpoints[-1].position + self._spacing:
+            self._checkpoints.append(_Checkpoint(self._position, self._file.tell(), self._inflater.copy()))
             if len(self._checkpoints) > _MOST_CHECKPOINTS:
                 self._checkpoints, self._spacing = self._checkpoints[::2], 2 * self._spacing
         return content

@@ -23,7 +23,7 @@ from lookalike.sources.source import Fetched, Listed, Member, attempt
 
 _HEADER = struct.Struct("<4s4xH16xHH")  # signature, method, and the lengths of the name and the extra field
 _LONGEST_HEADER = _HEADER.size + 2 * 0xFFFF
-_ENCRYPTED = 1
+_ENCRYPTED, _UTF8 = 1, 1 << 11  # flags
 _FILE_TYPE, _LINK = 0o170000, 0o120000
 _UNKNOWN_LZMA_SIZE = b"\xff" * 8
 _ENOUGH_FOR_A_HEAD = 1 << 20  # bzip2 gives nothing until it has a whole block
@@ -33,17 +33,11 @@ class Zip(Container):
     def _members(self, file: Listed) -> Iterator[Listed]:
         with self.files.open(self.key) as stream, zipfile.ZipFile(stream) as archive:
             infos = sorted(archive.infolist(), key=attrgetter("header_offset"))
-            for info, end in zip(
-                infos, [*(info.header_offset for info in infos[1:]), file.size], strict=False
-            ):
-                name = plain_name(info.filename.replace("\\", "/"))
-                is_link = info.external_attr >> 16 & _FILE_TYPE == _LINK
-                if (
-                    info.is_dir()
-                    or is_link
-                    or archive.getinfo(info.filename) is not info
-                    or not is_wanted(name)
-                ):
+            ends = [*(info.header_offset for info in infos[1:]), file.size]
+            latest = {_name_of(info): info for info in infos}  # as unpacking would leave them
+            for info, end in zip(infos, ends, strict=False):
+                name, is_link = _name_of(info), info.external_attr >> 16 & _FILE_TYPE == _LINK
+                if info.is_dir() or is_link or latest[name] is not info or not is_wanted(name):
                     continue
                 # It ends where the next one starts, so members that overlap cannot multiply the content.
                 length = max(1, min(end - info.header_offset, _LONGEST_HEADER + info.compress_size))
@@ -61,6 +55,14 @@ class Zip(Container):
         spans = [(member.offset, member.length) for member, _ in members]
         for (member, size), packed in zip(members, self.files.read_spans(self.key, spans), strict=True):
             yield attempt(_unpack, packed, size, member.checksum)
+
+
+def _name_of(info: zipfile.ZipInfo) -> str:
+    name = info.filename
+    if not info.flag_bits & _UTF8:  # Info-ZIP and macOS write UTF-8 without saying so
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    return plain_name(name.replace("\\", "/"))
 
 
 def _holds_an_image(stream: IO[bytes], member: Member) -> bool:

@@ -72,7 +72,8 @@ class RemoteFiles(FileSource):
             runs[-1].append((offset, length))
         merged = [(run[0][0], sum(run[-1]) - run[0][0]) for run in runs]
         for run, content in zip(runs, overlapped(partial(self.read_span, key), merged), strict=True):
-            yield from (content[offset - run[0][0] :][:length] for offset, length in run)
+            start = run[0][0]
+            yield from (content[offset - start : offset - start + length] for offset, length in run)
 
     def read_span(self, key: str, span: Span) -> bytes:
         file_system, path = self._locate(key)
