@@ -133,7 +133,7 @@ def test_a_long_file_has_only_its_share_of_a_sample(photos, tmp_path):
         write_photo(tmp_path / "files" / f"{number}.jpg", number)
     photos.add(tmp_path / "files", **INLINE)
     with photos.reading() as reading:
-        assert 41 < reading.snapshot.model(Learned().features[0].key)["count"] <= 55
+        assert 41 < reading.snapshot.model(Learned().features[0].key)["count"] <= 50
 
 
 def test_sections_leave_no_seams_and_no_black_frames(photos, tmp_path, monkeypatch):

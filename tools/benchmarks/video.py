@@ -2,8 +2,8 @@
 
     python tools/benchmarks/video.py DATA [--part accuracy|speed|captions]... [--half odd|even]
 
-DATA has videos/clips, videos/captions.csv and wang: see docs/benchmarks.md. Without --part it runs accuracy
-and speed. `captions` needs the model of `semantic`.
+DATA has videos/clips, videos/captions.csv and wang: see docs/benchmarks.md. The default part is speed.
+`captions` needs the model of `semantic`.
 """
 
 import argparse
@@ -29,8 +29,8 @@ QUERIES_A_CLIP = 10
 SCREENSHOTS_A_CLIP = 2
 NEAR_SECONDS = 2
 SAME_LEVELS = 8  # two frames show the same if they differ by less, on average and at 32x24
-FILM_SECONDS, SHOT_SECONDS, RATE, FULL_HD = 30, 5, 30, (1920, 1080)
-FILM_COPIES = 4
+FILM_SECONDS, SHOT_SECONDS, RATE, FULL_HD = 20, 5, 30, (1920, 1080)
+FILM_COPIES = 9
 PAGES = 1000
 
 
@@ -117,9 +117,11 @@ def captions(data, scratch, _half):
     row(len(rows), percent(np.less(ranks, 1)), percent(np.less(ranks, 5)))
 
 
-def encode(path, frames, size):
+def encode(path, frames, size, **options):
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", RATE, {"preset": "veryfast"}, width=size[0], height=size[1])
+        stream = container.add_stream(
+            "libx264", RATE, {"preset": "veryfast", **options}, width=size[0], height=size[1]
+        )
         stream.thread_type = "AUTO"
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
@@ -187,8 +189,10 @@ def write_book(path, photos):
 
 def speed(data, scratch, _half):
     photos, numbers = photos_in(data / "wang"), count()
-    encode(scratch / "short.mp4", pans(photos[::100][: FILM_SECONDS // SHOT_SECONDS]), FULL_HD)
-    repeated(scratch / "short.mp4", film := scratch / "film.mp4", FILM_COPIES)
+    film, phone = scratch / "film.mp4", scratch / "phone.mp4"
+    for path, options in (film, {}), (phone, {"g": str(RATE), "bf": "0"}):
+        encode(scratch / "short.mp4", pans(photos[::100][: FILM_SECONDS // SHOT_SECONDS]), FULL_HD, **options)
+        repeated(scratch / "short.mp4", path, FILM_COPIES)
     write_book(book := scratch / "book.pdf", photos[:PAGES])
 
     def build(path):
@@ -197,6 +201,7 @@ def speed(data, scratch, _half):
     header("a first build with `fisher`, as a whole process", "build", "the decoder alone", "ratio")
     for name, path, floor in (
         (f"{FILM_COPIES * FILM_SECONDS} s of 1080p H.264 at {RATE} frames a second", film, decode_all),
+        ("the same as a phone writes it: a key frame a second, no B-frames", phone, decode_all),
         (f"a PDF of {PAGES:,} scanned pages", book, render_all),
     ):
         ours, bare = seconds(build, path), seconds(floor, path)
@@ -215,6 +220,6 @@ if __name__ == "__main__":
         "--half", choices=["even", "odd"], help="query with only these clips; all are indexed"
     )
     arguments = parser.parse_args()
-    for part in arguments.part or ["accuracy", "speed"]:
+    for part in arguments.part or ["speed"]:
         with tempfile.TemporaryDirectory() as folder:
             PARTS[part](arguments.data, Path(folder).resolve(), arguments.half)

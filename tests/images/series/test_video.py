@@ -14,6 +14,7 @@ from lookalike.errors import ImageError, NotAnImageError
 from lookalike.images.decode import decode
 from lookalike.images.picture import resize
 from lookalike.images.series import video
+from lookalike.images.series.frames import Projector
 from lookalike.images.series.pictures import outline_of, pictures_in
 from lookalike_indexes.store.parts import Part
 
@@ -55,6 +56,21 @@ def test_each_shot_is_kept_once_and_can_be_found_again(tmp_path, monkeypatch, su
 def test_a_shot_of_a_third_of_a_second_is_not_missed(tmp_path):
     path = write_video(tmp_path / "a.mp4", shots([0], 47) + shots([1], 9) + shots([0], 40), 30)
     assert [error(picture, scene(1)) < 8 for picture in kept(path).values()] == [False, True, False]
+
+
+@pytest.mark.parametrize("x264", ["bframes=0", "bframes=3", "open-gop=1"])
+def test_key_frames_alone_serve_where_they_come_often_but_not_across_a_cut(tmp_path, monkeypatch, x264):
+    monkeypatch.setattr(video, "_THINNED_PIXELS", 0)
+    frames = shots([0], 100) + shots([1], 9) + shots([0], 41) + shots([2], 65)
+    path = write_video(
+        tmp_path / "a.mp4", frames, 30, options={"x264-params": f"keyint=30:scenecut=0:{x264}"}
+    )
+    looks, glance = [], Projector.glance
+    monkeypatch.setattr(Projector, "glance", lambda *arguments: looks.append(1) or glance(*arguments))
+    found = kept(path)
+    assert list(found) == pytest.approx([0, 3.4, 3.7, 5], abs=0.15)
+    assert all(error(picture, scene(n)) < 8 for picture, n in zip(found.values(), (0, 1, 0, 2), strict=True))
+    assert len(looks) < 30
 
 
 def test_a_minute_of_a_noisy_still_scene_is_one_frame(tmp_path):

@@ -18,7 +18,7 @@ from lookalike.images.series.opening import may_be_series
 Result = TypeVar("Result")
 
 # Among more files than this, one of several pictures counts once. Fewer files make up the number with more.
-ENOUGH_PICTURES = 600
+ENOUGH_PICTURES = 400
 _BESIDE_FEW_STILLS = 32
 _PAGED_SUFFIXES = (".gif", ".tif", ".tiff", ".webp", ".apng")
 

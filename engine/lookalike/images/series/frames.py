@@ -41,7 +41,7 @@ class Projector:
     def stored(self, frame: VideoFrame, shrinkage: Shrinkage) -> Stored:
         size = checked_size((max(1, round(frame.width * self._pixel_aspect)), frame.height))
         final, is_hdr = shrunk(size, shrinkage(size)), frame.color_trc in (PQ, HLG)
-        raster = _converted(self._scaler, frame, final, "rgb48le" if is_hdr else "rgb24", "BICUBIC")
+        raster = _converted(self._scaler, frame, final, "rgb48le" if is_hdr else "rgb24", "AREA")
         raster = tone_mapped(raster, frame.color_trc) if is_hdr else raster
         return Stored(raster, size, self._format, _orientation(frame), self._taken)
 

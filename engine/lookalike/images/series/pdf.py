@@ -4,7 +4,7 @@ import threading
 from contextlib import closing
 from typing import IO
 
-import numpy as np
+import cv2
 import pypdfium2
 import pypdfium2.raw as pdfium
 
@@ -52,4 +52,4 @@ class Pdf(Paged):
             with closing(pypdfium2.PdfBitmap.new_native(*final, layout, rev_byteorder=True)) as bitmap:
                 pdfium.FPDFBitmap_FillRect(bitmap, 0, 0, *final, _WHITE)
                 pdfium.FPDF_RenderPageBitmap(bitmap, page, 0, 0, *final, 0, _FLAGS)
-                return Stored(np.ascontiguousarray(bitmap.to_numpy()[..., :3]), size, "pdf")
+                return Stored(cv2.cvtColor(bitmap.to_numpy(), cv2.COLOR_RGBA2RGB), size, "pdf")

@@ -1,12 +1,11 @@
 """Video, through PyAV."""
 
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
-from itertools import chain, islice, pairwise
-from math import inf
+from itertools import chain, pairwise
+from math import inf, prod
 from typing import IO, Any
 
 import av
@@ -16,6 +15,7 @@ from av.stream import Discard, Disposition
 from lookalike.errors import ImageError
 from lookalike.images.series.boxes import is_cut_off
 from lookalike.images.series.frames import Projector
+from lookalike.images.series.packets import BRIEF_SECONDS, stamp_of, thinned, with_briefness
 from lookalike.images.series.selection import LOOK_SECONDS, SHORTEST_GAP, Selection, is_blank
 from lookalike.images.series.series import Section, Series, Shot, Shrinkage
 from lookalike.images.stored import checked_size
@@ -30,8 +30,7 @@ _SECTION_PIXELS = 300 * 1920 * 1080  # in all of its frames
 _DEMUXERS = {"mp4": "mov", "mov": "mov", "mkv": "matroska", "webm": "matroska", "avi": "avi"}
 # With the demuxer named, no file can pass for a playlist. With no protocol, none can lead to another.
 _CONFINED = {"protocol_whitelist": "none", "max_pixels": str(MAX_FRAME_PIXELS)}
-_BRIEF_SECONDS = 0.055  # a frame that is shown no longer is decoded only if others are made from it
-_REORDERING = 16  # packets: how far the order of decoding can be from that of showing
+_THINNED_PIXELS = 1280 * 720  # a smaller video is quick to decode whole
 _UNFILTERED_SHRINKAGE = 3  # from here on, the blocks that deblocking would smooth are too small to see
 _WORTH_A_SEEK = 4.0  # seconds
 _COVER_SECONDS = 5.0
@@ -51,7 +50,7 @@ class Video(Series):
     @cached_property
     def duration(self) -> float:
         """A header may have none, and some count from 0 where the video starts later."""
-        if self._container.duration and abs(self._origin) < _BRIEF_SECONDS:
+        if self._container.duration and abs(self._origin) < BRIEF_SECONDS:
             return round(float(self._container.duration / av.time_base), 3)
         return self._end
 
@@ -59,7 +58,7 @@ class Video(Series):
         """They start at key frames, so no frame is decoded twice."""
         if max(self._end, self.duration) > MAX_HOURS * 3600:
             raise ImageError(f"the video is too long: the limit is {MAX_HOURS} hours")
-        pace = float(self._stream.average_rate or 30) * self._stream.width * self._stream.height
+        pace = float(self._stream.average_rate or 30) * self._pixels
         usual = min(SECTION_SECONDS, max(1, _SECTION_PIXELS / pace))
         starts = [0.0]
         for entry in self._stream.index_entries:
@@ -75,7 +74,8 @@ class Video(Series):
             yield from self.at(section.parts, shrinkage)
             return
         selection, looked = Selection(max(SHORTEST_GAP, self.duration / MAX_FRAMES_KEPT)), -inf
-        frames = self._frames(self._packets_of(section), shrinkage)
+        packets, is_large = self._packets_of(section), self._pixels >= _THINNED_PIXELS
+        frames = self._frames(thinned(packets, self._unit) if is_large else packets, shrinkage)
         for (time, frame), (following, _) in pairwise(chain(frames, [(inf, None)])):
             if frame is not None and (time - looked >= LOOK_SECONDS or following - time >= LOOK_SECONDS):
                 looked = time
@@ -102,7 +102,7 @@ class Video(Series):
             if time > stop:
                 break
             if time >= due:
-                due = time + _BRIEF_SECONDS
+                due = time + BRIEF_SECONDS
                 yield Shot(Part(time), self._projector.stored(frame, shrinkage))
 
     def cover(self, shrinkage: Shrinkage) -> Shot:
@@ -136,7 +136,8 @@ class Video(Series):
         )
         if self._stream.codec_context is None:
             raise ImageError("the video is encrypted, or in a codec that FFmpeg lacks")
-        checked_size((self._stream.width, self._stream.height))
+        self._pixels = prod(checked_size((self._stream.width, self._stream.height)))
+        self._unit = float(self._stream.time_base or 1)
         for other in self._container.streams:
             other.discard = Discard.default if other is self._stream else Discard.all
         self._stream.codec_context.thread_count = 1
@@ -144,16 +145,16 @@ class Video(Series):
 
     def _time(self, timestamp: int) -> float:
         """As a player counts it, from the start of the file."""
-        return max(0.0, round(float(timestamp * self._stream.time_base) - self._origin, 3))
+        return max(0.0, round(timestamp * self._unit - self._origin, 3))
 
     def _timestamp(self, time: float) -> int:
-        return int((time + self._origin + 0.0005) / self._stream.time_base)
+        return int((time + self._origin + 0.0005) / self._unit)
 
     @cached_property
     def _end(self) -> float:
         """Looking for it also makes FFmpeg read, or work out, where the key frames are."""
         packets = self._packets_from(2.0 * MAX_HOURS * 3600)
-        ends = (_stamp(packet) + (packet.duration or 0) for packet in packets if not packet.is_discard)
+        ends = (stamp_of(packet) + (packet.duration or 0) for packet in packets if not packet.is_discard)
         return max(map(self._time, ends), default=0.0)
 
     def _key_before(self, time: float) -> float:
@@ -177,7 +178,7 @@ class Video(Series):
         has_begun = not section.start
         for packet in self._packets_from(section.start):
             if packet.is_keyframe:
-                if (time := self._time(_stamp(packet))) >= section.stop:
+                if (time := self._time(stamp_of(packet))) >= section.stop:
                     return
                 has_begun = has_begun or time >= section.start
             if has_begun:
@@ -194,37 +195,33 @@ class Video(Series):
         raise ImageError("no frame of the video can be decoded: it is damaged or encrypted")
 
     def _frames(self, packets: Iterator[Any], shrinkage: Shrinkage) -> Iterator[tuple[float, VideoFrame]]:
-        """With their times, which rise. Like a player, it passes over a packet that is damaged."""
+        """With their times, which rise."""
         decoder, last = self._stream.codec_context, -inf
         if not decoder.is_open:
             is_rough = shrinkage((decoder.width, decoder.height)) >= _UNFILTERED_SHRINKAGE
             decoder.options = _CONFINED | ({"skip_loop_filter": "all"} if is_rough else {})
             decoder.open()
-        for packet, is_brief in chain(self._with_briefness(packets), [(None, False)]):
-            decoder.skip_frame = "NONREF" if is_brief else "DEFAULT"
-            try:
-                frames = decoder.decode(packet)
-            except av.FFmpegError:
-                continue
-            for frame in frames:
-                if last < (time := self._time(_stamp(frame))) <= MAX_HOURS * 3600:
-                    yield (last := time), frame
-
-    def _with_briefness(self, packets: Iterator[Any]) -> Iterator[tuple[Any, bool]]:
-        """A packet's own duration is no guide: at a variable rate, it is that of another frame."""
-        ahead = deque(islice(packets, _REORDERING))
-        stamps = deque(map(_stamp, ahead), 2 * _REORDERING)
-        brief = int(_BRIEF_SECONDS / self._stream.time_base)
-        while ahead:
-            own = _stamp(packet := ahead.popleft())
-            yield packet, any(own < other <= own + brief for other in stamps)
-            for following in islice(packets, 1):
-                ahead.append(following)
-                stamps.append(_stamp(following))
+        for frame in _decoded(decoder, with_briefness(packets, self._unit)):
+            if last < (time := self._time(stamp_of(frame))) <= MAX_HOURS * 3600:
+                yield (last := time), frame
 
 
-def _stamp(timed: Any) -> int:
-    return int(timed.dts or 0 if timed.pts is None else timed.pts)
+def _decoded(decoder: Any, packets: Iterator[tuple[Any, bool]]) -> Iterator[VideoFrame]:
+    """Like a player, it passes over a packet that is damaged."""
+
+    def frames_of(packet: Any) -> Any:
+        with suppress(av.FFmpegError):
+            return decoder.decode(packet)
+        return ()
+
+    follows_a_key = False
+    for packet, is_brief in packets:
+        if packet.is_keyframe and follows_a_key:  # what was between them may have been left out
+            yield from frames_of(None)
+            decoder.flush_buffers()
+        decoder.skip_frame, follows_a_key = "NONREF" if is_brief else "DEFAULT", packet.is_keyframe
+        yield from frames_of(packet)
+    yield from frames_of(None)
 
 
 def _date_taken(tags: Mapping[str, str]) -> datetime | None:
