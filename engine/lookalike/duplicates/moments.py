@@ -1,6 +1,8 @@
 """Comparing a picture with a page or a moment of another file. Whatever is found this way is a variant."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from lookalike_indexes.store.parts import Part
 
 SAMPLED = 8  # pictures of a video or a document, by which it is compared with another
 SHARED = 0.5  # of those, that a variant shows too
+_LEAST_PLACED = 0.25  # of those, for the rest to be looked for
 REACH_SECONDS = 1.5  # a screenshot is of a frame that was not kept: how far from a kept one it is looked for
 
 
@@ -29,13 +32,27 @@ class Place(NamedTuple):
     own: Part | None = None  # where that picture is in its own file, if it has several
 
 
+def with_gaps_filled(places: Sequence[Place], sampled: Sequence[Part]) -> list[Place]:
+    """Two videos keep different frames, so landmarks find only some. The others lie at the same offset."""
+    offsets = [
+        p.part.time - p.own.time
+        for p in places
+        if p.own and p.own.time is not None and p.part.time is not None
+    ]
+    if len(offsets) < _LEAST_PLACED * len(sampled):
+        return list(places)
+    offset, placed = median_low(offsets), {place.own for place in places}
+    times = ((own, (own.time or 0) + offset) for own in sampled if own not in placed)
+    return [*places, *(Place(Part(time), own) for own, time in times if time >= 0)]
+
+
 def stand_in(picture: Picture) -> LoadedImage:
     return LoadedImage(picture.rgb, is_stand_in=True)
 
 
 def relate_to_part(subject: LoadedImage, other: Encoded, places: Iterable[Place]) -> Relation | None:
     """To the closest of the pictures at these places."""
-    found = filter(None, (_closest(subject, other, place.part) for place in places))
+    found = (relation for place in places for relation in _relations(subject, other, place.part))
     if (best := min(found, key=lambda relation: relation.distance, default=None)) is None:
         return None
     picture = "a page" if best.page else "a frame"
@@ -49,7 +66,7 @@ def relate_files(subject: Encoded, other: Encoded, places: Sequence[Place], need
         if len(found) >= needed or len(found) + len(places) - tried < needed:
             break
         own = stand_in(decode(subject, pixels=DETAIL_PIXELS, part=place.own).picture)
-        found += filter(None, [_closest(own, other, place.part)])
+        found += islice(_relations(own, other, place.part), 1)
     if len(found) < needed:
         return None
     distance, sharpness = np.median([(each.distance, each.sharpness) for each in found], axis=0).tolist()
@@ -57,12 +74,10 @@ def relate_files(subject: Encoded, other: Encoded, places: Sequence[Place], need
     return found[0]._replace(objections=(reason, reason), distance=distance, sharpness=sharpness)
 
 
-def _closest(subject: LoadedImage, other: Encoded, part: Part) -> Relation | None:
-    relations = []
+def _relations(subject: LoadedImage, other: Encoded, part: Part) -> Iterator[Relation]:
     for place in dict.fromkeys([*_likeliest_frames(subject, other, part), part]):
         if relation := relate(subject, stand_in(decode(other, pixels=DETAIL_PIXELS, part=place).picture)):
-            relations.append(relation._replace(time=place.time, page=place.page))
-    return min(relations, key=lambda relation: relation.distance, default=None)
+            yield relation._replace(time=place.time, page=place.page)
 
 
 def _likeliest_frames(subject: LoadedImage, other: Encoded, part: Part) -> Iterator[Part]:

@@ -19,7 +19,7 @@ from lookalike.duplicates.comparing import Candidate, Finding, compare_with, loa
 from lookalike.duplicates.evidence.loaded import DENSE, LoadedImage
 from lookalike.duplicates.files import Surroundings, path_of
 from lookalike.duplicates.marks import Marks
-from lookalike.duplicates.moments import SAMPLED, SHARED, Place
+from lookalike.duplicates.moments import SAMPLED, SHARED, Place, with_gaps_filled
 from lookalike.duplicates.relations import Relation
 from lookalike.duplicates.results import Kind, Original, Originals, Unchecked
 from lookalike.errors import ImageError
@@ -93,6 +93,7 @@ def originals_of_series(
         for items in (items for items in lookup.candidates if items[0].kind == kind):
             files[items[0].id] = items
             whole.places.setdefault(items[0].id, []).append(Place(lookup.places[items[0].id][0].part, own))
+    whole.places = {id_: with_gaps_filled(places, parts) for id_, places in whole.places.items()}
     whole.candidates = [items for id_, items in files.items() if len(whole.places[id_]) >= whole.needed]
     return whole.conclude(compare_with(content, whole.contents(catalog), PATIENCE), path, surroundings)
 

@@ -14,7 +14,7 @@ from lookalike.duplicates.candidates.codebook import Codebook
 from lookalike.duplicates.candidates.shortlist import shortlist
 from lookalike.duplicates.comparing import Candidate, absence_of
 from lookalike.duplicates.files import precedence
-from lookalike.duplicates.moments import SAMPLED, SHARED, Place
+from lookalike.duplicates.moments import SAMPLED, SHARED, Place, with_gaps_filled
 from lookalike.duplicates.results import Unchecked
 from lookalike.errors import MethodError, MissingExtraError
 from lookalike.features.feature import Feature
@@ -89,9 +89,11 @@ class Catalog:
         queries = self.landmarks(sampled)
         matches = self._codebook_of(np.array([longer.id])).matches(queries)
         listed = shortlist(queries, matches, self.landmarks, 1)
-        sides = sampled[listed.query[listed.place == 0]], listed.id[listed.place == 0]
-        own, theirs = map(self.parts, sides if shorter is subject else sides[::-1])
-        return Candidate(self.content(other), list(map(Place, theirs, own)), ceil(SHARED * len(sampled)))
+        own, theirs = (self.parts(rows[listed.place == 0]) for rows in (sampled[listed.query], listed.id))
+        places = with_gaps_filled(list(map(Place, theirs, own)), self.parts(sampled))
+        if shorter is not subject:
+            places = [Place(place.own, place.part) for place in places if place.own]
+        return Candidate(self.content(other), places, ceil(SHARED * len(sampled)))
 
     def items(self, digests: list[bytes]) -> dict[bytes, list[Item]]:
         """The images with each content, the best one to keep first."""

@@ -21,7 +21,7 @@ from lookalike_indexes.query.snapshot import Snapshot
 CANDIDATES = 8  # for each image
 _REACH = 16
 _QUERIES = 256
-_NAMING_FRAMES = 0.25  # the share of the shorter video that must point to the other
+_NAMING_FRAMES = 0.1  # the share of the shorter video that must point to the other
 
 
 def find_groups(
@@ -68,18 +68,21 @@ def _shortlist_new(catalog: Catalog, records: Records, threads: int, progress: b
         matches = codebook.matches(queries := catalog.landmarks(chunk), _REACH)
         own, other = catalog.files_of(chunk[matches.query]), catalog.files_of(matches.id)
         alike = np.where(is_video[own], is_video[other], is_image[other] & (other == matches.id))
-        listed = shortlist(queries, matches.where(alike & (own != other)), catalog.landmarks, 2)
+        landmarks_needed = 1 if is_video[catalog.files_of(chunk)[0]] else 2  # frames vouch for each other
+        listed = shortlist(
+            queries, matches.where(alike & (own != other)), catalog.landmarks, landmarks_needed
+        )
         askers, files = chunk[listed.query], catalog.files_of(listed.id)
         top = (listed.place < CANDIDATES) | is_video[files]
         named = np.unique(np.column_stack([askers[top], files[top]]), axis=0)
         return zip(catalog.files_of(named[:, 0]).tolist(), named[:, 1].tolist(), strict=True)
 
     votes: Counter[tuple[int, int]] = Counter()
-    rows = np.concatenate([new[is_image[new]], catalog.rows_of(new[is_video[new]])])
-    chunks = [rows[start : start + _QUERIES] for start in range(0, len(rows), _QUERIES)]
+    kinds = new[is_image[new]], catalog.rows_of(new[is_video[new]])
+    chunks = [rows[start : start + _QUERIES] for rows in kinds for start in range(0, len(rows), _QUERIES)]
     with (
         ThreadPoolExecutor(threads) as executor,
-        progress_bar("Shortlisting", len(rows), progress) as advance,
+        progress_bar("Shortlisting", sum(map(len, kinds)), progress) as advance,
     ):
         for chunk, found in zip(chunks, executor.map(candidates, chunks), strict=True):
             votes.update(found)

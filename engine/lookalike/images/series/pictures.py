@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from lookalike.images.decode import Decoded, decode, develop, shrinkage_to
 from lookalike.images.encoded import Encoded
-from lookalike.images.picture import WORKING_PIXELS, Picture
+from lookalike.images.picture import DETAILED_PIXELS, WORKING_PIXELS, Picture
 from lookalike.images.series.opening import open_series
 from lookalike.images.series.selection import Glance, glance_at, is_blank
-from lookalike.images.series.series import Section
+from lookalike.images.series.series import Section, Shrinkage
 from lookalike_indexes.store.parts import Part
 
 _DARKEST_PAPER = 253
@@ -34,7 +34,7 @@ def pictures_in(
     content: Encoded, section: Section, detail: bool = False
 ) -> Iterator[tuple[Part, Decoded, Glance | None]]:
     with open_series(content) as series:
-        for part, stored, glance in series.read(section, shrinkage_to(WORKING_PIXELS)) if series else ():
+        for part, stored, glance in series.read(section, _shrinkage(detail)) if series else ():
             yield part, develop(stored, detail=detail), glance
 
 
@@ -48,10 +48,14 @@ def pictures_across(content: Encoded, count: int, detail: bool = False) -> list[
     """Up to that many, from all over the file, without black frames and empty pages, which all look alike."""
     with open_series(content) as series:
         if series is not None:
-            shots = series.at(series.spread(count), shrinkage_to(WORKING_PIXELS))
+            shots = series.at(series.spread(count), _shrinkage(detail))
             found = [(shot.part, develop(shot.stored, detail=detail).picture) for shot in shots]
             return [(part, picture) for part, picture in found if not _is_empty(picture)] or found[:1]
     return [(Part(), decode(content, detail=detail).picture)]
+
+
+def _shrinkage(detail: bool) -> Shrinkage:
+    return shrinkage_to(DETAILED_PIXELS if detail else WORKING_PIXELS)
 
 
 def _is_empty(picture: Picture) -> bool:
