@@ -148,7 +148,7 @@ def test_remove_relocate_and_retrain(cli, photos, photo_folder, tmp_path):
 
 def test_the_demo_needs_no_argument_and_leaves_the_default_index_alone(cli, tmp_path):
     hits = json.loads(cli("demo", "--json").stdout)
-    assert all(hit["key"].startswith("temple/") for hit in hits[:5])
+    assert all(hit["key"].startswith("temple/") and hit["verified"] for hit in hits[:5])
     assert [path.name for path in tmp_path.iterdir()] == ["lookalike-demo.png"]
 
 

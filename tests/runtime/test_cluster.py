@@ -16,7 +16,7 @@ from photos import crop, write_photos
 from probes import Inline
 
 distributed = pytest.importorskip("distributed", reason="needs the extra 'dask'")
-METHODS = ["histogram", "som-dwt"]
+METHODS = ["histogram", "som-dwt", "objects"]
 
 
 @pytest.fixture(scope="module")

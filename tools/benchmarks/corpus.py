@@ -26,7 +26,9 @@ def make_corpus(source, folder, count, size=(384, 256), suffix=".jpg", *, seed=0
         across = 1 if size[0] * size[1] < 1e6 else 8
         for path in paths:
             tile = (size[0] // across, size[1] // across)
-            rows = [np.hstack([_crop(pixels, tile, random) for _ in range(across)]) for _ in range(across)]
+            rows = [
+                np.hstack([random_crop(pixels, tile, random) for _ in range(across)]) for _ in range(across)
+            ]
             path.parent.mkdir(parents=True, exist_ok=True)
             quality = {".jpg": [cv2.IMWRITE_JPEG_QUALITY, 90], ".webp": [cv2.IMWRITE_WEBP_QUALITY, 85]}
             cv2.imwrite(str(path), np.vstack(rows), quality.get(suffix, []))
@@ -46,7 +48,7 @@ def _place(folder, number, per_folder, depth):
     return folder.joinpath(*(f"{group // 3**level:04}" for level in reversed(range(depth))), f"{number:06}")
 
 
-def _crop(photos, size, random):
+def random_crop(photos, size, random):
     photo = photos[random.integers(len(photos))]
     height, width = (int(side * random.uniform(0.6, 1)) for side in photo.shape[:2])
     top, left = (random.integers(room + 1) for room in (photo.shape[0] - height, photo.shape[1] - width))

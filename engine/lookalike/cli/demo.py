@@ -3,12 +3,16 @@
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from lookalike.cli.options import json_option
 from lookalike.cli.output import check_picture_path, save_picture, say
 from lookalike.cli.search import show_hits
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 _PHOTOS = {
     "temple": ("sklearn", "datasets/images/china.jpg"),
@@ -19,6 +23,8 @@ _PHOTOS = {
     "cameraman": ("pywt", "data/camera.npz"),
 }
 _CROPS = 20
+_METHODS = ["fisher", "objects"]
+_ROOFS = (120, 110, 95, 270, 290, 250, 270, 140)  # corners, anticlockwise from the top left
 
 
 @click.command()
@@ -40,7 +46,7 @@ _CROPS = 20
 )
 @json_option
 def demo(sheet: Path, folder: Path | None, as_json: bool) -> None:
-    """Index crops of a few sample photos, search them, and draw the hits.
+    """Index crops of a few sample photos, find a thing in them, and draw where it is.
 
     It downloads nothing, and leaves your own index alone.
 
@@ -52,12 +58,14 @@ def demo(sheet: Path, folder: Path | None, as_json: bool) -> None:
 
     check_picture_path(sheet)
     crops = random_crops()
-    query = crops.pop("temple/00")
-    with tempfile.TemporaryDirectory() as scratch, Collection.create(folder or Path(scratch)) as photos:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Collection.create(folder or Path(scratch), _METHODS) as photos,
+    ):
         say(f"indexing {len(crops)} crops of {len(_PHOTOS)} photos")
         photos.add(crops)
-        say("searching with a crop that is not in the index")
-        hits = photos.search(query, k=11)
+        say("searching for the temple's roofs, seen askew, with the method 'objects'")
+        hits = photos.search(roofs_askew(), k=11, method="objects")
         show_hits(hits, as_json)
         save_picture(hits.sheet("lookalike demo"), sheet)
 
@@ -66,13 +74,10 @@ def random_crops() -> dict[str, bytes]:
     import io
 
     import numpy as np
-    from PIL import Image
 
     random, crops = np.random.default_rng(0), {}
-    for name, (package, file) in _PHOTOS.items():
-        spec = find_spec(package)  # finds the package without importing it
-        path = Path(spec.origin if spec and spec.origin else package).parent / file
-        photo = Image.fromarray(np.load(path)["data"]) if path.suffix == ".npz" else Image.open(path)
+    for name in _PHOTOS:
+        photo = _photo(name)
         for number in range(_CROPS):
             width = int(photo.width * random.uniform(0.35, 0.8))
             height = min(photo.height, width * 3 // 4)
@@ -81,3 +86,19 @@ def random_crops() -> dict[str, bytes]:
             photo.crop((x, y, x + width, y + height)).save(encoded, "jpeg", quality=90)
             crops[f"{name}/{number:02}"] = encoded.getvalue()
     return crops
+
+
+def roofs_askew() -> "Image.Image":
+    from PIL import Image
+
+    return _photo("temple").transform((240, 200), Image.Transform.QUAD, _ROOFS, Image.Resampling.BICUBIC)
+
+
+def _photo(name: str) -> "Image.Image":
+    import numpy as np
+    from PIL import Image
+
+    package, file = _PHOTOS[name]
+    spec = find_spec(package)  # finds the package without importing it
+    path = Path(spec.origin if spec and spec.origin else package).parent / file
+    return Image.fromarray(np.load(path)["data"]) if path.suffix == ".npz" else Image.open(path)
