@@ -201,6 +201,19 @@ def test_webdataset_sidecars_become_metadata(photos, tmp_path):
     assert [hit.key for hit in photos.search(jpeg(0), where="cls=8")] == [f"{path}!/1.jpg"]
 
 
+@pytest.mark.parametrize("image", [jpeg(0), jpeg(1)], ids=["same image", "another image"])
+def test_fields_follow_their_container_until_the_user_sets_them(photos, tmp_path, image):
+    fields = {"dropped": 1, "changed": 1, "set": 1, "passed": 1}
+    path = pack(tmp_path / "x.tar", {"0.jpg": jpeg(0), "0.json": json.dumps(fields).encode()})
+    photos.add(path, metadata={"passed": 9}, **INLINE)
+    photos.set_metadata(key := f"{path}!/0.jpg", {"set": 9, "own": 9})
+    for value in 2, 30:
+        fields = {"changed": value, "set": value, "passed": value, "new": value}
+        pack(tmp_path / "x.tar", {"0.jpg": image, "0.json": json.dumps(fields).encode()})
+        photos.rescan(**INLINE)
+        assert photos[key].metadata == {"changed": value, "new": value, "set": 9, "passed": 9, "own": 9}
+
+
 def test_parquet_columns_become_keys_and_metadata(photos, tmp_path):
     columns = {"mask": [b"no"] * 4, "photo": [jpeg(n) for n in range(4)], "sku": [11, 12, 11, None]}
     columns |= {"width": [1, 2, 3, 4], "added": [datetime(2020, 1, 2)] * 4, "vector": [[0.5]] * 4}

@@ -11,7 +11,7 @@ import numpy as np
 from lookalike.build.fit.kept import release_unwanted_pictures
 from lookalike.build.history import vanished
 from lookalike.build.history.notes import notes_under
-from lookalike.build.ingest.metadata import check_constant
+from lookalike.build.ingest.metadata import check_constant, put_metadata
 from lookalike.catalog.containers import known_containers, put_container
 from lookalike.catalog.folders import (
     FolderSet,
@@ -99,8 +99,7 @@ def remove_method(transaction: Transaction, method: Method) -> None:
 def set_metadata(transaction: Transaction, key: str | os.PathLike[str], values: Mapping[str, Any]) -> None:
     id_ = required_id(transaction, key)
     check_constant(transaction, values)
-    for name, value in values.items():
-        transaction.put_values(name, np.array([id_]), [value])
+    put_metadata(transaction, np.array([id_]), {name: {0: value} for name, value in values.items()})
 
 
 def forget_places(transaction: Transaction, folders: FolderSet) -> None:

@@ -33,7 +33,8 @@ VERSION = "!version"  # the token of an object, or of a member's container
 CONTAINER, OFFSET = "!container", "!offset"
 MEMBER_FIELDS = (CONTAINER, OFFSET, "!length", "!column")  # as in `Member`
 COUNTED = "!counted"  # set for a file of a format that can have pages, once they have been looked for
-_STAMPS = (CTIME, DIRECTORY, BUILD, VERSION, COUNTED, *MEMBER_FIELDS)
+GIVEN = "!given"  # which of a member's fields are its container's: their names, each after a "!"
+_STAMPS = (CTIME, DIRECTORY, BUILD, VERSION, COUNTED, GIVEN, *MEMBER_FIELDS)
 # Filters know these without the "!", unless a user's field has that name. An image has no stored kind.
 KIND, DURATION, PAGES = "!kind", "!duration", "!pages"
 YIELDING = {KIND: "text", DURATION: "number", PAGES: "number"}

@@ -10,11 +10,12 @@ from lookalike.build.fit.kept import keep_pictures
 from lookalike.build.history import vanished
 from lookalike.build.history.inheritance import inherited
 from lookalike.build.history.notes import Note, note_on
+from lookalike.build.ingest.container_fields import put_container_fields
 from lookalike.build.ingest.metadata import Metadata, metadata_columns, own_fields, put_metadata
-from lookalike.build.ingest.places import put_container_fields, put_places
+from lookalike.build.ingest.places import put_places
 from lookalike.build.report import Report
 from lookalike.build.session import Extracted, Session
-from lookalike.catalog.items import BUILD, INTERNAL, read_items
+from lookalike.catalog.items import BUILD, GIVEN, INTERNAL, read_items
 from lookalike.catalog.settings import with_stored_model
 from lookalike.errors import MethodError
 from lookalike.runtime.spool import Spool
@@ -50,7 +51,7 @@ def add_rows(
     parts: Mapping[str, Sequence[Part]] | None = None,
 ) -> Ids:
     """New rows. One that replaces another inherits the user's metadata."""
-    names = own_fields(transaction.manifest)
+    names = own_fields(transaction.manifest) + [GIVEN] * (GIVEN in transaction.manifest.fields)
     inherits = names and len(transaction.ids_of(keys))
     replaced = {
         at: id_ for at, id_ in enumerate(map(transaction.id_of, keys if inherits else ())) if id_ is not None

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lookalike.catalog.items import reserved_fields
+from lookalike.catalog.items import GIVEN, reserved_fields
 from lookalike.errors import InvalidInputError
 from lookalike_indexes import Ids, Mask
 from lookalike_indexes.store import fields
@@ -69,7 +69,21 @@ def metadata_columns(keys: Sequence[str], metadata: Metadata | None) -> dict[str
 def put_metadata(transaction: Transaction, ids: Ids, columns: Mapping[str, Mapping[int, Any]]) -> None:
     check_metadata(transaction, {name: column.values() for name, column in columns.items()})
     for name, column in columns.items():
-        transaction.put_values(name, ids[list(column)], list(column.values()))
+        transaction.put_values(name, rows := ids[list(column)], list(column.values()))
+        if GIVEN in transaction.manifest.fields:  # the field is the user's from now on
+            others = [names and names - {name} for names in given_names(transaction, rows)]
+            put_given_names(transaction, rows, others)
+
+
+def given_names(tables: Tables, ids: Ids) -> list[set[str] | None]:
+    """Those of each row's fields that its container has set. None where that is not known."""
+    texts: list[Any] = tables.values(GIVEN, ids) if GIVEN in tables.manifest.fields else [None] * len(ids)
+    return [text and set(filter(None, text.split("!"))) for text in texts]
+
+
+def put_given_names(transaction: Transaction, ids: Ids, given: Sequence[set[str] | None]) -> None:
+    texts = [None if names is None else "!" + "!".join(sorted(names)) for names in given]
+    transaction.put_values(GIVEN, ids, texts)
 
 
 def check_constant(tables: Tables, metadata: Metadata | None) -> None:

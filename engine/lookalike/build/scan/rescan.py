@@ -5,7 +5,8 @@ import numpy as np
 from lookalike.build.extract.loading import Entry
 from lookalike.build.history.inheritance import before_moving, bequeath
 from lookalike.build.history.notes import notes_under
-from lookalike.build.ingest.places import put_container_fields, put_places
+from lookalike.build.ingest.container_fields import put_container_fields
+from lookalike.build.ingest.places import put_places
 from lookalike.build.scan.containers import ContainerScan
 from lookalike.build.scan.disks import DiskScan
 from lookalike.build.scan.exclusions import Sightings
