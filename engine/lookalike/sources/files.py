@@ -18,6 +18,10 @@ def files_at(place: str) -> FileSource:
     return remote_files(scheme_of(place))
 
 
+def identity_at(key: str) -> int | None:
+    return files_at(key).identity(key)
+
+
 def is_online(folder: str) -> bool:
     """Also for the inside of a container."""
     try:

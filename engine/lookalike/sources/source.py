@@ -105,6 +105,10 @@ class FileSource(Source):
     def version(self, key: str) -> int:
         return self.stat(key).version
 
+    def identity(self, key: str) -> int | None:
+        """A token that a file keeps when it is renamed. None if there is no file, or no such token."""
+        return None
+
     def is_folder(self, place: str) -> bool:
         try:
             self.stat(place)

@@ -15,9 +15,10 @@ from lookalike.build.history.vanished import Vanished
 from lookalike.build.ingest.metadata import fill_in, own_fields
 from lookalike.build.scan.stamps import stored_numbers
 from lookalike.catalog.items import BUILD, Item, read_items
+from lookalike.sources.files import identity_at
 from lookalike.sources.local.links import is_link
 from lookalike.sources.local.pairing import is_same_file, pair_up
-from lookalike.sources.local.scan import has_size, inode_at
+from lookalike.sources.local.scan import has_size
 from lookalike.sources.source import SourceKind
 from lookalike_indexes import Ids
 from lookalike_indexes.store.tables import Tables
@@ -128,7 +129,7 @@ def _predecessors(
     by_inode = {file.inode: file for file in files if file.inode}
     keys = {file.key for file in files}
     for twin in (twin for twin in twins if twin.key not in keys and twin.source is SourceKind.LOCAL):
-        if (inode := inode_at(twin.key)) in by_inode:
+        if (inode := identity_at(twin.key)) in by_inode:
             proven_only.add(len(olds))
             olds.append(replace(twin, inode=inode, mtime=by_inode[inode].mtime))
         elif not has_size(twin.key, twin.size) or (twin.inode != inode and twin.inode in by_inode):

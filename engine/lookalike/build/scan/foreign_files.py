@@ -6,10 +6,10 @@ import numpy as np
 
 from lookalike.catalog.folders import FolderSet, files_under, folder_sizes
 from lookalike.catalog.items import member_rows, read_items
+from lookalike.sources.files import identity_at
 from lookalike.sources.keys import repointed
 from lookalike.sources.local.foreign import foreign_places
 from lookalike.sources.local.links import is_missing
-from lookalike.sources.local.scan import inode_at
 from lookalike_indexes.store.tables import Tables
 
 _SAMPLE = 8
@@ -29,5 +29,5 @@ def _renamed_to(tables: Tables, places: FolderSet) -> Iterator[str]:
         items = read_items(tables, np.flatnonzero(files_under(tables, [old])), metadata=False)
         sample = [item for item in items[:_SAMPLE] if item.inode]
         for new in places:
-            if any(inode_at(repointed(item.key, old, new)) == item.inode for item in sample):
+            if any(identity_at(repointed(item.key, old, new)) == item.inode for item in sample):
                 yield from (repointed(item.key, old, new) for item in items)

@@ -9,8 +9,8 @@ from lookalike.build.extract.loading import Entry, digests_of
 from lookalike.build.history import vanished
 from lookalike.build.scan.findings import chunks
 from lookalike.catalog.items import Item, read_items, read_members
+from lookalike.sources.files import identity_at
 from lookalike.sources.local.pairing import pair_up
-from lookalike.sources.local.scan import inode_at
 from lookalike_indexes import Ids, Mask
 from lookalike_indexes.store.tables import Tables
 
@@ -31,7 +31,7 @@ class Origins:
             stored, _ = tables.whole_field("inode")
             ids = np.flatnonzero(afar & (stored > 0) & np.isin(stored, inodes))
             for id_, key in zip(ids.tolist(), tables.keys(ids), strict=True):
-                self._free[id_] = inode_at(key) != stored[id_]
+                self._free[id_] = identity_at(key) != stored[id_]
         self._sizes = set(tables.values("size", np.flatnonzero(self._free)))
         self._has_members = bool(self._sizes) and any(read_members(tables, np.flatnonzero(self._free)))
 
@@ -69,7 +69,9 @@ class Origins:
         by_key = {file.key: file for file in files}
         # A file that was only touched, or edited in place, keeps its row from any copy of what it was.
         staying = {
-            row.id for row in rows if self._changed[row.id] and row.inode and inode_at(row.key) == row.inode
+            row.id
+            for row in rows
+            if self._changed[row.id] and row.inode and identity_at(row.key) == row.inode
         }
         moves = {row.id: by_key.pop(row.key) for row in rows if row.id in staying and row.key in by_key}
         rows, files = [row for row in rows if row.id not in staying], list(by_key.values())

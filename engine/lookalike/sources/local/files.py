@@ -8,7 +8,16 @@ from typing import IO
 
 from lookalike.images.decode import read_image_file
 from lookalike.sources.local.scan import Found, Walk, found, is_online
-from lookalike.sources.source import Address, Fetched, FileSource, Listed, Span, attempt, version_token
+from lookalike.sources.source import (
+    EXACT_IN_A_FLOAT,
+    Address,
+    Fetched,
+    FileSource,
+    Listed,
+    Span,
+    attempt,
+    version_token,
+)
 
 
 class LocalFiles(FileSource):
@@ -22,6 +31,12 @@ class LocalFiles(FileSource):
         if stat.S_ISDIR((status := os.stat(key)).st_mode):
             raise IsADirectoryError(errno.EISDIR, "it is a folder")
         return listed(found(key, status))
+
+    def identity(self, key: str) -> int | None:
+        try:
+            return os.stat(key).st_ino % EXACT_IN_A_FLOAT
+        except OSError:
+            return None
 
     def names(self, folder: str) -> list[str]:
         with os.scandir(folder) as listing:

@@ -47,14 +47,6 @@ def found(path: str, status: os.stat_result, directory: int = 0) -> Found:
     )
 
 
-def inode_at(path: str) -> int | None:
-    """None if there is no file."""
-    try:
-        return os.stat(path).st_ino % EXACT_IN_A_FLOAT
-    except OSError:
-        return None
-
-
 def has_size(path: str, size: object) -> bool:
     return os.path.isfile(path) and os.path.getsize(path) == size
 
