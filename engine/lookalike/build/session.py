@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.build.extract.loading import Entry, Extraction, Outcome, Skipped
+from lookalike.build.extract.loading import Entry, Extraction, Outcome, Skipped, prepare_to_read
 from lookalike.build.extract.reader import Reader
 from lookalike.build.report import Report
 from lookalike.catalog.settings import features_of, kept_features, methods_of, with_methods
@@ -109,6 +109,11 @@ class Session:
             if (limit := feature.worker_limit()) and self._workers.local and not self._count_is_chosen:
                 self._workers.count = min(self._workers.count, limit)
         return Reader(self._workers, self._folder, self.progress, wants_detail(self.features.values()))
+
+    def start_workers(self, place: str) -> None:
+        """They start, and import what reads this place, while it is still being listed."""
+        for _ in range(self.reader.workers.count if self._workers.local else 0):
+            self._workers.submit(prepare_to_read, place)
 
     def add_methods(self, specs: Iterable[str | Method]) -> None:
         """Call it once the rest of the input has been checked, and before `features`."""

@@ -20,6 +20,7 @@ from lookalike.build.scan.later_pages import queue_later_pages
 from lookalike.build.scan.rescan import Rescan
 from lookalike.build.scan.scope import Scope
 from lookalike.build.session import BuildOptions, Session
+from lookalike.catalog.containers import is_known_container
 from lookalike.catalog.folders import files_under, known_folders
 from lookalike.catalog.items import holds_own_vectors, member_rows
 from lookalike.catalog.settings import RETRAIN_DUE, features_of, is_retrain_due, kept_features
@@ -84,7 +85,10 @@ def update_files(
             else Scope.of(tables, paths, exclude, containers, columns)
         )
         new_folders = scope.known.keys() - known_folders(tables.manifest).keys()
+        new_containers = [key for key in scope.containers if not is_known_container(tables, key)]
     session.add_methods(methods)
+    if slow_to_list := [*filter(is_url, new_folders), *new_containers]:
+        session.start_workers(slow_to_list[0])
     with session.writer.reading() as tables:
         rescan = _scanned(session, tables, scope, retry_failed)
         queue = rescan.resolve()

@@ -21,6 +21,7 @@ from lookalike.images.series.pages import PAGED_FORMATS
 from lookalike.images.series.pictures import outline_of
 from lookalike.images.series.series import Section
 from lookalike.sources.content import ChangedError, Content, digest_of, read_all
+from lookalike.sources.files import files_at
 from lookalike.sources.keys import member_key
 from lookalike.sources.source import Listed, Member, SourceKind, attempt, cause_of
 from lookalike_indexes import SpaceKind
@@ -171,6 +172,10 @@ def _load_original(entry: Entry, detail: bool) -> Loaded | Skipped:
         return loaded._replace(original=content) if isinstance(content, bytes) else loaded
     except (MissingExtraError, ImageError, OSError) as error:
         return skipped_for(error)
+
+
+def prepare_to_read(place: str) -> None:
+    files_at(place)
 
 
 def with_contents(entries: Sequence[Entry], *, trusting: bool = False) -> Iterator[Entry]:
