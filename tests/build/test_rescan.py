@@ -209,7 +209,7 @@ def test_files_that_need_an_extra_are_counted_and_wait_for_it(photos, root, monk
     from lookalike.build.extract import loading
     from lookalike.errors import MissingExtraError
 
-    def lacking(content):
+    def lacking(content, **options):
         raise MissingExtraError("HEIC", "heic")
 
     write_photo(root / "x.heic", 8), write_photo(root / "y.heic", 9)
