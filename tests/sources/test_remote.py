@@ -12,6 +12,7 @@ import fsspec
 import pytest
 from distributed import Client
 
+from films import shots, write_pages, write_video
 from lookalike import Collection
 from lookalike.catalog.pictures import file_content
 from lookalike.errors import InvalidInputError, LookalikeError, OfflineError
@@ -238,3 +239,15 @@ def test_a_local_build_loads_neither_fsspec_nor_pyarrow(tmp_path):
         "assert not {'fsspec', 'pyarrow', 'tenacity'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_videos_and_pdfs_in_a_bucket_are_streamed(photos, s3, prefix, tmp_path, monkeypatch):
+    monkeypatch.setattr("lookalike.images.encoded.LARGEST_HELD", 100)
+    monkeypatch.setattr("lookalike.sources.remote.objects.LARGEST_HELD", 100)
+    files = write_video(tmp_path / "a.mp4", shots(range(3))), write_pages(tmp_path / "b.pdf", [3, 4])
+    keys = [s3.put(f"{prefix}/{Path(file).name}", Path(file).read_bytes()) for file in files]
+    assert str(photos.add(f"{prefix}/", **INLINE)) == "2 added"
+    hits = [photos.search(jpeg(number))[0] for number in (2, 4)]
+    assert [(hit.key, hit.time, hit.page) for hit in hits] == [(keys[0], 2, None), (keys[1], None, 2)]
+    assert not isinstance(file_content(photos[keys[0]]).read(), bytes)
+    assert photos.read(keys[0]) == Path(files[0]).read_bytes()

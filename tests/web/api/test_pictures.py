@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from films import shots, write_pages, write_video
 from lookalike import Collection
 from lookalike.render.thumbnails import ThumbnailCache
 from photos import crop, jpeg, write_photo
@@ -158,3 +159,15 @@ def test_a_picture_longer_than_a_jpeg_can_be_is_shrunk(connect, build, tmp_path,
     for response in (preview, client.get("/api/images/0/thumbnail"), client.get("/api/images/0/large")):
         assert Image.open(io.BytesIO(response.content)).getpixel((0, 0)) == pytest.approx((255, 0, 0), abs=3)
     assert collection.search(path, region=(0, 0, *size)).sheet().width < 1000
+
+
+def test_a_hits_time_or_page_gives_the_picture_that_matched(tmp_path, build, connect):
+    write_video(tmp_path / "files" / "a.mp4", shots([0, 1, 2], size=(96, 72)))
+    write_pages(tmp_path / "files" / "b.pdf", [3, 4], (96, 72), resolution=150, quality=95)
+    client = connect(build(tmp_path / "files"))
+    for number, place in (2, "time"), (4, "page"):
+        hit = client.post("/api/search/upload", files={"image": jpeg(number)}).json()["hits"][0]
+        for size in "thumbnail", "large":
+            assert shows(client.get(f"/api/images/{hit['id']}/{size}", params={place: hit[place]}), number)
+    assert shows(client.get(THUMBNAIL), 0)
+    assert client.get("/api/images/0").json()["kind"] == "video"

@@ -7,7 +7,8 @@ from urllib.parse import parse_qs
 import pytest
 from playwright.sync_api import expect
 
-from photos import jpeg
+from films import shots, write_video
+from photos import jpeg, write_photo
 
 SEND_FILE = """([kind, content]) => {
   const data = new DataTransfer();
@@ -119,3 +120,14 @@ def test_own_vectors_are_searched_by_their_keys(visit, vectors):
     page.get_by_role("link", name="Search with row 19").click()
     expect_hits(page, vectors.search("row 19", 60, exclude=["row 19"]))
     expect(page.get_by_role("search")).to_have_count(0)
+
+
+def test_a_hit_in_a_video_shows_its_moment(tmp_path, build, visit):
+    write_video(tmp_path / "files" / "a.mp4", shots([0, 1, 2]))
+    write_photo(tmp_path / "files" / "still.jpg", 2)
+    page = visit(build(tmp_path / "files"), "id=0")
+    tile = page.locator('.tile[data-id="1"]')
+    expect(tile.locator(".caption")).to_contain_text("0:02 · a.mp4")
+    expect(tile.locator("img")).to_have_attribute("src", "api/images/1/thumbnail?time=2")
+    page.goto(f"{page.url}&open=1")
+    expect(page.locator(".stage img")).to_have_attribute("src", "api/images/1/large?time=2")
