@@ -203,6 +203,19 @@ def test_an_older_index_gains_later_pages_and_videos_at_the_next_rescan(photos, 
     assert photos.add(key, **INLINE).added == 1
 
 
+def test_an_older_index_loses_its_blank_vectors_at_the_next_rescan(photos, tmp_path, monkeypatch):
+    icon = Image.new("RGBA", (64, 64), (255, 255, 255, 0))
+    icon.paste("white", (8, 8, 40, 56))
+    icon.save(tmp_path / "icon.png")
+    with monkeypatch.context() as patch:
+        patch.setattr("lookalike.images.levels.BLACK", 255)
+        patch.setattr(loading, "PAGED_FORMATS", ())
+        photos.add(tmp_path / "icon.png", **INLINE)
+    assert photos.search(icon)[0].distance > 0.1
+    assert [photos.rescan(**INLINE).updated for _ in range(2)] == [1, 0]
+    assert photos.search(icon)[0].distance == pytest.approx(0, abs=1e-4)
+
+
 def test_a_section_gets_patience_by_its_length(photos, tmp_path, monkeypatch):
     efforts, map_ = [], workers.Workers.map
 

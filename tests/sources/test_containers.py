@@ -214,6 +214,16 @@ def test_fields_follow_their_container_until_the_user_sets_them(photos, tmp_path
         assert photos[key].metadata == {"changed": value, "new": value, "set": 9, "passed": 9, "own": 9}
 
 
+def test_the_users_fields_outlast_a_renamed_container(photos, tmp_path):
+    (shards := tmp_path / "shards").mkdir()
+    path = pack(shards / "x.tar", {"0.jpg": jpeg(0), "0.json": b'{"set": 1, "other": 1}'})
+    photos.add(shards, containers=True, **INLINE)
+    photos.set_metadata(f"{path}!/0.jpg", {"set": 9})
+    (shards / "x.tar").rename(shards / "y.tar")
+    photos.rescan(**INLINE)
+    assert photos[f"{shards / 'y.tar'}!/0.jpg"].metadata == {"set": 9, "other": 1}
+
+
 def test_parquet_columns_become_keys_and_metadata(photos, tmp_path):
     columns = {"mask": [b"no"] * 4, "photo": [jpeg(n) for n in range(4)], "sku": [11, 12, 11, None]}
     columns |= {"width": [1, 2, 3, 4], "added": [datetime(2020, 1, 2)] * 4, "vector": [[0.5]] * 4}

@@ -15,8 +15,8 @@ from lookalike.build.ingest.batches import ingest
 from lookalike.build.ingest.metadata import Metadata, annotate, check_constant
 from lookalike.build.ingest.streams import Round, StreamedImage
 from lookalike.build.report import Report
+from lookalike.build.scan.first_format import queue_partly_seen
 from lookalike.build.scan.globs import Exclude
-from lookalike.build.scan.later_pages import queue_later_pages
 from lookalike.build.scan.rescan import Rescan
 from lookalike.build.scan.scope import Scope
 from lookalike.build.session import BuildOptions, Session
@@ -104,7 +104,7 @@ def update_files(
             present = files_under(tables, scope.places)
             present[tables.ids_of(scope.files)] = True
         annotate(session.writer, present & ~rescan.found.changed, metadata)
-    queue_later_pages(session, rescan.found, queue)
+    queue_partly_seen(session, rescan.found, queue)
     Refresh(session, queue, rescan.found.changed).run()
     ingest(session, queue, metadata)
 

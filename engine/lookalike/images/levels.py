@@ -25,6 +25,15 @@ _STRIP_PIXELS = 65_536
 
 
 def cutter_for(raster: Raster) -> Cutter:
+    cut, background = _layer_and_background(raster)
+    return lambda box: cut(box, background)
+
+
+def is_laid_over_black(raster: Raster) -> bool:
+    return _layer_and_background(raster)[1] == BLACK
+
+
+def _layer_and_background(raster: Raster) -> tuple[_Layer, int]:
     cut: _Layer
     if isinstance(raster, Image.Image) and not raster.mode.startswith(("I", "F")):
         cut, transparent = partial(_cut_image, raster), raster.has_transparency_data
@@ -32,8 +41,7 @@ def cutter_for(raster: Raster) -> Cutter:
         key = raster.info.get("transparency") if isinstance(raster, Image.Image) else None
         array = np.asarray(raster)
         cut, transparent = _array_cutter(array, key), key is not None or _has_alpha(array)
-    background = _background(cut, size_of(raster)) if transparent else WHITE
-    return lambda box: cut(box, background)
+    return cut, _background(cut, size_of(raster)) if transparent else WHITE
 
 
 def _background(cut: _Layer, size: Size) -> int:

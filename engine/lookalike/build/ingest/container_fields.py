@@ -28,11 +28,11 @@ def put_container_fields(
     before, now = given_names(transaction, ids), [set[str]() for _ in offered]
     for name, column in _columns(offered, before, reserved_fields(transaction.manifest)).items():
         if known := transaction.manifest.fields.get(name):
-            has_value = transaction.field_column(name).get(ids)[1]
+            held = transaction.values(name, ids)  # a member that has moved brings its values along
             column = {
                 at: value
                 for at, value in column.items()
-                if not has_value[at] or (names := before[at]) is None or name in names
+                if held[at] in (None, value) or name in (before[at] or ())
             }
         elif len(own_fields(transaction.manifest)) >= MAX_FIELDS:
             report.note_once(f"some metadata is left out: an index can have at most {MAX_FIELDS} fields")
