@@ -29,10 +29,10 @@ SCANNED_AGAIN = 3_000_000
 
 # A score is in units of `fisher`'s cosine.
 VOTE_WEIGHT = 0.05
-SUPPORT_WEIGHT = 0.45
+SUPPORT_WEIGHT = 0.7
 SEED_SUPPORT_WEIGHT = 0.7
 SEED_LIKENESS_WEIGHT = 1.5  # of the mean cosine with the seeds
-SUPPORT_SCALE = 0.25  # about what chance gives
+SUPPORT_SCALE = 1.0  # well above what chance gives, so that a chance fit does not outweigh the look
 
 # Distances are below 1 for verified hits. Each of these is where another kind starts.
 UNVERIFIED = 1

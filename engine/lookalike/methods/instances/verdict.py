@@ -9,7 +9,7 @@ LEAST_INLIERS = 7
 LEAST_SUPPORT = 1.6
 LEAST_BREADTH = 0.1  # horizons and frames line up in any two pictures
 # Support falls with the number of images that show the same, so this many inliers need none.
-OVERWHELMING_INLIERS = 36
+OVERWHELMING_INLIERS = 26  # other scenes reach about 21
 MOST_MOVEMENT = 0.05  # of a picture that is matched with itself, as a share of its longer side
 
 

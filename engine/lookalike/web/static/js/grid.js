@@ -76,7 +76,7 @@ function tile(state, hit) {
       "p.caption",
       {},
       h("span", {}, place ? `${place} · ${name}` : name),
-      hit.rank && h("span.distance", {}, distance(hit.distance)),
+      hit.rank && h("span.distance", {}, `${hit.verified ? "verified · " : ""}${distance(hit.distance)}`),
     ),
   );
 }
