@@ -45,3 +45,7 @@ def test_an_indexed_print_finds_itself_and_then_its_original(folder, index, phot
     assert found(index(), path) == [(str(path), "identical"), (str(folder / "0.jpg"), "variant")]
     index().mark_distinct([str(path), str(folder / "0.jpg")])
     assert found(index(), path) == [(str(path), "identical")]
+
+
+def test_a_close_up_of_an_emblem_is_not_the_shot_that_has_it(index, photo):
+    assert found(index(), photo(0, 900).crop((210, 30, 600, 420)).rotate(30)) == []

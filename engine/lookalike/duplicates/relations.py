@@ -57,11 +57,13 @@ def relate(first: LoadedImage, second: LoadedImage) -> Relation | None:
 
 
 def relate_in_perspective(first: LoadedImage, second: LoadedImage) -> Relation | None:
-    """For a pair that `relate` cannot align. They are at most variants."""
+    """For a picture and a possible original that `relate` cannot align. They are at most variants."""
     likeness = likeness_in_perspective(first.detailed, first.local_features, second.working)
     if likeness is None or max(likeness.covered) < limit.LEAST_CONTAINED:
         return None
-    if not _is_same_shot(likeness, limit.LEAST_AGREEMENT_IN_PERSPECTIVE):
+    seen = likeness.covered[1]
+    least = limit.LEAST_AGREEMENT_OF_A_PRINT if seen >= limit.WHOLLY_SEEN else limit.LEAST_AGREEMENT
+    if seen < limit.LEAST_SEEN or not _is_same_shot(likeness, least):
         return None
     return Relation(("it is turned, altered or photographed at an angle",) * 2, _distance(likeness, True), 0)
 

@@ -8,7 +8,9 @@ ONE_SIDED_WEIGHT = 0.3  # of a tile in which only one has any: it may be painted
 
 # The same shot, in perspective
 LEAST_CONTAINED = 0.8  # of one picture, within the other: views that only overlap are other shots
-LEAST_AGREEMENT_IN_PERSPECTIVE = 0.52  # glare, a bent print and cut-outs spoil some tiles
+LEAST_SEEN = 0.45  # of the original: a close-up of an emblem fits any picture that has the emblem
+WHOLLY_SEEN = 0.95  # of the original, as a print of it is
+LEAST_AGREEMENT_OF_A_PRINT = 0.52  # glare, bending and cut-outs spoil some tiles
 
 # These two only spare obvious edits the work at full size.
 MOST_DIFFERENCE = 14  # between small pictures, on average

@@ -3,10 +3,11 @@ from dataclasses import dataclass
 
 import pytest
 
-from lookalike import Histogram, Key
+from lookalike import Collection, Histogram, Key
 from lookalike.methods import method as methods
 from lookalike.web.api import search
 from photos import jpeg, write_photo
+from probes import INLINE
 
 
 def found(response):
@@ -247,3 +248,13 @@ def test_a_hit_has_the_names_of_python(client, odd_key, photos):
     (hit,) = client.post("/api/search", json={"id": photos[odd_key].id, "k": 1}).json()["hits"]
     assert hit["metadata"] == {"note": "<script>alert(1)</script>", "score": "inf"}
     assert [hit[name] for name in ("verified", "box", "time", "page")] == [None] * 4
+
+
+def test_verified_hits_and_their_boxes_are_those_of_python(tmp_path, connect):
+    query = jpeg(6, (320, 240))
+    with Collection.create(tmp_path / "index", "objects") as photos:
+        photos.add({str(number): jpeg(number, (320, 240)) for number in range(3)}, **INLINE)
+        expected = [(hit.verified, hit.box and list(hit.box)) for hit in photos.search(query)]
+        hits = upload(connect(photos), query).json()["hits"]
+    assert [(hit["verified"], hit["box"]) for hit in hits] == expected
+    assert [verified for verified, _ in expected] == [True, False, False]
