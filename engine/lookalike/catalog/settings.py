@@ -85,6 +85,7 @@ class Fit:
     images: int  # in the collection at the time
     next_id: int  # rows from here on came later
     repeats: int = 0  # those of its images that had the content of another, and so taught it nothing
+    pictures: int = 0  # in those images, if there are videos or documents among them
 
     @property
     def is_settled(self) -> bool:
@@ -113,16 +114,25 @@ class Coverage:
         return self.seen + self.unseen > 0 and self.seen < self.fit.images * _SAMPLE_LEFT
 
     @property
+    def is_outgrown(self) -> bool:
+        """Whether the model has not seen three quarters of the images."""
+        return self.unseen > 3 * self.seen
+
+    @property
     def wants_refit(self) -> bool:
         """A collection is refitted as it changes, until its models have seen `SETTLED_SIZE` of its images."""
         if self.has_lost_its_sample:
             return self.seen < SETTLED_SIZE
-        return not self.fit.is_settled and self.unseen >= self.fit.images * _REFIT_GROWTH
+        if self.fit.is_settled:
+            return False
+        # A few long films cost as much to read as a settled collection, but say little of files to come.
+        if self.fit.pictures >= SETTLED_SIZE:
+            return self.is_outgrown
+        return self.unseen >= self.fit.images * _REFIT_GROWTH
 
     @property
     def wants_retrain(self) -> bool:
-        """Whether a refit is overdue, or the model has not seen three quarters of the images."""
-        return self.wants_refit or self.has_lost_its_sample or self.unseen > 3 * self.seen
+        return self.wants_refit or self.has_lost_its_sample or self.is_outgrown
 
 
 def staged_space(key: str, fingerprint: str = "") -> str:

@@ -198,11 +198,18 @@ def discount_unread(session: Session) -> None:
             if (fit := fit_of(manifest, name)) and (name in session.fitted or fit.next_id > manifest.next_id):
                 read = max(1, min(fit.images, len(tables) - int(tables.lacking(name).sum())))
                 repeats = max(0, read - _count_contents(tables))
-                if (true := Fit(read, manifest.next_id, repeats)) != fit:  # a file may have taken several ids
+                true = Fit(read, manifest.next_id, repeats, _count_pictures(tables))
+                if true != fit:  # a file may have taken several ids
                     corrected[name] = {"fit": dataclasses.asdict(true)}
     for name, details in corrected.items():
         with session.writer.transaction() as transaction:
             transaction.manifest.spaces[name].details = details
+
+
+def _count_pictures(tables: Tables) -> int:
+    if not tables.manifest.parts:
+        return 0
+    return len(tables.rows_of(np.flatnonzero(tables.live_bits().mask(tables.manifest.next_id))))
 
 
 def _count_contents(tables: Tables) -> int:
