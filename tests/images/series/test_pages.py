@@ -71,10 +71,20 @@ def test_a_huge_page_is_drawn_small(tmp_path):
     assert shows(decoded.picture.rgb, scene(1))
 
 
-def test_an_encrypted_pdf_is_refused(tmp_path):
+def test_an_encrypted_pdf_is_refused_and_the_next_is_not_taken_for_one(tmp_path):
     lock = b"/Encrypt << /Filter /Standard /V 1 /R 2 /P -4 /O (%b) /U (%b) >> /Root" % (b"o" * 32, b"u" * 32)
     with pytest.raises(ImageError, match="encrypted, and needs a password"):
         decode(Path(write_pages(tmp_path / "a.pdf", [0])).read_bytes().replace(b"/Root", lock))
+    pypdfium2.PdfDocument.new().save(tmp_path / "no pages.pdf")
+    with pytest.raises(ImageError, match=r"^(?!.*password)"):
+        decode(tmp_path / "no pages.pdf")
+
+
+def test_junk_may_follow_a_pdfs_end_but_half_a_revision_may_not(tmp_path):
+    content = Path(write_pages(tmp_path / "a.pdf", [0])).read_bytes()
+    assert shows(decode(content + b"<p>Thank you for downloading</p>" * 100).picture.rgb, scene(0))
+    with pytest.raises(ImageError, match="file is truncated"):
+        decode(content + b"\n9 0 obj\n<< /Type /Page")
 
 
 @pytest.mark.parametrize("suffix", ["pdf", "tiff", "gif", "webp", "png"])

@@ -17,7 +17,6 @@ MAX_PAGE_PIXELS = 25_000_000  # a larger page has fewer to the inch
 _LONGEST_SIDE = 30_000
 _POINTS_PER_INCH = 72
 _TAIL_BYTES = 1 << 16
-_LONGEST_TRAILER = 1024  # after the end marker, as viewers allow
 _FLAGS = pdfium.FPDF_ANNOT | pdfium.FPDF_REVERSE_BYTE_ORDER
 _WHITE = 0xFFFFFFFF
 
@@ -27,9 +26,12 @@ _PDFIUM = threading.RLock()  # it must never run in two threads, even on differe
 class Pdf(Paged):
     def __init__(self, file: IO[bytes], size: int) -> None:
         file.seek(max(0, size - _TAIL_BYTES))
-        if b"%%EOF" not in file.read().rstrip(b"\0 \r\n")[-_LONGEST_TRAILER:]:
+        _, end_marker, trailer = file.read().rpartition(b"%%EOF")
+        if not end_marker or b" obj" in trailer:  # a marker ends every revision, and junk may follow the last
             raise EOFError  # PDFium would show what is left, with blanks for the rest
         with _PDFIUM:
+            # A file of no pages is refused with the last failure's code, which may be another file's.
+            pdfium.FPDF_LoadMemDocument(b"", 0, None)
             try:
                 self._document = pypdfium2.PdfDocument(file)
             except pypdfium2.PdfiumError as error:
