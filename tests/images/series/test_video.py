@@ -190,6 +190,20 @@ def test_a_recording_with_no_duration_and_no_index_is_read_whole(tmp_path, monke
     assert list(kept(path)) == list(range(6))
 
 
+@pytest.mark.parametrize(
+    ("suffix", "flags", "sections"),
+    [("mkv", {"live": "1"}, 15), ("mkv", {}, 60), ("mp4", {}, 60), ("avi", {}, 60)],
+)
+def test_a_file_without_an_index_is_scanned_only_so_often(tmp_path, monkeypatch, suffix, flags, sections):
+    monkeypatch.setattr(video, "SECTION_SECONDS", 1)
+    options = {"g": "2", "bf": "0"}
+    path = write_video(
+        tmp_path / f"a.{suffix}", shots(range(60), 2), 2, options=options, container_options=flags
+    )
+    assert len(outline_of(Path(path).read_bytes()).sections) == sections
+    assert [int(time) for time in kept(path)] == list(range(60))
+
+
 @pytest.mark.parametrize("cover", [None, scene(0)], ids=["plain", "with cover art"])
 def test_sound_alone_is_no_video(tmp_path, cover):
     with pytest.raises(ImageError, match="has sound only"):

@@ -27,6 +27,7 @@ MAX_FRAME_PIXELS = 8192 * 8192
 
 SECTION_SECONDS = 60
 _SECTION_PIXELS = 300 * 1920 * 1080  # in all of its frames
+_MOST_SCANS = 16  # sections of a file without an index, each of which FFmpeg finds by reading all before it
 _DEMUXERS = {"mp4": "mov", "mov": "mov", "mkv": "matroska", "webm": "matroska", "avi": "avi"}
 # With the demuxer named, no file can pass for a playlist. With no protocol, none can lead to another.
 _CONFINED = {"protocol_whitelist": "none", "max_pixels": str(MAX_FRAME_PIXELS)}
@@ -56,13 +57,15 @@ class Video(Series):
 
     def sections(self) -> list[Section]:
         """They start at key frames, so no frame is decoded twice."""
+        listed = self._listed_end()
         if max(self._end, self.duration) > MAX_HOURS * 3600:
             raise ImageError(f"the video is too long: the limit is {MAX_HOURS} hours")
         pace = float(self._stream.average_rate or 30) * self._pixels
         usual = min(SECTION_SECONDS, max(1, _SECTION_PIXELS / pace))
+        shortest = max(0.8 * usual, self._end / _MOST_SCANS if listed < self._end / 2 else 0)
         starts = [0.0]
         for entry in self._stream.index_entries:
-            if entry.is_keyframe and starts[-1] + 0.8 * usual <= (time := self._time(entry.timestamp)):
+            if entry.is_keyframe and starts[-1] + shortest <= (time := self._time(entry.timestamp)):
                 starts += [time] if time < self._end - usual / 4 else []
         return [
             Section(start, stop, (min(stop, self._end) - start) / usual)
@@ -106,7 +109,7 @@ class Video(Series):
                 yield Shot(Part(time), self._projector.stored(frame, shrinkage))
 
     def cover(self, shrinkage: Shrinkage) -> Shot:
-        """The first frame that is not black, if one comes soon."""
+        """The first frame that is not blank, if one comes soon."""
         first, frames = self._frames_from(0, shrinkage)
         for time, frame in chain([first], frames):
             if time > _COVER_SECONDS or not is_blank(self._projector.glance(frame)):
@@ -156,6 +159,11 @@ class Video(Series):
         packets = self._packets_from(2.0 * MAX_HOURS * 3600)
         ends = (stamp_of(packet) + (packet.duration or 0) for packet in packets if not packet.is_discard)
         return max(map(self._time, ends), default=0.0)
+
+    def _listed_end(self) -> float:
+        """The last key frame's time in the file's own index, which a seek loads. Ask before `_end`."""
+        self._packets_from(BRIEF_SECONDS)
+        return self._key_before(2.0 * MAX_HOURS * 3600)
 
     def _key_before(self, time: float) -> float:
         at = self._stream.index_entries.search_timestamp(self._timestamp(time))
