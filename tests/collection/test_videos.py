@@ -14,6 +14,7 @@ from films import scene, shots, write_pages, write_video
 from lookalike import Collection, Key
 from lookalike.build.extract import loading
 from lookalike.build.history import notes
+from lookalike.catalog import settings
 from lookalike.errors import InvalidInputError
 from lookalike.images import encoded
 from lookalike.images.series import video
@@ -134,6 +135,35 @@ def test_a_long_file_has_only_its_share_of_a_sample(photos, tmp_path):
     photos.add(tmp_path / "files", **INLINE)
     with photos.reading() as reading:
         assert 41 < reading.snapshot.model(Learned().features[0].key)["count"] <= 50
+
+
+def test_a_few_long_files_are_read_again_only_when_the_collection_has_grown_fourfold(
+    photos, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(settings, "SETTLED_SIZE", 12)
+    photos.add(write_video(tmp_path / "film.mp4", shots(range(100, 112))), **INLINE)
+    added = [photos.add(write_photo(tmp_path / f"{n}.jpg", n), **INLINE) for n in range(5)]
+    assert [report.extracted for report in added] == [0, 0, 0, 4, 0]
+    assert not photos.info().method_details[0].retrain_due
+
+
+@pytest.mark.parametrize("suffix", ["pdf", "tiff"])
+def test_blank_pages_do_not_bring_documents_together(photos, tmp_path, suffix):
+    white = Image.new("RGB", (320, 240), "white")
+    dotted = white.copy()
+    dotted.paste("black", (50, 50, 52, 52))
+    books = {"a": [white, crop(1), white], "b": [crop(2), white, dotted], "empty": [white, white]}
+    paths = [tmp_path / f"{name}.{suffix}" for name in books]
+    for path, (first, *others) in zip(paths, books.values(), strict=True):
+        first.copy().save(path, save_all=True, append_images=[page.copy() for page in others])
+    photos.add(paths, **INLINE)
+    assert photos.add_method("histogram", **INLINE).extracted == 3
+    with photos.reading() as reading:
+        kept = [[part.page for part in reading.snapshot.parts_of_file(photos[path].id)] for path in paths]
+    assert (kept, [photos[path].pages for path in paths]) == ([[2], [1, 3], [1]], [3, 3, 2])
+    first, second, _ = photos.search(paths[0], method="histogram")
+    assert (place(first), first.distance) == ((paths[0].name, None, 2), pytest.approx(0, abs=1e-4))
+    assert second.distance > 0.1
 
 
 def test_sections_leave_no_seams_and_no_black_frames(photos, tmp_path, monkeypatch):

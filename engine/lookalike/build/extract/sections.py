@@ -3,7 +3,7 @@
 So all the workers share a long video, each answers soon, and none holds more than a batch of its pictures.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
@@ -15,7 +15,7 @@ from lookalike.build.extract.loading import Entry, Skipped, skipped_for, with_co
 from lookalike.errors import ImageError, MissingExtraError
 from lookalike.images.picture import Picture
 from lookalike.images.series.pictures import pictures_in
-from lookalike.images.series.selection import Glance, adds_to
+from lookalike.images.series.selection import Glance, adds_to, is_blank
 from lookalike.images.series.series import Section
 from lookalike_indexes.store.parts import Part
 
@@ -27,6 +27,7 @@ class Rows(NamedTuple):
     parts: list[Part]
     columns: Columns
     glances: Sequence[Glance] = ()  # of the first and the last picture, if they were chosen by content
+    blank: Container[Part] = ()  # pages of a new file that need no row
 
 
 class Job(NamedTuple):
@@ -51,15 +52,18 @@ class SectionTask:
             return content
         parts: list[Part] = []
         glances: list[Glance] = []
+        blank: set[Part] = set()
 
         def pictures(content: Any) -> Iterator[Picture]:
             for part, shown, glance in islice(pictures_in(content, section, self.detail), self.most):
                 parts.append(part)
                 glances[1:] = [] if glance is None else [glance]
+                if entry.id is None and part.page and is_blank(shown.picture.rgb):
+                    blank.add(part)
                 yield shown.picture
 
         try:
-            return Rows(parts, self._columns(pictures(content)), glances)
+            return Rows(parts, self._columns(pictures(content)), glances, blank)
         except (ImageError, MissingExtraError, OSError) as error:
             return skipped_for(error)
 
@@ -72,14 +76,14 @@ def as_pictures(pictures: list[Picture]) -> Columns:
 
 
 def whole_file(sections: Sequence[Rows]) -> Rows | Skipped:
-    """A section starts with a picture whatever that shows, so those that add nothing are dropped here."""
+    """A section starts with a picture whatever that shows. Those that add nothing go, as do blank pages."""
     parts: list[Part] = []
     wanted: list[bool] = []
     last: Glance | None = None
     for rows in filter(lambda rows: rows.parts, sections):
         is_new = not rows.glances or adds_to(rows.glances[0], last)
         parts += rows.parts
-        wanted += [is_new, *[True] * (len(rows.parts) - 1)]
+        wanted += [(is_new or at > 0) and part not in rows.blank for at, part in enumerate(rows.parts)]
         if rows.glances and (is_new or len(rows.parts) > 1):
             last = rows.glances[-1]
     if not parts:

@@ -11,8 +11,6 @@ from lookalike.images.series.selection import Glance, glance_at, is_blank
 from lookalike.images.series.series import Section, Shrinkage
 from lookalike_indexes.store.parts import Part
 
-_DARKEST_PAPER = 253
-
 
 class Outline(NamedTuple):
     cover: Decoded
@@ -45,18 +43,15 @@ def pictures_between(content: Encoded, start: float, stop: float) -> list[tuple[
 
 
 def pictures_across(content: Encoded, count: int, detail: bool = False) -> list[tuple[Part, Picture]]:
-    """Up to that many, from all over the file, without black frames and empty pages, which all look alike."""
+    """Up to that many, from all over the file, without the blank ones."""
     with open_series(content) as series:
         if series is not None:
             shots = series.at(series.spread(count), _shrinkage(detail))
             found = [(shot.part, develop(shot.stored, detail=detail).picture) for shot in shots]
-            return [(part, picture) for part, picture in found if not _is_empty(picture)] or found[:1]
+            shown = [(part, picture) for part, picture in found if not is_blank(glance_at(picture.rgb))]
+            return shown or found[:1]
     return [(Part(), decode(content, detail=detail).picture)]
 
 
 def _shrinkage(detail: bool) -> Shrinkage:
     return shrinkage_to(DETAILED_PIXELS if detail else WORKING_PIXELS)
-
-
-def _is_empty(picture: Picture) -> bool:
-    return is_blank(glance := glance_at(picture.rgb)) or bool(glance.min() >= _DARKEST_PAPER)

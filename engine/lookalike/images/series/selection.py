@@ -22,7 +22,8 @@ MOTION = 12.0  # a change times the seconds since the last kept frame, at which 
 _MOTION_SECONDS = 0.6  # motion alone keeps frames no more often
 CUT = 20.0  # from one look to the next,
 _CUT_LEAD = 2.0  # and this many times the change before it
-_BRIGHTEST_BLANK = 12
+_BRIGHTEST_BLACK = 12
+_DARKEST_WHITE = 253
 
 
 def glance_at(sampled: Pixels) -> Glance:
@@ -33,9 +34,9 @@ def change(first: Glance, second: Glance) -> float:
     return float(cv2.norm(first, second) / first.size**0.5)
 
 
-def is_blank(glance: Glance) -> bool:
-    """Every film has black frames, and they would all match each other."""
-    return bool(glance.max() <= _BRIGHTEST_BLANK)
+def is_blank(picture: Glance | Pixels) -> bool:
+    """Every film has black frames and every book white pages, and they would all match each other."""
+    return bool(picture.min() >= _DARKEST_WHITE or picture.max() <= _BRIGHTEST_BLACK)
 
 
 def adds_to(glance: Glance, kept: Glance | None) -> bool:
