@@ -73,6 +73,14 @@ def test_key_frames_alone_serve_where_they_come_often_but_not_across_a_cut(tmp_p
     assert len(looks) < 30
 
 
+def test_a_short_shot_is_not_missed_where_every_packet_is_large(tmp_path, monkeypatch):
+    monkeypatch.setattr(video, "_THINNED_PIXELS", 0)
+    frames = np.array(shots([0], 38) + shots([1], 15) + shots([0], 17))
+    grainy = (frames + np.random.default_rng(0).normal(0, 12, frames.shape)).clip(0, 255).astype(np.uint8)
+    path = write_video(tmp_path / "a.mp4", grainy, 30, options={"x264-params": "keyint=30:scenecut=0"})
+    assert [error(picture, scene(1)) < 15 for picture in kept(path).values()] == [False, True, False]
+
+
 def test_a_minute_of_a_noisy_still_scene_is_one_frame(tmp_path):
     noise = np.random.default_rng(0).normal(0, 8, (7, *scene(0).shape))
     frames = [(scene(0) + noise[at % 7]).clip(0, 255).astype(np.uint8) for at in range(300)]

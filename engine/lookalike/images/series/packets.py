@@ -13,6 +13,7 @@ _FEWEST_IN_A_GROUP = 10
 # A cut between key frames shows as a packet this much larger than most, and this large beside the key frame.
 _CUT_OVER_USUAL = 2.5
 _CUT_OVER_KEY = 0.05
+_PICTURE_OVER_KEY = 0.5  # a packet this large may be a new picture, even if fast motion makes them all so
 
 
 def stamp_of(timed: Any) -> int:
@@ -54,4 +55,5 @@ def _is_one_shot(group: list[Any]) -> bool:
     if len(group) < _FEWEST_IN_A_GROUP:
         return False
     sizes = sorted(packet.size for packet in group[1:])
-    return bool(sizes[-1] <= max(_CUT_OVER_USUAL * sizes[len(sizes) * 4 // 5], _CUT_OVER_KEY * group[0].size))
+    usual, key = sizes[len(sizes) * 4 // 5], group[0].size
+    return bool(sizes[-1] <= min(max(_CUT_OVER_USUAL * usual, _CUT_OVER_KEY * key), _PICTURE_OVER_KEY * key))
