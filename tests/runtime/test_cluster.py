@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from pathlib import Path
 
 import numpy as np
@@ -109,6 +109,24 @@ def test_losing_the_scheduler_is_one_error_and_blames_no_image(
             collection.add(photo_folder, executor=Losing(), workers=2)
         report = collection.add(photo_folder, executor=Inline())
         assert (len(collection), report.failed) == (36, [])
+
+
+def test_work_that_a_closed_client_never_answers_does_not_hang_the_build(photo_folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("lookalike.runtime.workers._HEARTBEAT_SECONDS", 0.01)
+
+    class Closing(Inline):
+        is_closed = False
+
+        def submit(self, function, *arguments):
+            self.is_closed |= function is int
+            if self.is_closed:
+                raise RuntimeError("the client is closed")
+            return Future()
+
+    with Collection.create(tmp_path / "index", ["histogram"]) as collection:
+        with pytest.raises(LookalikeError, match="lost the connection"):
+            collection.add(photo_folder, executor=Closing(), workers=1)
+        assert collection.add(photo_folder, executor=Inline()).added == 36
 
 
 def test_workers_that_cannot_see_the_files_are_sent_bytes(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """Running batches in other processes, so that a crash or a hang costs one entry and not the job."""
 
+import math
 import multiprocessing
 import os
 import pickle
@@ -27,6 +28,7 @@ Result = TypeVar("Result")
 
 PATIENCE = 120.0  # seconds without an answer, after which a worker counts as hung
 MAX_WORKERS = 4096
+_HEARTBEAT_SECONDS = 2.0
 _IDLE_SECONDS = 60
 _ENVIRONMENT = {
     # One thread each: workers fill the cores already, and sums must not depend on how many there are.
@@ -60,7 +62,7 @@ class Workers:
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """One call, however long it takes."""
         try:
-            return self.submit(function, *arguments).result()
+            return self.result_of(self.submit(function, *arguments))
         except KeyboardInterrupt:
             self.stop()
             raise
@@ -72,11 +74,25 @@ class Workers:
                 ) from error
             raise
 
+    def result_of(self, future: Future[Result], patience: float = math.inf) -> Result:
+        """A Dask client that closes can leave its futures waiting for good. It does refuse new work."""
+        deadline = time.monotonic() + patience
+        while True:
+            try:
+                return future.result(min(_HEARTBEAT_SECONDS, deadline - time.monotonic()))
+            except TimeoutError:
+                if future.done():
+                    return future.result()
+                if time.monotonic() >= deadline:
+                    raise
+            if not self.local:
+                self.submit(int)
+
     def require_executor(self) -> None:
         """Call it when work has failed: if the caller's executor can run nothing, no image is to blame."""
         try:
             if not self.local:
-                self.submit(int).result(PATIENCE)
+                self.result_of(self.submit(int), PATIENCE)
         except Exception as error:
             raise LookalikeError(
                 "lost the connection to the scheduler or its workers. What was committed is kept: "
@@ -189,7 +205,7 @@ class _Job(Generic[Entry, Result]):
     def _await(self, batch: list[Entry], future: Future[Any]) -> Result | Lost:
         patience = PATIENCE * max(1, self._effort(batch))
         try:
-            result: Result = future.result(patience if self._workers.local else None)
+            result: Result = self._workers.result_of(future, patience if self._workers.local else math.inf)
             return result
         except _UnknownFunctionError:
             return self._await(batch, self._submit(batch, with_function=True))
