@@ -155,7 +155,9 @@ class Collection:
         self, image: ImageSource, *, extract: bool = True, **options: Unpack[BuildOptions]
     ) -> Originals:
         """The indexed images of which this one is a copy or a variant."""
-        from lookalike.duplicates.originals import find_in_perspective, find_originals, load_subject
+        from lookalike.duplicates.originals.landmarks import find_originals
+        from lookalike.duplicates.originals.perspective import find_in_perspective
+        from lookalike.duplicates.originals.subject import load_subject
 
         with self.reading() as reading:
             subject = load_subject(reading.snapshot, image)

@@ -34,7 +34,7 @@ def test_the_same_bytes_rank_before_a_copy_and_a_copy_before_a_crop(folder, inde
 
 
 def test_candidates_that_were_given_up_are_mentioned(folder, index, photo, monkeypatch):
-    monkeypatch.setattr("lookalike.duplicates.originals.PATIENCE", 2)
+    monkeypatch.setattr("lookalike.duplicates.originals.landmarks.PATIENCE", 2)
     window = screenshots(photo(0), photo(1), np.random.default_rng(11))[0].resize((640, 480))
     for number in range(6):
         ImageDraw.Draw(shot := window.copy()).text((300, 450), f"page {number:b}", "red", font_size=16)

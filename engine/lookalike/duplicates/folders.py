@@ -16,7 +16,8 @@ from lookalike.duplicates.comparing import Comparison, attempt, compare_all
 from lookalike.duplicates.evidence.loaded import DENSE
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.marks import Marks
-from lookalike.duplicates.originals import PATIENCE, Lookup, lookups, originals_of_series
+from lookalike.duplicates.originals.lookup import PATIENCE, Lookup, lookups
+from lookalike.duplicates.originals.series import originals_of_series
 from lookalike.duplicates.results import FolderComparison, Originals, Unchecked
 from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.runtime.progress import progress_bar

@@ -1,0 +1,1 @@
+"""The indexed originals of one picture, video or document."""
