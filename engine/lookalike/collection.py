@@ -164,7 +164,7 @@ class Collection:
         self._extract_landmarks(extract, options)
         with self.reading() as reading:
             found = find_originals(reading.snapshot, subject)
-        if not (subject.is_still and all(match.same_file for match in found.matches)):
+        if not subject.lacks_originals(found):
             return found
         if extract:
             self._extract_if_due("postings", options, is_needed=False)

@@ -1,5 +1,7 @@
 """Originals that landmarks miss, and local features find."""
 
+import zipfile
+
 import numpy as np
 import pytest
 from PIL import ImageOps
@@ -45,6 +47,17 @@ def test_an_indexed_print_finds_itself_and_then_its_original(folder, index, phot
     assert found(index(), path) == [(str(path), "identical"), (str(folder / "0.jpg"), "variant")]
     index().mark_distinct([str(path), str(folder / "0.jpg")])
     assert found(index(), path) == [(str(path), "identical")]
+
+
+@pytest.mark.parametrize("source", ["bytes", "zip"])
+def test_a_print_that_is_no_file_finds_its_original_by_its_key(tmp_path, folder, index, photo, source):
+    photographed(photo(0), np.random.default_rng(0)).save(path := tmp_path / "print.jpg")
+    with zipfile.ZipFile(container := tmp_path / "prints.zip", "w") as archive:
+        archive.write(path, path.name)
+    collection = index()
+    collection.add({"bytes": {path.name: path.read_bytes()}, "zip": container}[source], **INLINE)
+    (key,) = (key for key in collection.keys() if key.endswith(path.name))  # noqa: SIM118
+    assert [each for each, _ in found(collection, key)] == [key, str(folder / "0.jpg")]
 
 
 def test_a_close_up_of_an_emblem_is_not_the_shot_that_has_it(index, photo):

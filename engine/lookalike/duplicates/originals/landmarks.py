@@ -21,7 +21,7 @@ _STRETCHES = (3 / 4, 4 / 3, 9 / 16, 16 / 9, 4 / 9, 9 / 4)
 
 def find_originals(snapshot: Snapshot, subject: Subject) -> Originals:
     """The indexed images that show the same shot."""
-    image, digest, path = subject
+    image, digest, path, _ = subject
     catalog, marks, surroundings = Catalog(snapshot), Marks(snapshot.folder), Surroundings()
     if not isinstance(image, LoadedImage):
         found = originals_of_series(catalog, marks, surroundings, image, digest, path)

@@ -10,6 +10,7 @@ from lookalike.catalog.pictures import content_of
 from lookalike.duplicates.comparing import loaded
 from lookalike.duplicates.evidence.loaded import LoadedImage
 from lookalike.duplicates.files import path_of
+from lookalike.duplicates.results import Originals
 from lookalike.errors import ImageError
 from lookalike.images.decode import ImageSource, read_image_file
 from lookalike.images.encoded import Encoded
@@ -23,10 +24,12 @@ class Subject(NamedTuple):
     image: LoadedImage | Encoded  # the latter for a video or a document
     digest: bytes  # empty for pixels
     path: str | None
+    key: str | None = None  # of an indexed image that is no local file
 
-    @property
-    def is_still(self) -> bool:
-        return isinstance(self.image, LoadedImage)
+    def lacks_originals(self, found: Originals) -> bool:
+        """Whether it is a still of which nothing was found but itself."""
+        is_still = isinstance(self.image, LoadedImage)
+        return is_still and all(match.same_file or match.key == self.key for match in found.matches)
 
 
 def load_subject(snapshot: Snapshot, image: ImageSource) -> Subject:
@@ -37,9 +40,8 @@ def load_subject(snapshot: Snapshot, image: ImageSource) -> Subject:
         return Subject(LoadedImage(image), b"", None)
     id_ = find_id(snapshot, image)
     if id_ is not None and (item := read_item(snapshot, id_)).source is not SourceKind.LOCAL:
-        return Subject(
-            loaded(content_of(snapshot, item).read(), item.digest), item.digest or b"", path_of(item)
-        )
+        indexed = loaded(content_of(snapshot, item).read(), item.digest)
+        return Subject(indexed, item.digest or b"", path_of(item), item.key)
     if is_url(path := path_key(image)):
         raise ImageError(f"{path} is not in the index, and a query is never downloaded")
     try:
