@@ -172,10 +172,18 @@ class Collection:
             return find_in_perspective(reading.snapshot, reading.models, subject, found)
 
     def compare_folder(
-        self, folder: PathLike, *, extract: bool = True, **options: Unpack[BuildOptions]
+        self,
+        folder: PathLike,
+        *,
+        variants: bool = False,
+        extract: bool = True,
+        **options: Unpack[BuildOptions],
     ) -> FolderComparison:
-        """Which files of a folder the collection has at least as good, and which are new."""
-        from lookalike.duplicates.folders import compare_folder
+        """Which files of a folder the collection has at least as good, and which are new.
+
+        variants: also look for the originals of turned, altered and photographed pictures.
+        """
+        from lookalike.duplicates.folders import compare_folder, with_originals_in_perspective
 
         if is_url(root := path_key(folder)) or (is_container(root) and not os.path.isdir(root)):
             raise InvalidInputError(
@@ -185,7 +193,15 @@ class Collection:
             raise InvalidInputError(f"there is no folder {root}")
         self._extract_landmarks(extract, options)
         with self.reading() as reading:
-            return compare_folder(reading.snapshot, root, **options)
+            found = compare_folder(reading.snapshot, root, **options)
+        if not variants or len(found.new) == len(found.variants):
+            return found
+        if extract:
+            self._extract_if_due("postings", options, is_needed=False)
+        with self.reading() as reading:
+            return with_originals_in_perspective(
+                reading.snapshot, reading.models, found, options.get("progress", True)
+            )
 
     def mark_distinct(self, keys: Sequence[str]) -> None:
         """Record that these images are not duplicates of each other."""
@@ -233,7 +249,9 @@ class Collection:
         except (IndexLockedError, StorageError) as error:
             if is_needed:
                 raise
-            logging.getLogger(__name__).warning(f"some images lack {name}, so matches may be missed: {error}")
+            logging.getLogger(__name__).warning(
+                f"some images have not been prepared, so matches may be missed: {error}"
+            )
 
     # Building
 

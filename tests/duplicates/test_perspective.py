@@ -42,6 +42,18 @@ def test_local_features_are_extracted_only_when_landmarks_find_nothing(folder, i
     assert found(collection, slanted) == found(collection, slanted, extract=False) != []
 
 
+def test_a_folder_gets_the_second_look_on_request(folder, index, photo, tmp_path):
+    (leaks := tmp_path / "test set").mkdir()
+    photographed(photo(0), np.random.default_rng(0)).save(leaks / "print.jpg")
+    photo(4).save(leaks / "other.jpg")
+    assert index().compare_folder(leaks, **INLINE).variants == {}
+    compared = index().compare_folder(leaks, variants=True, **INLINE)
+    assert len(compared.new) == 2
+    assert {path: each.matches[0].key for path, each in compared.variants.items()} == {
+        str(leaks / "print.jpg"): str(folder / "0.jpg")
+    }
+
+
 def test_an_indexed_print_finds_itself_and_then_its_original(folder, index, photo):
     photographed(photo(0), np.random.default_rng(0)).save(path := folder / "print.jpg")
     assert found(index(), path) == [(str(path), "identical"), (str(folder / "0.jpg"), "variant")]

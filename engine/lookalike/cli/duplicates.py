@@ -26,7 +26,11 @@ _MOST_NAMED = 100
 @click.command()
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
 @click.option("--of", metavar="IMAGE|FOLDER", help="Find its originals, or which of its files are indexed.")
-@click.option("--variants", is_flag=True, help="Also list edits and bursts, of which none is spare.")
+@click.option(
+    "--variants",
+    is_flag=True,
+    help="Also list edits and bursts, of which none is spare. With --of FOLDER, look harder for them.",
+)
 @click.option("--sheet", type=Path, metavar="FILE.png", help="Draw a contact sheet.")
 @click.option("--html", type=Path, metavar="FILE.html", help="Write a page with pictures.")
 @click.option("--mark", is_flag=True, help="The KEYs are not duplicates of each other.")
@@ -71,7 +75,7 @@ def duplicates(
         if of is None:
             report = _show_groups(collection.duplicates(variants=variants, workers=workers), as_json)
         elif os.path.isdir(os.path.expanduser(of)):
-            report = _show_folder(collection.compare_folder(of, workers=workers), as_json)
+            report = _show_folder(collection.compare_folder(of, variants=variants, workers=workers), as_json)
         else:
             _show_originals(found := collection.originals(of, workers=workers), as_json)
             report = Report.of_originals(of, found)

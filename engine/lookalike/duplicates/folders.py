@@ -11,13 +11,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from lookalike.build.extract.loading import Entry, Extraction, Skipped
+from lookalike.catalog.models import Models
 from lookalike.duplicates.candidates.catalog import Catalog
 from lookalike.duplicates.comparing import Comparison, attempt, compare_all
 from lookalike.duplicates.evidence.loaded import DENSE
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.originals.lookup import PATIENCE, Lookup, lookups
+from lookalike.duplicates.originals.perspective import find_in_perspective
 from lookalike.duplicates.originals.series import originals_of_series
+from lookalike.duplicates.originals.subject import load_subject
 from lookalike.duplicates.results import FolderComparison, Originals, Unchecked
 from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.runtime.progress import progress_bar
@@ -62,6 +65,26 @@ def compare_folder(
     return FolderComparison(
         dict(sorted(known.items())), tuple(sorted(new)), dict(sorted(variants.items())), tuple(unchecked)
     )
+
+
+def with_originals_in_perspective(
+    snapshot: Snapshot, models: Models, found: FolderComparison, progress: bool
+) -> FolderComparison:
+    """Local features get a second look at the new files for which landmarks found nothing."""
+
+    def originals_of(path: str) -> Originals:
+        return find_in_perspective(snapshot, models, load_subject(snapshot, path), Originals((), ()))
+
+    variants, unchecked = dict(found.variants), list(found.unchecked)
+    unmatched = [path for path in found.new if path not in variants]
+    with progress_bar("Looking for other views", len(unmatched), progress) as advance:
+        for path in unmatched:
+            if isinstance(originals := attempt(originals_of, path), str):
+                unchecked.append(Unchecked(path, originals))
+            elif originals.matches:
+                variants[path] = originals
+            advance(1)
+    return replace(found, variants=dict(sorted(variants.items())), unchecked=tuple(unchecked))
 
 
 def _examine(
