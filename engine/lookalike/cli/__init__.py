@@ -41,6 +41,7 @@ def app() -> None:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at its default, the collector walks the modules many times as they load
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     log = logging.getLogger("lookalike")
     log.handlers = [MessageHandler()]

@@ -31,7 +31,9 @@ def path_pattern(path: str) -> str:
 
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
-    pattern = re.compile("|".join(patterns) or "(?!)", re.IGNORECASE)
+    if not (alternation := "|".join(patterns)):
+        return frozenset[str]().__contains__  # a scan asks about every file, and this costs no Python call
+    pattern = re.compile(alternation, re.IGNORECASE)
     return lambda path: pattern.match(_with_slashes(path)) is not None
 
 

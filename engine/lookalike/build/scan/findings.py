@@ -35,7 +35,7 @@ class Findings:
 
     def ids_of(self, keys: Iterable[str]) -> Ids:
         """-1 for a key that is new."""
-        return np.array([-1 if id_ is None else id_ for id_ in map(self.tables.id_of, keys)], np.int64)
+        return self.tables.ids_in_order(keys)
 
     def is_known_to_fail(self, entry: Entry, *, expected: bool) -> bool:
         """If it is, that is reported again, unless nobody has `expected` it to be an image."""
