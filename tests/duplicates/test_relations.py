@@ -103,6 +103,14 @@ def test_an_original_is_not_spare_beside_a_worse_file_that_was_saved_more_finely
     assert spare(original, encode(twice_saved, 92)) <= {"second"}
 
 
+@pytest.mark.parametrize("number", range(3))
+def test_an_original_is_no_crop_of_its_captioned_version_with_the_same_quantisation(number, photo):
+    original = encode(photo(number).convert("L").crop((0, 0, 288, 192)), 75)
+    captioned = ImageOps.expand(opened(original), (0, 0, 0, 32), "white")
+    ImageDraw.Draw(captioned).text((8, 202), "in the garden", "black")
+    assert spare(original, encode(captioned, 75)) == set()
+
+
 def test_a_bar_where_a_crop_was_cut_is_padding(photo):
     original = encode(photo(0), 90)
     barred = ImageOps.expand(opened(original).crop((17, 9, 289, 270)), (0, 0, 0, 22), "black")

@@ -72,14 +72,18 @@ class Descent:
         """As in a screenshot. A crop can end at a straight edge too, which only its encoding can show."""
         is_encoded_from_it = self.own.surplus < limit.EXACT and self.reverse.encoding.jpeg is not None
         is_crop = self.reverse.centred > limit.CENTRED_SURELY or (is_encoded_from_it and self._lead >= 0)
-        return self.reverse.seam > limit.SEAM and not is_crop
+        return self.reverse.seam > limit.SEAM and not (is_crop and self._left_no_sure_trace)
+
+    @property
+    def _left_no_sure_trace(self) -> bool:
+        """Else the other may be this file with something added around it, and saved alike."""
+        return self.own.centred < limit.CENTRED_BY_CHANCE
 
     @property
     def _left_traces(self) -> bool:
-        is_chance = self.own.centred < limit.CENTRED_BY_CHANCE
         is_far_poorer = self.own.surplus < limit.EXACT or self.reverse.fine > limit.PLAINLY_FINE
         return self._lead < -limit.CENTRED_LEAD and not (
-            is_chance and is_far_poorer and self._has_lost_detail
+            self._left_no_sure_trace and is_far_poorer and self._has_lost_detail
         )
 
     # Signs for
@@ -130,9 +134,8 @@ class Descent:
         is_no_richer = own.surplus <= theirs + (
             limit.ROUGHLY_EXACT if self.reverse.encoding.is_estimated else slack
         )
-        return is_no_richer and (
-            is_enlarged or self.is_stripped or own.seam > limit.SEAM or _shows_more(self.reverse)
-        )
+        is_cropped = self._left_no_sure_trace and _shows_more(self.reverse)
+        return is_no_richer and (is_enlarged or self.is_stripped or own.seam > limit.SEAM or is_cropped)
 
 
 def _shows_more(remade: Remake) -> bool:
