@@ -387,8 +387,10 @@ class Collection:
 
         with self._database.writer() as writer:
             with writer.transaction() as transaction:
-                vanished.forget_expired(transaction)
-                vanished.forget(transaction, lambda _: forget_vanished)
+                if forget_vanished:
+                    vanished.forget(transaction, lambda _: True)
+                else:
+                    vanished.forget_expired(transaction)
             writer.compact()
             with writer.reading() as tables:
                 erase_from_ledger(tables, vanished.awaited_content(tables))

@@ -46,7 +46,7 @@ class Tables:
         """One for each key: -1 if it does not exist."""
         names = [layout.named(layout.ID, layout.encode_text(key)) for key in keys]
         found = dict(self.txn.cursor().getmulti(names))
-        return np.array([int.from_bytes(found[name]) if name in found else -1 for name in names], np.int64)
+        return np.array([layout.number_of(found[name]) if name in found else -1 for name in names], np.int64)
 
     def ids_with_digest(self, digest: bytes) -> Ids:
         found = layout.entries(self.txn, layout.DIGEST + digest)

@@ -52,15 +52,13 @@ def add_rows(
 ) -> Ids:
     """New rows. One that replaces another inherits the user's metadata."""
     names = own_fields(transaction.manifest) + [GIVEN] * (GIVEN in transaction.manifest.fields)
-    inherits = names and len(transaction.ids_of(keys))
-    replaced = {
-        at: id_ for at, id_ in enumerate(map(transaction.id_of, keys if inherits else ())) if id_ is not None
-    }
-    earlier = {name: transaction.values(name, np.fromiter(replaced.values(), np.int64)) for name in names}
+    held = transaction.ids_in_order(keys if names else ())
+    replaced = np.flatnonzero(held >= 0)
+    earlier = {name: transaction.values(name, held[replaced]) for name in names}
     before = len(transaction)
     ids = transaction.add(keys, [parts.get(key, ()) for key in keys] if parts else ())
     for name, values in earlier.items():
-        transaction.put_values(name, ids[list(replaced)], values)
+        transaction.put_values(name, ids[replaced], values)
     report.added += len(transaction) - before
     report.updated += len(keys) - (len(transaction) - before)
     return ids
