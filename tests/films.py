@@ -12,7 +12,8 @@ os.environ["SVT_LOG"] = "0"
 SIZE = (160, 120)
 _OPTIONS = {
     "libx264": {"preset": "veryfast", "crf": "20"},
-    "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"},
+    # With B-frames, x265 gives a clip of one or two frames a decoding time from uninitialised memory.
+    "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:pools=none:bframes=0"},
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8"},
     "mpeg4": {"qmax": "3"},
     "libsvtav1": {"preset": "12"},
