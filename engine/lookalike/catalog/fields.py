@@ -1,6 +1,9 @@
 """The fields of an index as its users see them."""
 
-from lookalike.catalog.items import FILTERABLE, INTERNAL, YIELDING, holds_own_vectors, reserved_fields
+from collections.abc import Collection
+
+from lookalike.catalog.items import FILTERABLE, INTERNAL, KIND, YIELDING, holds_own_vectors, reserved_fields
+from lookalike.errors import InvalidInputError
 from lookalike_indexes.store.manifest import Manifest
 
 
@@ -15,6 +18,20 @@ def field_kinds(manifest: Manifest) -> dict[str, str]:
 def stored_name(manifest: Manifest, name: str) -> str:
     """That of a field which filters can name."""
     return f"!{name}" if f"!{name}" in YIELDING and name not in manifest.fields else name
+
+
+def require_field(name: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise InvalidInputError(f"there is no field '{name}'. The fields are: {', '.join(known) or 'none'}")
+
+
+def grouping_field(manifest: Manifest, name: str) -> str:
+    """The stored name of a field that hits can be grouped by."""
+    folder = [] if holds_own_vectors(manifest) else ["folder"]
+    require_field(name, [*field_kinds(manifest), *folder])
+    if (field := stored_name(manifest, name)) == KIND:
+        raise InvalidInputError("cannot group by 'kind'. Search for each kind with a filter")
+    return field
 
 
 def metadata_fields(manifest: Manifest) -> list[str]:

@@ -49,6 +49,8 @@ def _region(_context: click.Context, _option: click.Parameter, text: str | None)
     "--under", multiple=True, callback=_one_folder, metavar="DIR", help="Only images below this folder."
 )
 @click.option("--exclude", multiple=True, metavar="KEY", help="Leave out this image or folder. Repeatable.")
+@click.option("--group-by", metavar="FIELD", help="Only the best hit for each value of this field.")
+@click.option("--offset", type=click.IntRange(min=0), default=0, metavar="N", help="Skip this many hits.")
 @click.option("--sheet", type=Path, metavar="FILE.png", help="Draw the hits on a contact sheet.")
 @index_option
 @json_option

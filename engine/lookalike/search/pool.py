@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from lookalike.catalog.fields import grouping_field
 from lookalike.catalog.folders import files_under
 from lookalike.catalog.items import PathLike, spelling_of
 from lookalike.errors import InvalidInputError
@@ -40,6 +41,35 @@ def pool_of(
     return pool
 
 
+def grouped(pool: Candidates, name: str | None) -> Candidates:
+    """Of which a ranking has one hit for each value of a field."""
+    if name is None:
+        return pool
+    manifest = pool.snapshot.manifest
+    field = grouping_field(manifest, name)
+    return pool.grouped_by(field) if field in manifest.fields else pool
+
+
+def rank_page(
+    method: Method,
+    queries: Sequence[Query],
+    pool: Candidates,
+    k: int | None,
+    max_distance: float | None,
+    offset: int,
+) -> Candidates:
+    """The `k` hits, or all, that follow the first `offset`."""
+    ranked = rank_by_any(method, queries, pool, None if k is None else offset + k, max_distance)
+    if not offset:
+        return ranked
+    if ranked.is_plain and pool.snapshot.estimated_recall(method.features[-1].key) is None:
+        return ranked.take(slice(offset, None))
+    # A deeper search can find what a shorter one missed. That must not push an earlier hit onto this page.
+    earlier = rank_by_any(method, queries, pool, offset, max_distance)
+    both = pool.ranked(np.append(earlier.ids, ranked.ids), np.append(earlier.distances, ranked.distances))
+    return ranked.take(np.flatnonzero(np.isin(ranked.ids, both.ids) & ~np.isin(ranked.ids, earlier.ids))[:k])
+
+
 def rank(
     method: Method, query: Query, pool: Candidates, k: int | None, max_distance: float | None = None
 ) -> Candidates:
@@ -52,13 +82,16 @@ def rank(
 def rank_by_any(
     method: Method, queries: Sequence[Query], pool: Candidates, k: int | None, max_distance: float | None
 ) -> Candidates:
-    """For the pictures of one file: each hit is as near as it comes to any of them."""
+    """For the pictures of one file: their rankings merged by distance, each in its own order."""
     rankings = [rank(method, query, pool, k, max_distance) for query in queries]
     if len(rankings) == 1:
         return rankings[0]
     ids = np.concatenate([each.ids for each in rankings])
     distances = np.concatenate([each.distances for each in rankings])
-    order = np.lexsort((ids, distances))
+    # A method that re-ranks gives unsorted distances. Sorting them would make the head depend on `k`.
+    order = np.argsort(
+        np.concatenate([np.maximum.accumulate(each.distances) for each in rankings]), kind="stable"
+    )
     order = order[np.sort(np.unique(ids[order], return_index=True)[1])]
     outlines = None
     if any(each.outlines is not None for each in rankings):

@@ -24,6 +24,8 @@ class SearchOptions(TypedDict, total=False):
     where: str | Iterable[Filter]
     under: PathLike | None
     exclude: Exclusion | Iterable[Exclusion]
+    group_by: str | None
+    offset: int
     like: Sequence[Example]
     unlike: Sequence[Example]
 
@@ -49,6 +51,10 @@ def check_request(request: SearchRequest) -> None:
     k, distance, text = request.get("k"), request.get("max_distance"), request.get("text")
     if k is not None and not (isinstance(k, int | Integral) and k > 0):
         raise InvalidInputError(f"k must be a whole number of 1 or more, not {k!r}")
+    if not (isinstance(offset := request.get("offset") or 0, int | Integral) and offset >= 0):
+        raise InvalidInputError(f"offset must be a whole number of 0 or more, not {offset!r}")
+    if not isinstance(field := request.get("group_by"), str | None):
+        raise InvalidInputError(f"group_by takes the name of one field, not {field!r:.60}")
     if distance is not None and not (isinstance(distance, int | float | np.number) and distance >= 0):
         raise InvalidInputError(f"the largest distance must be 0 or more, not {distance!r}")
     if text is None:

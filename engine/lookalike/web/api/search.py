@@ -36,6 +36,8 @@ class PlainOptions(Filters):
     exact: bool = False
     region: list[int] | None = Field(None, min_length=4, max_length=4, description="X, Y, width, height.")
     exclude: list[str | int] = Field([], max_length=MAX_HITS, description="Keys, ids or folders.")
+    group_by: str | None = Field(None, description="A field: only the best hit for each of its values.")
+    offset: int = Field(0, ge=0, le=MAX_HITS, description="How many hits to skip.")
     details: bool = Field(False, description="Give each hit its `image`.")
 
 
