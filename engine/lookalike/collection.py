@@ -104,6 +104,8 @@ class Collection:
         exact: never approximate, however large the collection.
         where, under: filters such as `"width>=2000"`, and a folder.
         exclude: keys to treat as if they were not indexed.
+        group_by: a field, to get only the best hit for each of its values.
+        offset: how many hits to skip, for a later page.
         like, unlike: more queries to steer towards, and away from.
         """
         with self.reading() as reading:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from functools import partial
 from itertools import count, islice
 
 import numpy as np
@@ -15,7 +14,7 @@ from lookalike.methods.method import Method, Query
 from lookalike.search.boxes import mark_verified
 from lookalike.search.details import Details
 from lookalike.search.hits import Hit, Hits
-from lookalike.search.pool import pool_of, rank_by_any
+from lookalike.search.pool import grouped, pool_of, rank_page
 from lookalike.search.queries import Example, describe, describe_many
 from lookalike.search.request import SearchRequest, check_request
 from lookalike.search.steering import Steering
@@ -42,6 +41,7 @@ class Search:
         self._method = models.method(self._text_method() if by_words else request.get("method"))
         filters = request.get("where"), request.get("under"), request.get("exclude")
         self._pool = pool_of(snapshot, *filters, exact=request.get("exact", False))
+        self._grouped, self._offset = grouped(self._pool, request.get("group_by")), request.get("offset") or 0
         self._has_metadata = snapshot.keep("has metadata", lambda: bool(metadata_fields(snapshot.manifest)))
         self._like = self._marks(request.get("like"), "like")
         unliked = self._marks(request.get("unlike"), "unlike")
@@ -76,8 +76,7 @@ class Search:
         if self._k is None or self._max_distance is not None or not len(self._pool):
             return [self._by_query(example) for example in batch]
         queries = [list(map(self._steered, each)) for each in self._described(batch)]
-        best = partial(rank_by_any, self._method, pool=self._pool, k=self._k, max_distance=None)
-        ranked = self._pool.map(best, queries, self._method.features)
+        ranked = self._pool.map(self._page, queries, self._method.features)
         return list(map(self._named, ranked, batch))
 
     def _alone(self, position: int, example: Example) -> Hits:
@@ -111,13 +110,16 @@ class Search:
     def _hits(self, queries: list[Query], example: Example | None, region: Region | None = None) -> Hits:
         if not self._models.is_ready(self._method):
             return Hits([], self._details, example, region)
-        ranked = rank_by_any(self._method, queries, self._pool, self._k, self._max_distance)
-        return self._named(ranked, example, region)
+        return self._named(self._page(queries), example, region)
+
+    def _page(self, queries: list[Query]) -> Candidates:
+        return rank_page(self._method, queries, self._grouped, self._k, self._max_distance, self._offset)
 
     def _named(self, ranked: Candidates, example: Example | None, region: Region | None = None) -> Hits:
         has_parts = self._snapshot.manifest.parts
         ids = ranked.files if has_parts else ranked.ids
-        found = map(Hit, count(1), self._snapshot.keys(ids), ranked.distances.tolist(), ids.tolist())
+        ranks = count(self._offset + 1)
+        found = map(Hit, ranks, self._snapshot.keys(ids), ranked.distances.tolist(), ids.tolist())
         hits = Hits(found, self._details, example, region)
         for hit, part in zip(hits, self._snapshot.parts(ranked.ids), strict=True) if has_parts else ():
             hit.time, hit.page = part
