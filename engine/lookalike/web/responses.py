@@ -1,6 +1,7 @@
 """Answers as JSON, and each kind of failure as a status with a one-line `detail`."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from fastapi import Request, Response
@@ -10,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from lookalike import errors
 from lookalike.render.text import printable
+from lookalike.web.commands import on_index
 
 _STATUSES = {
     errors.NotIndexedError: 404,
@@ -38,22 +40,24 @@ class Json(Response):
         return json.dumps(content, default=vars, allow_nan=False, separators=(",", ":")).encode()
 
 
-def refusal(error: HTTPException) -> Response:
+def refusal(error: HTTPException, index: Path | None = None) -> Response:
     detail = printable(error.detail[:_LONGEST_DETAIL])
-    return Json(Problem(detail=detail), error.status_code, error.headers)
+    return Json(
+        Problem(detail=on_index(detail, index) if index else detail), error.status_code, error.headers
+    )
 
 
 def overloaded() -> HTTPException:
     return HTTPException(503, "the server has too much to do. Try again in a moment", {"Retry-After": "1"})
 
 
-async def explain(_: Request, error: Exception) -> Response:
+async def explain(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = HTTPException(422, _first_flaw(error))
     elif not isinstance(error, HTTPException):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
         error = HTTPException(status, str(error))
-    return refusal(error)
+    return refusal(error, request.app.state.service.collection.path)
 
 
 def _first_flaw(error: RequestValidationError) -> str:

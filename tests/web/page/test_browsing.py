@@ -133,7 +133,8 @@ def test_duplicates_are_dismissed_restored_and_exported(visit, copies):
 
 
 def test_an_index_without_landmarks_names_the_command(visit, photos):
-    expect(visit(photos, "view=duplicates").locator(".command")).to_have_text("lookalike duplicates")
+    command = visit(photos, "view=duplicates").locator(".command")
+    expect(command).to_have_text(f"lookalike duplicates --index {photos.path}")
 
 
 def test_a_double_click_adds_a_page_of_groups_once(visit, build):

@@ -24,6 +24,7 @@ router = APIRouter(tags=["browse"])
 
 class PageRequest(Filters):
     after: int = Field(-1, ge=-1, lt=2**63, description="The `next` of the page before.")
+    before: int | None = Field(None, ge=0, lt=2**63, description="An id: gives the page that ends below it.")
     limit: int = Field(60, ge=1, le=MAX_PAGE)
     cell: int | None = Field(None, ge=0, description="Only this cell of the map.")
 
@@ -60,10 +61,13 @@ async def browse(request: PageRequest, service: Served) -> Response:
 
     def read(reading: Reading) -> Page:
         ids = reading.ids(request.where, request.under, request.cell)
-        rest = ids[np.searchsorted(ids, request.after, side="right") :]
-        page = rest[: request.limit]
+        start = int(np.searchsorted(ids, request.after, side="right"))
+        end = len(ids) if request.before is None else int(np.searchsorted(ids, request.before))
+        if request.before is not None:
+            start = max(start, end - request.limit)
+        page = ids[start:end][: request.limit]
         images = list(map(Image.of, reading.items(page)))
-        return Page(images, len(ids), int(page[-1]) if len(rest) > len(page) else None)
+        return Page(images, len(ids), int(page[-1]) if len(page) and page[-1] < ids[-1] else None)
 
     return await service.answer(read)
 

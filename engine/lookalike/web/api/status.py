@@ -1,12 +1,14 @@
 """What the server has to offer, whether it is up, and signing in."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request, Response
+from pydantic import Field
 
 from lookalike import Info
 from lookalike.web import load
+from lookalike.web.commands import index_option
 from lookalike.web.responses import Json
 from lookalike.web.service import Served
 
@@ -21,6 +23,8 @@ class Health:
 @dataclass
 class Overview:
     name: str
+    version: Annotated[str, Field(description="It changes when the index does.")]
+    index_option: Annotated[str, Field(description="Names this index in a command, quoted for the shell.")]
     images: int
     methods: list[str]
     text_methods: list[str]
@@ -47,6 +51,8 @@ async def overview(service: Served) -> Response:
     return await service.answer(
         lambda reading: Overview(
             service.collection.path.name,
+            f"{reading.next_id} {len(reading)} {list(reading.methods)}",
+            index_option(service.collection.path),
             len(reading),
             list(reading.methods),
             [label for label, method in reading.methods.items() if method.understands_text],

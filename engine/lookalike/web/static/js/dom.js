@@ -55,3 +55,7 @@ export function field(label, control) {
 export function hasModifier(event) {
   return event.ctrlKey || event.metaKey || event.altKey;
 }
+
+export function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}

@@ -1,82 +1,54 @@
 // Rows of pictures that grow as the page scrolls. One tab stop; the arrow keys move within it.
 
-import { h, hasModifier, icon, patientButton } from "./dom.js";
+import { h, hasModifier, icon } from "./dom.js";
 import { distance, nameOf, placeInFile } from "./format.js";
-import { toast } from "./notices.js";
+import { growingList } from "./lists.js";
+import { MARKS, markLink } from "./marks.js";
 import { picture, ratioOf } from "./picture.js";
-import { NO_QUERY, address, hasQuery, toggled } from "./state.js";
+import { NO_QUERY, hasQuery, link } from "./state.js";
 
-export const MARKS = { like: ["plus", "More like this"], unlike: ["minus", "Less like this"] };
 const KEY_NAMES = { like: "+", unlike: "−", open: "Space" };
 const SHORTCUTS = { " ": ".open", "+": ".like", "=": ".like", "-": ".unlike" };
 
-/** A batch is `{hits, more}`: hits have an `image`, and `more`, if there is any, fetches the next batch. */
+/** The batch's items are hits, each with its `image`. */
 export function grid(state, batch) {
   const list = h("ul.grid", { onkeydown: handleKey, onfocusin: moveTabStop });
-  const button = patientButton("button.button.more", "Show more", () =>
-    more().then(append, (error) => toast(error.message)),
-  );
-  const nearEnd = new IntersectionObserver(([seen]) => seen.isIntersecting && button.click(), {
-    rootMargin: "600px",
-  });
-  let more;
-
-  function append(batch) {
-    list.append(...batch.hits.map((hit) => tile(state, hit)));
-    more = batch.more;
-    button.hidden = !more;
-    nearEnd.disconnect();
-    if (more) nearEnd.observe(button);
-  }
-
-  append(batch);
+  const content = growingList(list, batch, (hit) => tile(state, hit), { endless: true });
   list.querySelector(".pick").tabIndex = 0;
-  return h("div", {}, list, button);
+  return h("div", {}, content);
 }
 
-function tile(state, hit) {
-  const image = { ...hit.image, time: hit.time, page: hit.page };
+function tile(state, { image: file, time, page, box, verified, distance: gap }) {
+  const hit = { time, page, box, verified, distance: gap };
+  const image = { ...file, ...hit };
   const name = nameOf(image);
   const place = placeInFile(hit);
   const marks = hasQuery(state) ? Object.entries(MARKS) : [];
-  const action = (kind, symbol, label, changes) => {
-    const title = `${label} (${KEY_NAMES[kind]})`;
-    return h(
-      `a.${kind}`,
-      { href: address(state, changes), tabindex: -1, title, "aria-label": label },
-      icon(symbol),
-    );
-  };
+  const named = (kind, label) => ({
+    tabindex: -1,
+    title: `${label} (${KEY_NAMES[kind]})`,
+    "aria-label": label,
+  });
   return h(
     "li.tile",
-    {
-      "--ratio": ratioOf(image, 2.4),
-      "data-id": image.id,
-      "data-time": hit.time,
-      "data-page": hit.page,
-      "data-liked": state.like?.includes(image.id),
-    },
-    h(
+    { "--ratio": ratioOf(image, 2.4), "data-id": image.id, "data-hit": JSON.stringify(hit) },
+    link(
       "a.pick",
-      {
-        href: address(state, { ...NO_QUERY, id: image.id }),
-        tabindex: -1,
-        "aria-label": `Search with ${name}`,
-        "data-focus": `tile ${image.id}`,
-      },
+      { ...NO_QUERY, id: image.id },
+      { tabindex: -1, "aria-label": `Search with ${name}`, "data-focus": `tile ${image.id}` },
       picture(image),
     ),
     h(
       "div.actions",
       {},
-      marks.map(([mark, [symbol, label]]) => action(mark, symbol, label, toggled(state, mark, image.id))),
-      action("open", "expand", "Open large", { open: image.id }),
+      marks.map(([mark, [symbol, label]]) => markLink("a", mark, image, named(mark, label), icon(symbol))),
+      link("a.open", { open: image.id }, named("open", "Open large"), icon("expand")),
     ),
     h(
       "p.caption",
       {},
       h("span", {}, place ? `${place} · ${name}` : name),
-      hit.rank && h("span.distance", {}, `${hit.verified ? "verified · " : ""}${distance(hit.distance)}`),
+      gap != null && h("span.distance", {}, `${verified ? "verified · " : ""}${distance(gap)}`),
     ),
   );
 }

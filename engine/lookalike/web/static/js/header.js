@@ -1,66 +1,71 @@
-// The bar at the top: the views, and the ways to start a search.
+// The bar at the top: the views, and the ways to start a search. It follows the address and the index.
 
 import { h, icon } from "./dom.js";
+import { index } from "./overview.js";
 import { NO_QUERY, address, currentState, go } from "./state.js";
-import { acceptUploads } from "./uploads.js";
+import { pickFile } from "./uploads.js";
 
-/** Fills the bar, and returns a function that brings it in line with a state. */
-export function buildHeader(index) {
-  const views = [
-    [undefined, "Collection"],
-    index.has_map && ["map", "Map"],
-    index.has_pictures && ["duplicates", "Duplicates"],
-  ].filter(Boolean);
-  const links = views.map(([, label]) => h("a", {}, label));
-  const words = index.text_methods.length
-    ? h("input", {
-        type: "search",
-        placeholder: "Describe an image",
-        "aria-label": "Search by words",
-        maxlength: 2000,
-      })
-    : null;
-  document
-    .querySelector(".bar")
-    .append(h("nav", { "aria-label": "Views" }, links), index.has_pictures ? searchBox(index, words) : "");
+const views = [
+  { label: "Collection", isOffered: () => true },
+  { label: "Map", view: "map", isOffered: () => index.has_map },
+  { label: "Duplicates", view: "duplicates", isOffered: () => index.has_pictures },
+].map((entry) => ({ ...entry, element: h("a", {}, entry.label) }));
+const nav = h(
+  "nav",
+  { "aria-label": "Views" },
+  views.map(({ element }) => element),
+);
+const words = h("input", {
+  type: "search",
+  placeholder: "Describe an image",
+  "aria-label": "Search by words",
+  maxlength: 2000,
+});
+const byImage = h(
+  "button.pick-file",
+  { type: "button", onclick: pickFile, title: "Or drop or paste one" },
+  icon("image"),
+  "By image",
+);
+const prompt = h(
+  "button.prompt",
+  { type: "button", onclick: pickFile },
+  h("span", {}, "Drop, paste or "),
+  "choose an image",
+);
+const box = h(
+  "form.search-box",
+  { role: "search", onsubmit: submit },
+  icon("search"),
+  words,
+  prompt,
+  byImage,
+);
+let synced; // the address
 
-  return (state = currentState()) => {
-    views.forEach(([view], at) => {
-      links[at].href = address(state, { ...NO_QUERY, view });
-      links[at].ariaCurrent = view === state.view ? "page" : null;
-    });
-    if (words) words.value = state.text ?? "";
-  };
+export function syncHeader() {
+  if (!index.version) return;
+  const state = currentState();
+  if (!nav.isConnected) document.querySelector(".bar").append(nav, box);
+  for (const { view, element, isOffered } of views) {
+    element.hidden = !isOffered();
+    element.href = address(state, { ...NO_QUERY, view });
+    element.ariaCurrent = view === state.view ? "page" : null;
+  }
+  box.hidden = !index.has_pictures;
+  prompt.hidden = index.text_methods.length > 0;
+  words.hidden = byImage.hidden = !prompt.hidden;
+  if (synced !== location.hash) words.value = state.text ?? "";
+  synced = location.hash;
 }
 
-function searchBox(index, words) {
-  const pick = acceptUploads(index.upload_bytes);
-  const submit = (event) => {
-    event.preventDefault();
-    go({ ...NO_QUERY, text: words.value.trim() });
-  };
-  const prompt = h(
-    "button.prompt",
-    { type: "button", onclick: pick },
-    h("span", {}, "Drop, paste or "),
-    "choose an image",
-  );
-  document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target.closest("input, dialog")) return;
-    event.preventDefault();
-    (words ?? prompt).focus();
-  });
-  return h(
-    "form.search-box",
-    { role: "search", onsubmit: submit },
-    icon("search"),
-    words ?? prompt,
-    words &&
-      h(
-        "button.pick-file",
-        { type: "button", onclick: pick, title: "Or drop or paste one" },
-        icon("image"),
-        "By image",
-      ),
-  );
+function submit(event) {
+  event.preventDefault();
+  go({ ...NO_QUERY, text: words.value.trim() });
 }
+
+document.addEventListener("keydown", (event) => {
+  if (event.key !== "/" || event.target.closest("input, dialog")) return;
+  event.preventDefault();
+  (words.hidden ? prompt : words).focus();
+});

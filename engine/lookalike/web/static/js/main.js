@@ -1,33 +1,32 @@
-// Start-up, and keeping up with a build that is running.
+// Start-up, and what ties the modules together.
 
-import { get } from "./api.js";
+import { checkDownloads } from "./api.js";
+import { ignoreStrayClicks } from "./clicks.js";
+import { connection } from "./connection.js";
 import { fill } from "./dom.js";
-import { buildHeader } from "./header.js";
-import { problemView, route } from "./router.js";
+import { syncHeader } from "./header.js";
+import { banner, failure, reportFailures } from "./notices.js";
+import { index, refreshIndex, watchIndex } from "./overview.js";
+import { startRouting } from "./router.js";
+import { syncSignIn } from "./sign-in.js";
+import { acceptUploads } from "./uploads.js";
 
-const POLL_MILLISECONDS = 3000;
+reportFailures();
+ignoreStrayClicks();
+checkDownloads();
+acceptUploads();
 
-async function start() {
-  const index = await get("overview");
-  const syncHeader = buildHeader(index);
-  const show = (options) => {
-    syncHeader();
-    return route(index, options);
-  };
-  history.scrollRestoration = "manual";
-  addEventListener("hashchange", () => show());
-  await show();
-  for (;;) {
-    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
-    const latest = document.hidden ? null : await get("overview").catch(() => null);
-    if (!latest) continue;
-    const wasEmpty = !index.images;
-    Object.assign(index, latest);
-    if (wasEmpty && index.images) await show({ afresh: true });
-    document.querySelector("main > *")?.dispatchEvent(new Event("overview"));
-  }
-}
+connection.addEventListener("change", () => {
+  const down = connection.state === "down";
+  banner("offline", down && "The server does not answer. This page goes on when it is back.");
+  syncSignIn();
+  if (connection.state === "up") refreshIndex().catch(() => {});
+});
+document.addEventListener("overview", syncHeader);
+addEventListener("hashchange", syncHeader);
+document.addEventListener("overview", startRouting, { once: true });
 
-start().catch((error) => {
-  fill(document.querySelector("main"), problemView(error)).ariaBusy = null;
+watchIndex((error) => {
+  if (index.version || error.status === 401) return;
+  fill(document.querySelector("main"), failure(error)).ariaBusy = null;
 });

@@ -1,9 +1,13 @@
 // Empty and error states, and passing messages.
 
-import { fill, h, icon } from "./dom.js";
-import { NO_FILTERS, address, filtersOf } from "./state.js";
+import { Refusal } from "./api.js";
+import { h, icon } from "./dom.js";
+import { index } from "./overview.js";
+import { prose } from "./prose.js";
+import { NO_FILTERS, filtersOf, link, redraw } from "./state.js";
 
 const TOAST_MILLISECONDS = 6000;
+const messages = document.querySelector(".messages");
 
 export function notice(symbol, title, ...body) {
   return h(
@@ -15,12 +19,14 @@ export function notice(symbol, title, ...body) {
   );
 }
 
+/** If the server gave no answer, the view is drawn again once it does. */
 export function failure(error, title = "That did not work") {
   const wayOut = [404, 415, 422].includes(error.status)
     ? h("a.button", { href: "#" }, "Show the collection")
-    : h("button.button", { onclick: () => location.reload() }, "Try again");
-  const element = notice("alert", title, h("p", {}, sentence(error.message)), wayOut);
+    : h("button.button", { onclick: redraw }, "Try again");
+  const element = notice("alert", title, h("p", {}, prose(error.message)), wayOut);
   element.role = "alert";
+  element.toggleAttribute("data-unanswered", error.status === 0);
   return element;
 }
 
@@ -32,22 +38,41 @@ export function nothingFound(state, title) {
     "filter",
     title,
     h("p", {}, `Nothing here passes the ${filters > 1 ? "filters" : "filter"}.`),
-    h("a.button", { href: address(state, NO_FILTERS) }, "Clear the filters"),
+    link("a.button", NO_FILTERS, {}, "Clear the filters"),
   );
 }
 
+/** `command("lookalike duplicates")`, made to act on the served index. */
 export function command(text) {
-  return h("code.command", {}, text);
+  const named = text.replace(/^lookalike \w+/, (start) => `${start} ${index.index_option}`);
+  return h("code.command", {}, named);
 }
 
 export function toast(message) {
-  const element = h("p.toast", {}, sentence(message));
-  fill(document.querySelector(".toasts"), element);
+  const element = h("p.toast", {}, prose(message));
+  messages.querySelector(".toast")?.remove();
+  show(element);
   setTimeout(() => element.remove(), TOAST_MILLISECONDS);
 }
 
-function sentence(message) {
-  return message
-    .replace(/^[a-z]+ /, (word) => word[0].toUpperCase() + word.slice(1))
-    .replace(/(\. [^:]*[a-z])$/, "$1.");
+/** A message that stays until it is called for again without one. */
+export function banner(kind, message, action) {
+  const shown = messages.querySelector(`.${kind}`);
+  if (!message) shown?.remove();
+  else if (!shown) show(h(`p.banner.${kind}`, {}, message, action));
+}
+
+export function reportFailures() {
+  addEventListener("unhandledrejection", (event) => {
+    const { reason } = event;
+    if (reason instanceof Refusal || reason?.name === "AbortError") event.preventDefault();
+    if (reason?.name !== "AbortError") toast(reason?.message ?? String(reason));
+  });
+}
+
+function show(element) {
+  messages.append(element);
+  // What was opened last lies on top, also of a dialog.
+  messages.togglePopover(false);
+  messages.togglePopover(true);
 }

@@ -1,8 +1,10 @@
 // The picture of an indexed image, or a stand-in that says why there is none.
 
-import { pictureUrl } from "./api.js";
-import { h, icon } from "./dom.js";
+import { pictureUrl, probe } from "./api.js";
+import { whenUp } from "./connection.js";
+import { h, icon, pause } from "./dom.js";
 import { nameOf } from "./format.js";
+import { prose } from "./prose.js";
 
 const RETRY_MILLISECONDS = 1500;
 
@@ -10,23 +12,33 @@ export function picture(image, size = "thumbnail") {
   if (image.has_picture === false) return standIn("vector", nameOf(image));
   const src = pictureUrl(image, size);
   const element = h("img", { src, alt: "", loading: "lazy", decoding: "async", draggable: "false" });
+  let failures = 0;
   // An <img> does not tell why it failed. Asking again does.
   element.onerror = async () => {
-    const response = await fetch(src).catch(() => null);
-    if (response?.ok || response?.status === 503) {
-      setTimeout(() => element.isConnected && (element.src = src), RETRY_MILLISECONDS);
-      return;
-    }
-    const problem = await response?.json().catch(() => null);
-    // With the drive unplugged, the names are all that tells the results apart.
-    const brief = image.label ? `Unavailable: ${nameOf(image)}` : "Unavailable";
-    element.replaceWith(standIn("no-image", (size === "large" && problem?.detail) || brief, problem?.detail));
+    const error = await probe(src).catch((error) => error);
+    if (error?.status && error.status !== 503) return element.replaceWith(unavailable(image, size, error));
+    await whenUp();
+    await pause(RETRY_MILLISECONDS * failures++);
+    if (element.isConnected) element.src = src;
   };
   return element;
 }
 
+export function largePicture(image) {
+  const large = picture(image, "large");
+  // The thumbnail is cached, and stands in while the file is decoded.
+  if (image.has_picture) large.style.backgroundImage = `url(${pictureUrl(image)})`;
+  return h("div.frame", { "--ratio": ratioOf(image), "--width": `${image.width ?? 240}px` }, large);
+}
+
 export function ratioOf({ width, height }, limit = Infinity) {
   return width ? Math.min(limit, Math.max(1 / limit, width / height)) : 1.5;
+}
+
+function unavailable(image, size, { message }) {
+  if (size === "large") return standIn("no-image", prose(message));
+  // With the drive unplugged, the names are all that tells the results apart.
+  return standIn("no-image", image.label ? `Unavailable: ${nameOf(image)}` : "Unavailable", message);
 }
 
 function standIn(symbol, text, title) {

@@ -2,10 +2,10 @@
 
 import { field, h, icon } from "./dom.js";
 import { dimensions, nameOf } from "./format.js";
-import { MARKS } from "./grid.js";
+import { MARKS, markLink } from "./marks.js";
 import { picture } from "./picture.js";
 import { regionPicker } from "./region.js";
-import { address, go, toggled } from "./state.js";
+import { go, link } from "./state.js";
 
 export function queryPanel(state, image, methods) {
   return h(
@@ -31,13 +31,13 @@ function imageQuery(state, image) {
     h(
       "div.about",
       {},
-      image.url ? name : h("a", { href: address(state, { open: image.id }) }, name),
+      image.url ? name : link("a", { open: image.id }, {}, name),
       state.region
         ? h(
             "p.hint",
             {},
             h("span", {}, `Region of ${dimensions({ width: state.region[2], height: state.region[3] })}`),
-            h("a", { href: address(state, { region: undefined }) }, "Use the whole image"),
+            link("a", { region: undefined }, {}, "Use the whole image"),
           )
         : h("p.hint", {}, "Drag a box to search by a region."),
     ),
@@ -64,13 +64,11 @@ function methodChoice({ offered, chosen: [method, versus] }) {
 function marked(state, mark) {
   const [symbol, label] = MARKS[mark];
   const chip = (id) =>
-    h(
+    markLink(
       "a",
-      {
-        href: address(state, toggled(state, mark, id)),
-        title: "Remove",
-        "aria-label": `Remove from “${label}”`,
-      },
+      mark,
+      { id },
+      { title: "Remove", "aria-label": `Remove from “${label}”` },
       picture({ id }),
       icon("close"),
     );

@@ -76,7 +76,7 @@ export function regionPicker(content, { width, height }, applied) {
   }
 
   function apply(chosen) {
-    draw(applied); // Back returns to this element
+    draw(chosen);
     go({ region: chosen });
   }
 

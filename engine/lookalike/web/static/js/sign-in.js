@@ -1,10 +1,23 @@
-// Asking for the token, where the server has one.
+// Asking for the token whenever the server does. The page waits beneath, and goes on where it was.
 
-import { request } from "./api.js";
-import { h } from "./dom.js";
+import { requestOnce } from "./api.js";
+import { connection } from "./connection.js";
+import { fill, h } from "./dom.js";
 import { notice } from "./notices.js";
+import { prose } from "./prose.js";
 
-export function signIn() {
+const dialog = h("dialog.sign-in", { "aria-label": "Sign in", closedby: "none", onclose: syncSignIn });
+
+export function syncSignIn() {
+  if (connection.state === "up") dialog.remove();
+  else if (connection.state === "signed-out" && !dialog.matches(":modal")) {
+    dialog.open = false;
+    document.body.append(fill(dialog, form()));
+    dialog.showModal();
+  }
+}
+
+function form() {
   const token = h("input", {
     type: "password",
     required: true,
@@ -16,15 +29,10 @@ export function signIn() {
 
   async function submit(event) {
     event.preventDefault();
-    try {
-      await request("session", {
-        method: "POST",
-        headers: { Authorization: `Bearer ${encodable(token.value)}` },
-      });
-      location.reload();
-    } catch (error) {
-      problem.textContent = error.status === 401 ? "That is not the token." : error.message;
-    }
+    const headers = { Authorization: `Bearer ${encodable(token.value)}` };
+    await requestOnce("session", { method: "POST", headers }).catch((error) =>
+      fill(problem, error.status === 401 ? "That is not the token." : prose(error.message)),
+    );
   }
 
   return notice(

@@ -1,7 +1,12 @@
 // All that the page shows follows from the address after its "#", so Back, reload and bookmarks work.
 
+import { h } from "./dom.js";
+
 const text = { read: (value) => value, write: (value) => value };
-const number = { read: (value) => (/^\d+(\.\d+)?$/.test(value) ? Number(value) : undefined), write: String };
+const number = {
+  read: (value) => (value >= 0 && value < Infinity ? Number(value) : undefined),
+  write: String,
+};
 const numbers = { read: (value) => value.match(/\d+/g)?.map(Number), write: (value) => value.join(".") };
 // As JSON, because an address cannot hold the stray bytes of a name that is not UTF-8.
 const path = {
@@ -51,6 +56,22 @@ export function go(changes, { replace = false } = {}) {
   location[replace ? "replace" : "assign"](address(currentState(), changes));
 }
 
+/**
+ * A link that changes the state as it is at the click, which may be ahead of what the page shows.
+ * `changes` is an object, or a function that makes one from that state.
+ */
+export function link(selector, changes, attributes, ...children) {
+  const target = (state = currentState()) =>
+    address(state, typeof changes === "function" ? changes(state) : changes);
+  const onclick = ({ currentTarget }) => (currentTarget.href = target());
+  return h(selector, { href: target(), onclick, ...attributes }, children);
+}
+
+/** Draws the view again from the server, at the same place. */
+export function redraw() {
+  dispatchEvent(new Event("redraw"));
+}
+
 export function hasQuery(state) {
   return Boolean(state.id != null || state.text || state.upload || state.like?.length);
 }
@@ -62,17 +83,9 @@ export function filtersOf({ under, from, to, width, height, least, most, where }
     to && `taken<=${to}`,
     width && `width>=${width}`,
     height && `height>=${height}`,
-    least && `size>=${least}MB`,
-    most && `size<=${most}MB`,
+    least && `size>=${Math.round(least * 1e6)}`,
+    most && `size<=${Math.round(most * 1e6)}`,
     where,
   ];
   return { under, where: conditions.filter(Boolean) };
-}
-
-/** The changes that mark an image "like" or "unlike", or take that mark off again. */
-export function toggled(state, mark, id) {
-  const without = (ids = []) => ids.filter((other) => other !== id);
-  const changes = { like: without(state.like), unlike: without(state.unlike), open: undefined };
-  if (!state[mark]?.includes(id)) changes[mark].push(id);
-  return changes;
 }

@@ -4,21 +4,20 @@ import { Refusal, upload } from "./api.js";
 import { h, icon } from "./dom.js";
 import { byteSize } from "./format.js";
 import { toast } from "./notices.js";
+import { index } from "./overview.js";
 import { NO_QUERY, go } from "./state.js";
 
 const KEPT = 8;
 const recent = new Map();
 
-/** Starts listening, and returns a function that opens the file picker. */
-export function acceptUploads(limit) {
-  async function searchWith(file) {
-    if (!file) return;
-    if (file.size > limit) return toast(`${file.name} is too large: the limit is ${byteSize(limit)}.`);
-    go({ ...NO_QUERY, upload: await remember(file) });
-  }
+const input = h("input", { type: "file", hidden: true });
+input.onchange = () => searchWith(input.files[0]).finally(() => (input.value = ""));
 
-  const input = h("input", { type: "file", hidden: true });
-  input.onchange = () => searchWith(input.files[0]).then(() => (input.value = ""));
+export function pickFile() {
+  input.click();
+}
+
+export function acceptUploads() {
   const target = h(
     "div.drop-target",
     { hidden: true },
@@ -30,14 +29,23 @@ export function acceptUploads(limit) {
   document.addEventListener("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
-    target.hidden = false;
+    target.hidden = !index.has_pictures;
   });
   document.addEventListener("drop", (event) => {
     target.hidden = true;
     if (event.dataTransfer.files.length) event.preventDefault();
     searchWith(event.dataTransfer.files[0]);
   });
-  return () => input.click();
+}
+
+async function searchWith(file) {
+  if (!file || !index.has_pictures) return;
+  const limit = index.upload_bytes;
+  if (file.size > limit) return toast(`“${file.name}” is too large: the limit is ${byteSize(limit)}.`);
+  // A chosen file is only a reference to the disk, where it may be renamed or changed. So its bytes are kept.
+  const bytes = await file.arrayBuffer().catch(() => null);
+  if (!bytes) return toast(`“${file.name}” cannot be read. Choose an image file.`);
+  go({ ...NO_QUERY, upload: await remember(new File([bytes], file.name)) });
 }
 
 /** The file, and a preview by the server: it reads formats that browsers do not, as the search will. */

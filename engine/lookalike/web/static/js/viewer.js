@@ -1,133 +1,105 @@
-// One image, large, with its path and details. The arrow keys step through its neighbours on the page.
+// One image, large. The arrows, their keys and a swipe step through the list that it was opened from.
 
-import { get, pictureUrl } from "./api.js";
-import { fill, h, hasModifier, icon, iconButton } from "./dom.js";
-import { byteSize, dateTaken, dimensions, nameOf, placeInFile } from "./format.js";
-import { MARKS } from "./grid.js";
+import { get } from "./api.js";
+import { details } from "./details.js";
+import { fill, h, hasModifier, iconButton } from "./dom.js";
+import { entryOf, neighboursOf, seek } from "./lists.js";
 import { failure } from "./notices.js";
-import { picture, ratioOf } from "./picture.js";
-import { NO_QUERY, address, go, hasQuery, toggled } from "./state.js";
+import { largePicture } from "./picture.js";
+import { currentState, go } from "./state.js";
 
-const dialog = h("dialog.viewer", {
-  "aria-label": "Image",
-  tabindex: -1,
-  oncancel: leave,
-  onkeydown: handleKey,
-});
-let wanted; // the id that the address names
+const SHORTEST_SWIPE = 48; // in pixels
+
+// The buttons stay while the content changes, so that a quick press never falls between two of them.
+const steppers = {
+  previous: iconButton("previous", "Previous", { onclick: () => step("previous") }),
+  next: iconButton("next", "Next", { onclick: () => step("next") }),
+};
+const close = iconButton("close", "Close", { onclick: leave });
+for (const [name, button] of Object.entries({ ...steppers, close })) button.classList.add(name);
+const picture = h("div.shown");
+const panel = h("div.panel");
+const dialog = h(
+  "dialog.viewer",
+  { "aria-label": "Image", tabindex: -1, oncancel: leave, onkeydown: handleKey },
+  h("div.stage", { onpointerdown: swipe }, picture, Object.values(steppers)),
+  panel,
+  close,
+);
+let loading;
 let shown;
 let cameFromPage = false;
+let steps = Promise.resolve();
 
 /** Opens, changes or closes the viewer, to match the address. */
 export async function syncViewer(state, { fromPage }) {
-  wanted = state.open;
-  if (wanted == null) {
-    if (!dialog.open) return;
-    dialog.close();
-    if (fromPage) tileOf(shown)?.querySelector("a").focus();
-    return;
-  }
+  loading?.abort();
+  if (state.open == null) return hide(fromPage);
+  const { signal } = (loading = new AbortController());
   if (!dialog.open) cameFromPage = fromPage;
-  const close = iconButton("close", "Close", { onclick: leave });
-  close.classList.add("close");
-  const content = await get(`images/${wanted}`).then((image) => layout(state, image), failure);
-  if (wanted !== state.open) return;
-  shown = wanted;
-  if (!dialog.isConnected) document.body.append(dialog);
-  fill(dialog, content, close);
-  if (!dialog.open) dialog.showModal();
-  dialog.focus();
+  const [large, about] = await contentOf(state, signal).catch((error) => [failure(error)]);
+  if (signal.aborted) return;
+  shown = state.open;
+  fill(picture, large);
+  fill(panel, about);
+  if (!dialog.open) {
+    for (const button of Object.values(steppers)) button.hidden = true;
+    document.body.append(dialog);
+    dialog.showModal();
+    dialog.focus();
+  }
+  // If the neighbours cannot be known now, a press of the button tries again and says why.
+  const around = await neighboursOf(state.open).catch(() => ({ previous: true, next: true }));
+  if (signal.aborted) return;
+  for (const [side, button] of Object.entries(steppers)) button.hidden = around[side] == null;
+  if (!dialog.querySelector(":focus:not([hidden])")) dialog.focus();
 }
 
-function layout(state, image) {
-  const tile = tileOf(image.id);
-  const { time, page } = tile?.dataset ?? {};
-  const details = Object.entries({
-    Distance: tile?.querySelector(".distance")?.textContent,
-    Match: placeInFile({ time, page }),
-    Dimensions: dimensions(image),
-    Size: image.size && byteSize(image.size),
-    Format: image.format?.toUpperCase(),
-    Taken: dateTaken(image),
-  }).filter(([, value]) => value);
-  const marks = hasQuery(state) && state.id !== image.id ? Object.entries(MARKS) : [];
-  const stepper = (side, label) => {
-    const button = iconButton(side, label, { onclick: () => step(side), hidden: !neighbour(side) });
-    button.classList.add(side);
-    return button;
-  };
-  const steppers = [stepper("previous", "Previous"), stepper("next", "Next")];
-  return [
-    h("div.stage", {}, largePicture({ ...image, time, page }), ...steppers),
-    h(
-      "div.details",
-      {},
-      h("h2", {}, nameOf(image)),
-      h("div.path", {}, h("code", {}, image.label), navigator.clipboard && copyButton(image.key)),
-      h(
-        "dl",
-        {},
-        [...details, ...Object.entries(image.metadata)].map(([name, value]) =>
-          h("div", {}, h("dt", {}, name), h("dd", {}, String(value))),
-        ),
-      ),
-      h(
-        "a.button.primary",
-        { href: address(state, { ...NO_QUERY, id: image.id }) },
-        icon("search"),
-        "Find similar",
-      ),
-      h(
-        "div.pair",
-        {},
-        marks.map(([mark, [symbol, label]]) =>
-          h("a.button", { href: address(state, toggled(state, mark, image.id)) }, icon(symbol), label),
-        ),
-      ),
-    ),
-  ];
+async function contentOf(state, signal) {
+  const image = await get(`images/${state.open}`, signal);
+  if (image.id !== state.id) await seek(image.id);
+  const hit = JSON.parse(entryOf(image.id)?.dataset.hit ?? "{}");
+  return [largePicture({ ...image, ...hit }), details(state, { ...image, ...hit })];
 }
 
-function largePicture(image) {
-  const large = picture(image, "large");
-  // The thumbnail is cached, and stands in while the file is decoded.
-  if (image.has_picture) large.style.backgroundImage = `url(${pictureUrl(image)})`;
-  return h("div.frame", { "--ratio": ratioOf(image), "--width": `${image.width ?? 240}px` }, large);
+function hide(fromPage) {
+  if (!dialog.open) return;
+  dialog.close();
+  fill(picture);
+  if (fromPage) entryOf(shown)?.querySelector("a").focus();
 }
 
-function copyButton(key) {
-  const copy = () => navigator.clipboard.writeText(key).then(() => fill(button, icon("check")));
-  const button = iconButton("copy", "Copy the path", { onclick: copy });
-  return button;
-}
-
-/** Where two lists hold the image, the one that was last used decides. */
-function tileOf(id) {
-  const tiles = [...document.querySelectorAll(`main [data-id="${id}"]`)];
-  return tiles.find((tile) => tile.parentElement === lastList) ?? tiles[0];
-}
-
-let lastList;
-document.addEventListener(
-  "click",
-  ({ target }) => (lastList = target.closest("[data-id]")?.parentElement ?? lastList),
-);
-
-function neighbour(side) {
-  return tileOf(wanted)?.[`${side}ElementSibling`]?.dataset.id;
-}
-
+/** Steps wait for each other, since one may have to load more of the list. */
 function step(side) {
-  if (neighbour(side)) go({ open: neighbour(side) }, { replace: true });
+  const taken = steps.then(async () => {
+    const { open } = currentState();
+    const id = open == null ? null : (await neighboursOf(open))[side];
+    if (id != null && currentState().open === open) go({ open: id }, { replace: true });
+  });
+  steps = taken.catch(() => {});
+  return taken.then();
 }
 
 function handleKey(event) {
   const side = { ArrowLeft: "previous", ArrowRight: "next" }[event.key];
-  if (side && !hasModifier(event)) step(side);
+  if (side && !hasModifier(event) && !event.target.matches("video")) step(side);
+}
+
+function swipe(start) {
+  if (start.pointerType === "mouse" || start.target.matches("video")) return;
+  // A second finger, or a page that is zoomed in, means that the reader is looking closer.
+  const isSwipe = start.isPrimary && visualViewport.scale <= 1;
+  start.currentTarget.onpointerup = (end) => {
+    const [across, down] = [end.clientX - start.clientX, end.clientY - start.clientY];
+    if (!isSwipe || Math.abs(across) < Math.max(SHORTEST_SWIPE, Math.abs(down))) return;
+    step(across < 0 ? "next" : "previous");
+  };
+  start.currentTarget.onpointercancel = ({ currentTarget }) => (currentTarget.onpointerup = null);
 }
 
 function leave(event) {
   event.preventDefault();
   if (cameFromPage) history.back();
   else go({ open: undefined }, { replace: true });
+  cameFromPage = false; // a second press must not go back twice
 }

@@ -4,6 +4,7 @@ import { get, post, upload } from "../api.js";
 import { h } from "../dom.js";
 import { heading } from "../filters.js";
 import { grid } from "../grid.js";
+import { showMarks } from "../marks.js";
 import { failure, nothingFound } from "../notices.js";
 import { queryPanel } from "../query.js";
 import { filtersOf } from "../state.js";
@@ -24,12 +25,12 @@ export async function search(state, index, signal) {
   );
   const lists = batches.map((batch) => {
     if (batch.error) return failure(batch.error, "The search failed");
-    return batch.hits.length ? grid(state, batch) : nothingFound(state, "No matches");
+    return batch.items.length ? grid(state, batch) : nothingFound(state, "No matches");
   });
   const columns = lists.map((list, at) => h("section", {}, h("h2", {}, methods.chosen[at]), list));
   return h(
     "div.view.with-panel",
-    {},
+    { onaddress: ({ target }) => showMarks(target) },
     queryPanel(state, image, methods),
     h(
       "div.results",
@@ -57,14 +58,12 @@ async function hits(state, image, method, k, shown, signal) {
     : await post("search", { id, text, ...options }, signal);
   const fresh = found.hits.filter((hit) => !shown.has(hit.id));
   for (const hit of fresh) shown.add(hit.id);
-  return {
-    hits: fresh,
-    more: found.hits.length === k && k < MOST_HITS && (() => hits(state, image, method, 2 * k, shown)),
-  };
+  const more = (count = 0) => hits(state, image, method, Math.min(k + (count || k), MOST_HITS), shown);
+  return { items: fresh, more: found.hits.length === k && k < MOST_HITS && more };
 }
 
 function overlap(batches) {
-  const [first, second] = batches.map((batch) => batch.hits?.map((hit) => hit.id) ?? []);
+  const [first, second] = batches.map((batch) => batch.items?.map((hit) => hit.id) ?? []);
   const count = Math.min(first.length, second.length);
   const shared = first.slice(0, count).filter((id) => second.slice(0, count).includes(id));
   return count > 0 && `The two share ${shared.length} of their first ${count}`;
