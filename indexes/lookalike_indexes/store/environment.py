@@ -1,13 +1,14 @@
-"""The LMDB file of an index: finding it, opening it safely, and replacing it by a compacted copy."""
+"""The LMDB file of an index: finding it, opening it safely, and replacing it by a copy."""
 
 import os
 import secrets
 import shutil
+import sys
 import threading
 import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import lmdb
@@ -19,16 +20,24 @@ from lookalike_indexes.errors import (
     LookalikeError,
     StorageError,
 )
+from lookalike_indexes.store import semaphore
 from lookalike_indexes.store.pages import page_problems
+from lookalike_indexes.store.replay import ReplayedTransaction
 
 # The map only reserves addresses. The smaller sizes are for processes under `ulimit -v`.
 _MAP_SIZES = (1 << 40, 1 << 36, 1 << 33, 1 << 30, 1 << 27)
+# On Windows LMDB makes the file as long as its map, and resizing a map ends all its transactions. So there a
+# file keeps the length that it was made with, and a full one gives way to a copy of twice the length.
+FIXED_LENGTH = sys.platform == "win32"
+_SHORTEST_FILE = 1 << 20
 _READERS = 1024
 _SMALLEST_PAGE = 4096
+FIRST_LEDGER = "ledger.mdb"  # format 1 had no number in that name
 _NEARLY_FULL = 16 << 20
-_COMMIT_BYTES = 64 << 20  # LMDB holds a commit's pages in memory
+_COMMIT_BYTES = 32 << 20  # a commit's entries and its pages are both in memory
+_ENTRY_BYTES = 128  # what Python needs for one, beside its key and value
 
-_handles: dict[tuple[int, int], lmdb.Environment] = {}
+_handles: dict[tuple[int, int], "_Handle"] = {}
 _users: Counter[tuple[int, int]] = Counter()
 _counting = threading.RLock()
 
@@ -42,22 +51,46 @@ class Store:
     def __init__(self, path: Path) -> None:
         self.path, self.folder = path, path.parent
         with _counting:
-            env = _handles.get(_identity(path)) if path.exists() else None
-            self.env = _map(path) if env is None else env
+            handle = _handles.get(_identity(path)) if path.exists() else None
+            self._handle = handle or _Handle(path)
             identity = _identity(path)
-            _handles[identity] = self.env
+            _handles[identity] = self._handle
             _users[identity] += 1
             weakref.finalize(self, _release, identity).atexit = False
+        self.env = self._handle.env
         self.writable = not self.env.flags()["readonly"]
+
+    def is_replaced(self) -> bool:
+        """By a copy, or because the index was deleted. Windows cannot remove a file that is open."""
+        return not os.path.exists(self.path) or (FIXED_LENGTH and store_files(self.folder)[-1:] > [self.path])
 
     @contextmanager
     def writing(self) -> Iterator[lmdb.Transaction]:
-        with self.env.begin(write=True) as txn:
-            yield txn
-        with suppress(FileNotFoundError):  # another process has replaced the ledger
+        """Call it under a lock that keeps other writers out. Afterwards the store may be replaced."""
+        if self._handle.semaphore:
+            semaphore.free(self._handle.semaphore)
+        if FIXED_LENGTH:
+            stores = [self]  # holds the one in use
+
+            def begin_larger() -> lmdb.Transaction:
+                stores[0] = stores[0].copy_to_next(at_least=2 * stores[0].path.stat().st_size)
+                remove_older_stores(stores[0])
+                return stores[0].env.begin(write=True)
+
+            with ReplayedTransaction(self.env.begin(write=True), begin_larger) as txn:
+                yield txn
+            stores.clear()
+        else:
+            with self.env.begin(write=True) as txn:
+                yield txn
             if _is_short(self.env, self.path):
-                with self.env.begin(write=True):  # nobody else may grow the file meanwhile
-                    os.truncate(self.path, max(self.allocated_bytes(), self.path.stat().st_size))
+                os.truncate(self.path, self.allocated_bytes())
+
+    def copy_to_next(self, at_least: int = 0) -> "Store":
+        """Replace it with a copy that has no free pages."""
+        with next_store_file(self.folder, at_least) as scratch, scratch.open("wb") as file:
+            self.env.copyfd(file.fileno(), compact=True)
+        return newest_store(self.folder)
 
     def check_unchanged(self, commit: int) -> None:
         """A reader without write permission cannot register, so two commits on its pages may be reused."""
@@ -73,14 +106,35 @@ class Store:
         pages = self.env.stat()
         return int(pages["psize"] * (pages["branch_pages"] + pages["leaf_pages"] + pages["overflow_pages"]))
 
+    def spare_bytes(self) -> int:
+        """Its free pages, and any length beyond what two doublings explain."""
+        unexplained = self.path.stat().st_size - 4 * max(self.allocated_bytes(), _SHORTEST_FILE)
+        return self.allocated_bytes() - self.used_bytes() + max(unexplained, 0)
 
-def _map(path: Path) -> lmdb.Environment:
-    files = [file for file in (path.parent, path, _readers_file(path)) if file.exists()]
-    writable = all(os.access(file, os.W_OK) for file in files)
-    if writable:
-        with explained_write_errors(path.parent):
-            _reserve_readers_file(path)
-    for map_size in _MAP_SIZES:
+
+class _Handle:
+    def __init__(self, path: Path) -> None:
+        files = [file for file in (path.parent, path, _readers_file(path)) if file.exists()]
+        writable = all(os.access(file, os.W_OK) for file in files)
+        self.semaphore: bytes | None = None
+        if FIXED_LENGTH and writable and path.exists():
+            _map(path, writable=False).close()  # a writable map would pad a file that is cut short
+        with ExitStack() as opened:
+            if writable:
+                with explained_write_errors(path.parent):
+                    _reserve_readers_file(path)
+                    # It outlives LMDB's own descriptor, because closing any drops the process's locks on it.
+                    readers = opened.enter_context(_readers_file(path).open("rb", buffering=0))
+            self.env = opened.enter_context(_map(path, writable=writable))
+            if writable:
+                self.semaphore = semaphore.semaphore_name(readers)
+            self.close = opened.pop_all().close
+
+
+def _map(path: Path, *, writable: bool, length: int = 0) -> lmdb.Environment:
+    if FIXED_LENGTH and not length:
+        length = path.stat().st_size if path.exists() else _SHORTEST_FILE
+    for map_size in [length] if length else _MAP_SIZES:
         try:
             # Only the unnamed database is used: opening a named one would wait for the writer.
             env = lmdb.open(
@@ -172,13 +226,16 @@ def newest_store(folder: Path) -> Store:
 
 
 @contextmanager
-def next_store_file(folder: Path) -> Iterator[Path]:
-    """A scratch path that becomes the newest store if the block completes."""
+def next_store_file(folder: Path, at_least: int = 0) -> Iterator[Path]:
+    """A scratch path that becomes the newest store if the block completes. `at_least` is a fixed length."""
     generation = max((int(file.name.split("-")[1]) for file in store_files(folder)), default=0) + 1
     final = folder / f"store-{generation:06}-{secrets.token_hex(4)}.mdb"
     scratch = final.with_suffix(".tmp")
     try:
         yield scratch
+        if FIXED_LENGTH:
+            length = max(2 * Store(scratch).allocated_bytes(), at_least, _SHORTEST_FILE)
+            _map(scratch, writable=True, length=length).close()
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         _reserve_readers_file(final)
@@ -189,24 +246,42 @@ def next_store_file(folder: Path) -> Iterator[Path]:
         discard(_readers_file(scratch))
 
 
+def remove_older_stores(newest: Store) -> None:
+    """Also what an interrupted copy has left. Its removal is what tells a store's readers to move on."""
+    for path in newest.folder.glob("*"):
+        if path.name.startswith(("store-", FIRST_LEDGER)) and not path.name.startswith(newest.path.name):
+            if FIXED_LENGTH:
+                discard(path)
+            else:
+                path.unlink(missing_ok=True)
+
+
 def write_next_store(folder: Path, entries: Iterable[tuple[bytes, bytes]]) -> None:
     """A newest store of these entries, which are in the order of their keys.
 
     LMDB's own compacting copy is quicker, but deleted keys live on in its branch pages.
     """
     with next_store_file(folder) as scratch:
-        _fill(Store(scratch), iter(entries))
+        _fill(Store(scratch), entries)
 
 
-def _fill(store: Store, entries: Iterator[tuple[bytes, bytes]]) -> None:
-    written = _COMMIT_BYTES
-    while written >= _COMMIT_BYTES:
-        with store.writing() as txn:
-            written = 0
-            for key, value in entries:
-                txn.put(key, value, append=True)
-                if (written := written + len(key) + len(value)) >= _COMMIT_BYTES:
-                    break
+def _fill(store: Store, entries: Iterable[tuple[bytes, bytes]]) -> None:
+    batch, size = [], 0
+    for key, value in entries:
+        batch.append((key, value))
+        if (size := size + len(key) + len(value) + _ENTRY_BYTES) >= _COMMIT_BYTES:
+            _append(store.env, batch)
+            batch, size = [], 0
+    _append(store.env, batch)
+
+
+def _append(env: lmdb.Environment, entries: list[tuple[bytes, bytes]]) -> None:
+    while True:
+        with suppress(lmdb.MapFullError):
+            with env.begin(write=True) as txn:
+                txn.cursor().putmulti(entries, append=True)
+            return
+        env.set_mapsize(2 * env.info()["map_size"])  # nobody else has this file open yet
 
 
 def sync_folder(folder: Path) -> None:
