@@ -25,6 +25,7 @@ from lookalike_indexes.segments.sealing import open_segment
 from lookalike_indexes.segments.segment import Segment
 from lookalike_indexes.store import layout
 from lookalike_indexes.store.environment import (
+    FIXED_LENGTH,
     explained_write_errors,
     newest_store,
     store_files,
@@ -91,17 +92,13 @@ class Database:
         missed = None
         while True:
             store, state = self._store, self._state
-            if not os.path.exists(store.path):  # the index was compacted, or deleted and perhaps made anew
+            if store.is_replaced():
                 store = self._store = newest_store(self.folder)
             txn = store.env.begin()
             commit = (store.path.name, txn.id())
             if state is not None and state.commit == commit:
                 return Snapshot(txn, state, store)
             manifest = Manifest.decode(txn.get(layout.MANIFEST), self.folder)
-            if manifest.retired:
-                txn.abort()
-                self._store = newest_store(self.folder)
-                continue
             try:
                 state = self._state = State(commit, manifest, self._map_segments(manifest, state))
                 return Snapshot(txn, state, store)
@@ -122,6 +119,9 @@ class Database:
             if self._migrate:
                 self._migrate(writer)
             yield writer
+            if FIXED_LENGTH:  # Windows removes no file that is mapped, so let go of the replaced ones
+                self._store, self._state = newest_store(self.folder), None
+                writer.remove_leftovers()
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Compare everything with its checksums. Segments are repaired only from a sound store."""
@@ -162,7 +162,7 @@ class Database:
 def _locked(folder: Path) -> Iterator[None]:
     import filelock  # it loads asyncio, which a search need not wait for
 
-    lock = filelock.FileLock(folder / LOCK_FILE, timeout=0)
+    lock = filelock.FileLock(folder / LOCK_FILE, timeout=0, preserve_lock_file=True)
     try:
         with explained_write_errors(folder):
             lock.acquire()

@@ -2,24 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from lookalike_indexes.arrays import Ids
-from lookalike_indexes.errors import IndexDamagedError
 from lookalike_indexes.records import SpaceKind
 from lookalike_indexes.segments.file import verified_ids
 from lookalike_indexes.segments.sealing import write_segment
 from lookalike_indexes.store import layout
 from lookalike_indexes.store.environment import (
-    Store,
+    FIXED_LENGTH,
     discard,
     explained_write_errors,
     newest_store,
-    next_store_file,
-    store_files,
+    remove_older_stores,
     write_next_store,
 )
 from lookalike_indexes.store.manifest import Manifest, SegmentInfo, SpaceInfo
@@ -42,13 +40,23 @@ class Writer:
         self._folder = folder
         self._segments = folder / "segments"
         self._store = newest_store(folder)
-        self._remove_leftovers()
+        self.remove_leftovers()
         self._erase()
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
-        with _writing(self._store) as transaction:
-            yield transaction
+        try:
+            with explained_write_errors(self._folder), self._store.writing() as txn:
+                manifest = Manifest.decode(txn.get(layout.MANIFEST), self._folder)
+                transaction = Transaction(txn, manifest, self._folder)
+                with closing(transaction.packs):
+                    yield transaction
+                    transaction.packs.sync()
+                txn.put(layout.MANIFEST, transaction.manifest.encode())
+        finally:
+            if FIXED_LENGTH and self._store.is_replaced():  # by a longer one
+                self._store = newest_store(self._folder)
+                remove_older_stores(self._store)
 
     def seal_if_crowded(self, rows: int = _SEAL_WHILE_BUSY) -> None:
         """Call between the commits of a long build: it seals once that many rows are waiting."""
@@ -70,8 +78,8 @@ class Writer:
                 transaction.packs.repack(sparse)
         for name in names:
             self._merge(name)
-        self._remove_leftovers()
-        if self._store.allocated_bytes() > 2 * self._store.used_bytes() + _WASTE_WORTH_A_COPY:
+        self.remove_leftovers()
+        if self._store.spare_bytes() > self._store.used_bytes() + _WASTE_WORTH_A_COPY:
             self._shrink_store()
 
     def compact(self) -> None:
@@ -90,7 +98,7 @@ class Writer:
         with explained_write_errors(self._folder), self._store.env.begin() as txn:
             write_next_store(self._folder, txn.cursor())
         self._store = newest_store(self._folder)
-        self._remove_leftovers()
+        self.remove_leftovers()
 
     def rewrite(self, name: str, replaced: list[SegmentInfo], ids: Ids) -> None:
         """Put a segment of these ids in the place of others. The manifest changes last."""
@@ -108,7 +116,8 @@ class Writer:
     @contextmanager
     def reading(self) -> Iterator[Tables]:
         """The last commit, without its segments, which may be damaged."""
-        with self._store.env.begin() as txn:
+        store = self._store  # keeps the handle open
+        with store.env.begin() as txn:
             yield Tables(txn, Manifest.decode(txn.get(layout.MANIFEST), self._folder), self._folder)
 
     def _erase(self) -> None:
@@ -117,7 +126,7 @@ class Writer:
         if due:
             with self.transaction() as transaction:
                 transaction.packs.erase_released()
-            self._remove_leftovers()
+            self.remove_leftovers()
 
     def _purge(self, name: str) -> None:
         """Rewrite the segments that hold a removed row."""
@@ -150,35 +159,20 @@ class Writer:
 
     def _shrink_store(self) -> None:
         """LMDB reuses free pages but never shrinks its file, so replace it with a copy."""
-        with (
-            explained_write_errors(self._folder),
-            next_store_file(self._folder) as scratch,
-            scratch.open("wb") as file,
-        ):
-            self._store.env.copyfd(file.fileno(), compact=True)
-        self._store = newest_store(self._folder)
-        self._remove_leftovers()
+        with explained_write_errors(self._folder):
+            self._store = self._store.copy_to_next()
+        self.remove_leftovers()
 
-    def _remove_leftovers(self) -> None:
+    def remove_leftovers(self) -> None:
         with explained_write_errors(self._folder):
             self._store.env.reader_check()
-            for path in self._leftovers():
-                discard(path)
+            remove_older_stores(self._store)
             with self.reading() as tables:
+                used = {info.file for space in tables.manifest.spaces.values() for info in space.segments}
+                for path in self._segments.glob("*.segment"):
+                    if path.name not in used:
+                        discard(path)
                 tables.packs.remove_leftovers()
-
-    def _leftovers(self) -> Iterator[Path]:
-        for old in store_files(self._folder)[:-1]:
-            # A reader that opened it just as it was removed has left an empty store, which nobody reads.
-            with suppress(IndexDamagedError), _writing(Store(old)) as transaction:
-                transaction.manifest.retired = True  # tells its readers to move on
-            yield old
-        with self.reading() as tables:
-            used = {info.file for space in tables.manifest.spaces.values() for info in space.segments}
-        yield from (path for path in self._segments.glob("*.segment") if path.name not in used)
-        for path in self._folder.glob("store-*"):
-            if not path.name.startswith(self._store.path.name):
-                yield path
 
 
 def _weight(space: SpaceInfo) -> int:
@@ -197,14 +191,3 @@ def _mergeable(space: SpaceInfo, rows: int) -> list[SegmentInfo]:
             start = position
         rows += info.rows
     return segments[start:]
-
-
-@contextmanager
-def _writing(store: Store) -> Iterator[Transaction]:
-    folder = store.path.parent
-    with explained_write_errors(folder), store.writing() as txn:
-        transaction = Transaction(txn, Manifest.decode(txn.get(layout.MANIFEST), folder), folder)
-        with closing(transaction.packs):
-            yield transaction
-            transaction.packs.sync()
-        txn.put(layout.MANIFEST, transaction.manifest.encode())

@@ -64,7 +64,6 @@ class Manifest:
     settings: dict[str, Any] = field(default_factory=dict)  # the caller's own
     shard: list[int] | None = None  # its number from 0, and how many there are
     upgrading: bool = False  # from format 1
-    retired: bool = False  # a compacted copy has taken this store's place
 
     def take_number(self) -> int:
         self.next_number += 1
@@ -82,6 +81,7 @@ class Manifest:
                     f"{folder} has format {content['format']}, and this version of lookalike reads up to "
                     f"format {FORMAT_VERSION}. Upgrade lookalike"
                 )
+            content.pop("retired", None)  # format 1 marked a replaced store, which is never the newest
             spaces = {name: _space(**space) for name, space in content.pop("spaces").items()}
             fields = {name: FieldInfo(**info) for name, info in content.pop("fields").items()}
             return cls(**content, spaces=spaces, fields=fields)
