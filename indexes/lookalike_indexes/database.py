@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -33,9 +34,12 @@ from lookalike_indexes.store.environment import (
 )
 from lookalike_indexes.store.manifest import Manifest
 from lookalike_indexes.upgrade import upgrade
-from lookalike_indexes.writer import Writer
+from lookalike_indexes.writer import Writer, draft_merge
 
 Migration: TypeAlias = Callable[[Writer], None]
+
+_GRACE_SECONDS = 1.0  # a server holds the lock for a commit at a time, which is worth waiting for
+_POLL_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,10 @@ class CheckReport:
 
 
 class Database:
-    """Any number of threads and processes may read. One at a time may write."""
+    """Any number of threads and processes may read. One at a time may write.
+
+    Threads that share this object wait their turn. Any other second writer is refused after a second.
+    """
 
     def __init__(self, folder: Path, migrate: Migration | None = None) -> None:
         """`migrate` brings what the caller keeps up to date. Each writer runs it before anything else."""
@@ -57,6 +64,8 @@ class Database:
         self._migrate = migrate
         self._store = newest_store(folder)
         self._state: State | None = None
+        self._turn = threading.RLock()  # a thread that asks twice is refused, and does not wait for itself
+        self._merging = threading.Lock()
 
     @classmethod
     def create(
@@ -113,8 +122,8 @@ class Database:
     def writer(self) -> Iterator[Writer]:
         if not self._store.writable:
             raise StorageError(f"{self.folder} is read-only: it can be searched, but not changed")
-        with _locked(self.folder):
-            writer = Writer(self.folder)
+        with self._turn, _locked(self.folder):
+            writer = Writer(self.folder, keep_drafts=self._merging.locked())
             upgrade(writer)
             if self._migrate:
                 self._migrate(writer)
@@ -122,6 +131,23 @@ class Database:
             if FIXED_LENGTH:  # Windows removes no file that is mapped, so let go of the replaced ones
                 self._store, self._state = newest_store(self.folder), None
                 writer.remove_leftovers()
+
+    def merge(self) -> None:
+        """Seal and merge as `Writer.tidy` does, but let others write meanwhile: only the swap takes the lock.
+
+        A merge that another writer has overtaken is dropped.
+        """
+        with self._merging:
+            with self._turn:  # every writer from here on knows to leave the new files alone
+                pass
+            with self.snapshot() as snapshot:
+                names = list(snapshot.manifest.spaces)
+            for name in names:
+                with self.snapshot() as snapshot:
+                    draft = draft_merge(snapshot, name)
+                if draft:
+                    with self.writer() as writer:
+                        writer.publish(draft)
 
     def check(self, *, repair: bool = False) -> CheckReport:
         """Compare everything with its checksums. Segments are repaired only from a sound store."""
@@ -162,10 +188,10 @@ class Database:
 def _locked(folder: Path) -> Iterator[None]:
     import filelock  # it loads asyncio, which a search need not wait for
 
-    lock = filelock.FileLock(folder / LOCK_FILE, timeout=0, preserve_lock_file=True)
+    lock = filelock.FileLock(folder / LOCK_FILE, timeout=_GRACE_SECONDS, preserve_lock_file=True)
     try:
         with explained_write_errors(folder):
-            lock.acquire()
+            lock.acquire(poll_interval=_POLL_SECONDS)
     except StorageError as error:
         if isinstance(error.__cause__, filelock.Timeout):
             raise IndexLockedError(f"another build is writing to {folder}. Wait for it to finish") from None

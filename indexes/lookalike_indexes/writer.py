@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from lookalike_indexes.store.environment import (
     explained_write_errors,
     newest_store,
     remove_older_stores,
+    store_files,
     write_next_store,
 )
 from lookalike_indexes.store.manifest import Manifest, SegmentInfo, SpaceInfo
@@ -33,15 +35,27 @@ _DEAD_SHARE = 0.25
 _WASTE_WORTH_A_COPY = 1 << 20
 
 
+class Draft(NamedTuple):
+    """Segment files that have been written to take the place of others, and that no commit names yet."""
+
+    name: str
+    space: SpaceInfo  # as it was then
+    replaced: list[SegmentInfo]
+    written: list[SegmentInfo]
+    ids: Ids
+    store: Path
+
+
 class Writer:
     """Made by `Database.writer`, which holds the lock."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, keep_drafts: bool = False) -> None:
         self._folder = folder
+        self._keep_drafts = keep_drafts
         self._segments = folder / "segments"
         self._store = newest_store(folder)
         self.remove_leftovers()
-        self._erase()
+        self.erase()
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
@@ -70,7 +84,7 @@ class Writer:
 
     def tidy(self) -> None:
         """Call after a series of commits: erase, seal, merge, and give back the space of deleted rows."""
-        self._erase()
+        self.erase()
         with self.reading() as tables:
             names, sparse = list(tables.manifest.spaces), tables.packs.sparse()
         if sparse:
@@ -102,16 +116,27 @@ class Writer:
 
     def rewrite(self, name: str, replaced: list[SegmentInfo], ids: Ids) -> None:
         """Put a segment of these ids in the place of others. The manifest changes last."""
-        with self.reading() as tables, explained_write_errors(self._folder):
-            largest = _largest_segment(tables.manifest.spaces[name])
-            shares = np.array_split(ids, math.ceil(len(ids) / largest)) if len(ids) else []
-            written = [write_segment(self._segments, tables, name, share) for share in shares]
-        with self.transaction() as transaction:
-            space = transaction.manifest.spaces[name]
-            gone = {info.file for info in replaced}
-            kept = [info for info in space.segments if info.file not in gone]
-            space.segments = sorted(kept + written, key=lambda info: -info.rows)
-            transaction.unsealed_bits(space).set(ids, False)
+        with self.reading() as tables:
+            draft = _draft(tables, name, replaced, ids)
+        self._swap(draft)
+
+    def publish(self, draft: Draft) -> None:
+        """Swap in what was drafted without the lock, unless another writer has been at the segments since.
+
+        Rows that have come meanwhile stay unsealed, and those that have gone are behind their live bits.
+        """
+        with self.reading() as tables:
+            space = tables.manifest.spaces.get(draft.name)
+        is_current = (
+            space is not None
+            and (space.number, space.segments) == (draft.space.number, draft.space.segments)
+            and self._store.path == draft.store  # or it could bring back what `compact` has erased
+            and all((self._segments / info.file).exists() for info in draft.written)
+        )
+        if is_current:
+            self._swap(draft)
+        for info in draft.replaced if is_current else draft.written:
+            discard(self._segments / info.file)
 
     @contextmanager
     def reading(self) -> Iterator[Tables]:
@@ -120,13 +145,22 @@ class Writer:
         with store.env.begin() as txn:
             yield Tables(txn, Manifest.decode(txn.get(layout.MANIFEST), self._folder), self._folder)
 
-    def _erase(self) -> None:
+    def erase(self) -> None:
+        """Overwrite the attachments of removed rows."""
         with self.reading() as tables:
             due = tables.packs.has_released()
         if due:
             with self.transaction() as transaction:
                 transaction.packs.erase_released()
             self.remove_leftovers()
+
+    def _swap(self, draft: Draft) -> None:
+        with self.transaction() as transaction:
+            space = transaction.manifest.spaces[draft.name]
+            gone = {info.file for info in draft.replaced}
+            kept = [info for info in space.segments if info.file not in gone]
+            space.segments = sorted(kept + draft.written, key=lambda info: -info.rows)
+            transaction.unsealed_bits(space).set(draft.ids, False)
 
     def _purge(self, name: str) -> None:
         """Rewrite the segments that hold a removed row."""
@@ -140,19 +174,10 @@ class Writer:
 
     def _merge(self, name: str) -> None:
         with self.reading() as tables:
-            space = tables.manifest.spaces[name]
-            unsealed, filled = tables.unsealed_bits(space).ids(), tables.filled_bits(space)
-            sealed = sum(info.rows for info in space.segments)
-            many_dead = sealed + len(unsealed) - len(filled) > _DEAD_SHARE * sealed
-            merged = space.segments if many_dead else _mergeable(space, len(unsealed))
-            enough_new = len(unsealed) >= (_SEAL_AT_REST if space.segments else 1)
-            if not (many_dead or enough_new or len(merged) > 1):
-                return
-            ids = filled.ids()
-            if len(merged) < len(space.segments):
-                parts = [unsealed, *(verified_ids(self._segments, info) for info in merged)]
-                ids = np.intersect1d(ids, np.concatenate(parts), assume_unique=True)
-        self.rewrite(name, merged, ids)
+            draft = draft_merge(tables, name)
+            many_dead = _has_many_dead(tables, tables.manifest.spaces[name])
+        if draft:
+            self._swap(draft)
         if many_dead:
             with self.transaction() as transaction:
                 transaction.drop_unused_texts()
@@ -170,9 +195,38 @@ class Writer:
             with self.reading() as tables:
                 used = {info.file for space in tables.manifest.spaces.values() for info in space.segments}
                 for path in self._segments.glob("*.segment"):
-                    if path.name not in used:
+                    if path.name not in used and not self._keep_drafts:
                         discard(path)
                 tables.packs.remove_leftovers()
+
+
+def draft_merge(tables: Tables, name: str) -> Draft | None:
+    """Write the segment that a space is due, if any. It needs no lock."""
+    if (space := tables.manifest.spaces.get(name)) is None:
+        return None
+    unsealed, many_dead = tables.unsealed_bits(space).ids(), _has_many_dead(tables, space)
+    merged = space.segments if many_dead else _mergeable(space, len(unsealed))
+    enough_new = len(unsealed) >= (_SEAL_AT_REST if space.segments else 1)
+    if not (many_dead or enough_new or len(merged) > 1):
+        return None
+    ids = tables.filled_bits(space).ids()
+    if len(merged) < len(space.segments):
+        parts = [unsealed, *(verified_ids(tables.folder / "segments", info) for info in merged)]
+        ids = np.intersect1d(ids, np.concatenate(parts), assume_unique=True)
+    return _draft(tables, name, merged, ids)
+
+
+def _draft(tables: Tables, name: str, replaced: list[SegmentInfo], ids: Ids) -> Draft:
+    space, store = tables.manifest.spaces[name], store_files(tables.folder)[-1]
+    shares = np.array_split(ids, math.ceil(len(ids) / _largest_segment(space))) if len(ids) else []
+    with explained_write_errors(tables.folder):
+        written = [write_segment(tables.folder / "segments", tables, name, share) for share in shares]
+    return Draft(name, space, replaced, written, ids, store)
+
+
+def _has_many_dead(tables: Tables, space: SpaceInfo) -> bool:
+    sealed = sum(info.rows for info in space.segments)
+    return sealed + len(tables.unsealed_bits(space)) - len(tables.filled_bits(space)) > _DEAD_SHARE * sealed
 
 
 def _weight(space: SpaceInfo) -> int:
