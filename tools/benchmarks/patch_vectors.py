@@ -85,13 +85,17 @@ def distinct_patches(files: Sequence[Path], kind: str, count: int) -> Iterator[M
     raise SystemExit(f"These images hold only {len(seen):,} distinct patches of the {count:,} wanted.")
 
 
+def cache_stem(files: Sequence[Path], kind: str, rows: int) -> str:
+    CACHE.mkdir(exist_ok=True)
+    return f"{kind}-{rows}-{xxhash.xxh3_64_hexdigest(repr(files).encode())[:8]}"
+
+
 def patch_vectors(folders: Sequence[Path], kind: str, rows: int) -> tuple[Matrix, Matrix]:
     """The rows, as a memory map, and the queries. Both are cached in the system's temporary folder."""
     files = image_files(folders)
-    stem = f"{kind}-{rows}-{xxhash.xxh3_64_hexdigest(repr(files).encode())[:8]}"
+    stem = cache_stem(files, kind, rows)
     base, queries = CACHE / f"{stem}.f32", CACHE / f"{stem}-queries.npy"
     if not queries.exists():
-        CACHE.mkdir(exist_ok=True)
         with base.open("wb") as file:
             file.writelines(distinct_patches(files[QUERY_IMAGES:], kind, rows))
         unseen = np.vstack(list(distinct_patches(files[:QUERY_IMAGES], kind, QUERIES)))
