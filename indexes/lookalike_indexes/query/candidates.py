@@ -1,6 +1,7 @@
 """Candidates: an immutable set of rows on one snapshot. Methods are written in its terms."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
@@ -22,7 +23,9 @@ Outlines: TypeAlias = Mapping[int, NDArray[np.complex64]]  # by verified row: wh
 
 NO_IDS = np.zeros(0, np.int64)
 NO_DISTANCES = np.zeros(0, np.float32)
+NO_MATCHES = Matches(NO_IDS, NO_IDS, np.zeros(0, np.uint8), np.zeros(0, np.uint32))
 _WORTH_THREADS = 8192  # rows
+_SCRAMBLE = np.uint32(2_654_435_761)  # Knuth's multiplier
 _MOST_ROWS_A_GROUP = 16  # that a first search allows for. Larger groups are cheaper to leave out once found
 
 
@@ -88,7 +91,7 @@ class Candidates:
         words, codes = np.ascontiguousarray(words, np.int64), np.ascontiguousarray(codes, np.uint64)
         if words.ndim != 1 or words.shape != codes.shape or (words.view(np.uint64) >= WORDS).any():
             raise InvalidInputError(f"each probe needs a code, and a word from 0 to {WORDS - 1:,}")
-        found, rows = [Matches(NO_IDS, NO_IDS, np.zeros(0, np.uint8), np.zeros(0, np.uint32))], self._rows()
+        found, rows = [NO_MATCHES], self._rows()
         for segment in self.snapshot.inverted_segments(feature.key) if len(words) else ():
             matches = segment.matches(words, codes, radius)
             allowed = rows._has(matches.id)
@@ -97,14 +100,14 @@ class Candidates:
 
     def ranked(self, ids: Ids, distances: Vector, outlines: Outlines | None = None) -> "Candidates":
         """Some of the rows in an order of the caller's, of which each group keeps its first."""
-        ranked = Candidates(self.snapshot, ids, distances)
+        ranked = self._listed(ids, distances)
         ranked.outlines = outlines
         return ranked._one_of_each(self._groups, self._rows())
 
     def grouped_by(self, field: str) -> "Candidates":
         """The same rows, of which every later search gives one for each value of this field."""
         rows = self._rows()
-        return rows._one_of_each(Groups.of(self.snapshot, field), rows)
+        return rows._one_of_each(self._groups_of(field), rows)
 
     def vectors(self, feature: Keyed) -> Matrix:
         return self.snapshot.vectors(feature.key, self.ids)[0]
@@ -113,19 +116,28 @@ class Candidates:
         return self.snapshot.records(feature.key, self.ids)
 
     def sample(self, feature: Keyed, size: int) -> "Candidates":
-        """About that many of the rows that have this feature, evenly spread."""
-        ids = [NO_IDS]
-        for segment in self.snapshot.segments(feature.key):
+        """About that many of the rows that have this feature.
+
+        Where search is exact, their vectors draw lots, so that neither ids nor segments have a say.
+        """
+        segments, ids = self.snapshot.segments(feature.key), [NO_IDS]
+        by_lot = self._exact or not any(segment.effort for segment in segments)
+        for segment in segments:
             allowed = self._allowed_in(segment)
-            ids.append(segment.ids[allowed.sample(size * allowed.count // max(1, self.row_count) + 1)])
-        return Candidates(self.snapshot, np.concatenate(ids))._without_rows(self._excluded)
+            if by_lot:
+                lots = self.snapshot.keep(("lots", segment), partial(_lots, segment.rows))
+                rows = np.flatnonzero(allowed.mask())
+                rows = rows[_least(lots[rows], size + len(self._excluded))]
+            else:
+                rows = allowed.sample(size * allowed.count // max(1, self.row_count) + 1)
+            ids.append(segment.ids[rows])
+        drawn = self._listed(np.concatenate(ids))._without_rows(self._excluded)
+        return drawn._by_lot(feature, size) if by_lot else drawn
 
     def take(self, positions: Ids | slice) -> "Candidates":
         """Some members, in a new order."""
         ranked = len(self.distances) == len(self.ids)
-        taken = Candidates(
-            self.snapshot, self.ids[positions], self.distances[positions] if ranked else NO_DISTANCES
-        )
+        taken = self._listed(self.ids[positions], self.distances[positions] if ranked else NO_DISTANCES)
         taken.outlines = self.outlines
         if self._groups is not None:
             taken._groups, taken._source = self._groups, self if self._source is None else self._source
@@ -145,15 +157,24 @@ class Candidates:
             self.snapshot.segments(feature.key)  # reads from LMDB now: its transaction is for one thread
         return in_threads(function, queries)
 
+    def _listed(self, ids: Ids, distances: Vector = NO_DISTANCES) -> "Candidates":
+        return Candidates(self.snapshot, ids, distances)
+
+    def _groups_of(self, field: str | None) -> Groups:
+        return Groups.of(self.snapshot, field)
+
+    def _by_lot(self, feature: Keyed, size: int) -> "Candidates":
+        return self.take(_least(_lots(self.vectors(feature)), size))
+
     def _search(self, name: str, query: Vector, k: int | None, radius: float) -> "Candidates":
         space = self.snapshot.manifest.spaces[name]
         query = checked_vectors(np.asarray(query)[None], space.metric, space.width)[0]
         if space.width is None or k == 0 or radius < 0:
-            return Candidates(self.snapshot, NO_IDS)
+            return self._listed(NO_IDS)
         if self._groups is None:
-            found = Candidates(self.snapshot, *self._closest(name, query, k, min(radius, FARTHEST)))
+            found = self._listed(*self._closest(name, query, k, min(radius, FARTHEST)))
         elif k is None:
-            rows = Candidates(self.snapshot, *self._rows()._closest(name, query, k, min(radius, FARTHEST)))
+            rows = self._listed(*self._rows()._closest(name, query, k, min(radius, FARTHEST)))
             found = rows._one_of_each(self._groups, rows)
         else:
             found = self._rows()._closest_groups(self._groups, name, query, k)
@@ -172,7 +193,7 @@ class Candidates:
                     kept = self._excluded.take(self._excluded.searchsorted(new_ids), mode="clip") != new_ids
                     new_ids, new = new_ids[kept], new[kept]
                 ids, measured = np.concatenate([ids, new_ids]), np.concatenate([measured, new])
-                ids, measured = _ranked(ids, measured, k, radius)
+                ids, measured = in_order(ids, measured, k, radius)
                 if len(ids) == k:
                     radius = float(measured[-1])
         return ids, measured
@@ -186,9 +207,7 @@ class Candidates:
             firsts = groups.firsts(new_ids)
             ids, measured = np.concatenate([ids, new_ids[firsts]]), np.concatenate([measured, new[firsts]])
             if len(ids) >= k or len(new_ids) < wanted:
-                return Candidates(self.snapshot, *_ranked(ids, measured, k, FARTHEST))._one_of_each(
-                    groups, self
-                )
+                return self._listed(*in_order(ids, measured, k, FARTHEST))._one_of_each(groups, self)
             rest, wanted = rest._without_rows(groups.members(new_ids), once=True), 2 * wanted
 
     def _one_of_each(self, groups: Groups | None, source: "Candidates") -> "Candidates":
@@ -226,7 +245,16 @@ class Candidates:
         return Listed(rows[here], len(segment.ids))
 
 
-def _ranked(ids: Ids, measured: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
+def _lots(vectors: Matrix) -> NDArray[np.uint32]:
+    """A number for each vector that says nothing of where it lies."""
+    return np.asarray(vectors.view(np.uint32).sum(axis=1, dtype=np.uint32) * _SCRAMBLE)
+
+
+def _least(values: NDArray[np.uint32], count: int) -> Ids:
+    return np.argpartition(values, count)[:count] if count < len(values) else np.arange(len(values))
+
+
+def in_order(ids: Ids, measured: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
     order = np.lexsort((ids, measured))[:k]
     order = order[measured[order] <= radius]
     return ids[order], measured[order]

@@ -2,7 +2,7 @@
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import lmdb
@@ -52,6 +52,24 @@ class Snapshot(Tables):
         self.txn.abort()
         del self.txn  # it holds one of LMDB's reader slots until it is freed, and results may outlive it
         self._store.check_unchanged(commit)
+
+    @property
+    def commit(self) -> Hashable:
+        return self._state.commit
+
+    # Over shards, these three run a module's function where the data is, in one round trip.
+
+    def each(self, read: Callable[..., Derived], *arguments: Any) -> list[Derived]:
+        """`read(snapshot, *arguments)` of every shard. One index is its own only shard."""
+        return [read(self, *arguments)]
+
+    def by_id(self, read: Callable[..., Sequence[Derived]], ids: Ids, *arguments: Any) -> list[Derived]:
+        """`read(snapshot, ids, *arguments)`, which gives one value for each id."""
+        return list(read(self, ids, *arguments))
+
+    def ids_from(self, find: Callable[..., Ids], *arguments: Any) -> Ids:
+        """`find(snapshot, *arguments)`, which gives ids."""
+        return find(self, *arguments)
 
     def keep(self, name: Hashable, derive: Callable[[], Derived]) -> Derived:
         """Work something out once per commit. It must not refer to this snapshot, which will close."""
