@@ -22,7 +22,9 @@ def stored_name(manifest: Manifest, name: str) -> str:
 
 def require_field(name: str, known: Collection[str]) -> None:
     if name not in known:
-        raise InvalidInputError(f"there is no field '{name}'. The fields are: {', '.join(known) or 'none'}")
+        raise InvalidInputError(
+            f"there is no field '{name:.200}'. The fields are: {', '.join(known) or 'none'}"
+        )
 
 
 def grouping_field(manifest: Manifest, name: str) -> str:
@@ -31,6 +33,10 @@ def grouping_field(manifest: Manifest, name: str) -> str:
     require_field(name, [*field_kinds(manifest), *folder])
     if (field := stored_name(manifest, name)) == KIND:
         raise InvalidInputError("cannot group by 'kind'. Search for each kind with a filter")
+    if field in manifest.fields and manifest.fields[field].kind == "list":
+        raise InvalidInputError(
+            f"cannot group by '{name}': it holds lists, and a hit can be in only one group"
+        )
     return field
 
 

@@ -15,6 +15,8 @@ def as_list(what: str, values: Any) -> list[Any]:
         raise InvalidInputError(
             f"{what} must be a list in the order of the vectors, not {type(values).__name__}"
         )
+    if hasattr(values, "to_pylist"):  # Arrow's own items are wrappers
+        values = values.to_pylist()
     if _is_pandas(values):
         values = values.astype(object).where(values.notna(), None).to_numpy()
     if isinstance(values, np.ndarray) and values.dtype.kind == "M":

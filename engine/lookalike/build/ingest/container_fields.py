@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -67,14 +68,27 @@ def _fitting(name: str, kind: str | None, column: dict[int, Any], report: Report
     fitting = dict.fromkeys(column)
     if not kind and any(isinstance(one, int) and abs(one) > EXACT_IN_A_FLOAT for one in column.values()):
         kind = "text"  # such as ids or hashes, of which some happen to be small
+    if not kind and any(isinstance(one, list) and not _is_other_list(one, None) for one in column.values()):
+        kind = "list"
     for at, value in column.items():
-        if isinstance(value, dict | list) or fields.is_missing(value):
+        if isinstance(value, dict) or fields.is_missing(value) or _is_other_list(value, kind):
             continue
         if isinstance(value, int) and kind == "text":
             value = str(value)
+        if isinstance(value, Decimal) and kind == "number":
+            value = float(value)
+        if isinstance(value, str) and kind == "list":
+            value = [value]
         try:
             fields.encode(name, kind := kind or fields.kind_of(name, value), value)
             fitting[at] = value
         except InvalidInputError:
             report.note_once(f"some values of '{name}' are left out: they do not fit a field of {kind}s")
     return fitting
+
+
+def _is_other_list(value: object, kind: str | None) -> bool:
+    """Such as a box or an embedding. An empty one could be either, until the field is known to hold lists."""
+    return isinstance(value, list) and not (
+        all(isinstance(one, str) for one in value) and (value or kind == "list")
+    )

@@ -49,7 +49,7 @@ def check_metadata(tables: Tables, columns: Mapping[str, Iterable[Any]]) -> None
         known = tables.manifest.fields.get(name)
         present = [value for value in values if not fields.is_missing(value)]
         if bytes in set(map(type, present)):
-            raise InvalidInputError(f"'{name}' must be a number, text, a date or a bool, not bytes")
+            raise InvalidInputError(f"'{name}' must be {fields.ALLOWED}, not bytes")
         if present:
             fields.encode_all(name, known.kind if known else None, present)
 

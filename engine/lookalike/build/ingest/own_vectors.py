@@ -2,6 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from decimal import Decimal
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from lookalike.errors import InvalidInputError, MethodError
 from lookalike.features.feature import Feature
 from lookalike_indexes.database import Database
 from lookalike_indexes.distances import checked_vectors
+from lookalike_indexes.store.fields import as_decimal
 
 _CHUNK_BYTES = 32 << 20
 _UNSEALED_CHUNKS = 32  # a reader would hold them in memory, but rows sealed early are written twice
@@ -29,6 +32,7 @@ def add_vectors(
     given, keys = keys, _checked_keys(keys)
     matrix = _as_matrix(aligned("the vectors", vectors, keys, given), len(keys))
     columns = {name: as_column(name, values, keys, given) for name, values in by_name(metadata).items()}
+    columns = {name: _all_or_no_decimals(values) for name, values in columns.items()}
     step = max(1, _CHUNK_BYTES // (4 * max(64, matrix.shape[1])))
     chunks = [slice(start, start + step) for start in range(0, len(keys), step)]
     with database.writer() as writer:
@@ -62,6 +66,13 @@ def _checked_keys(given: Iterable[str]) -> list[str]:
         if count > 1:
             raise InvalidInputError(f"the key {key!r} is repeated")
     return keys
+
+
+def _all_or_no_decimals(values: list[Any]) -> list[Any]:
+    """Or the first chunk alone would decide the kind of a new field."""
+    if Decimal not in map(type, values):
+        return values
+    return [as_decimal(one) if isinstance(one, Real) and not isinstance(one, bool) else one for one in values]
 
 
 def _as_matrix(vectors: ArrayLike, count: int) -> NDArray[Any]:
