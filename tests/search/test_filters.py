@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from datetime import date, datetime
 
 import numpy as np
@@ -57,6 +59,23 @@ def store(tmp_path_factory):
         ("shot on!=2020/2/29", "abd"),
         ("shot on<2020-02-29T18:00", "ab"),
         ([("shot on", "=", date(2020, 12, 31))], "d"),
+        (("shot on", ">=", 2020), "bcd"),
+        ("shot on in (2019, 2020-02)", "ac"),
+        ("shot on=2019-12-31 23:59 or n<.05", "ac"),
+        ("tag=dark red or tag=007", "bc"),
+        ("tag=red OR n>2 AND seen=no", "ab"),
+        ("(tag=red or n>2)and(seen=no)", "b"),
+        ("not tag=red", "bcde"),
+        ("tag!=red", "bcd"),
+        ("tag not in [red, 'dark red']", "cd"),
+        ("not tag in (red, dark red)", "cde"),
+        ("tag in ()", ""),
+        ("tag=OR or tag in (in, not, Bob's) or tag=photo (1)", ""),
+        ("(tag=Bob's party (2020) or n=1)", "a"),
+        ("seen is missing", "de"),
+        ("seen is not null and n>0", "ab"),
+        ("`shot on`<2020 or tag='''; x=<1'", "ad"),
+        ({"or": [("tag", "in", {"red", "a or b"}), {"not": ["n", "is not", None]}, "n=-3"]}, "ace"),
     ],
 )
 def test_a_filter_keeps_the_rows_that_meet_it(store, where, expected):
@@ -80,13 +99,33 @@ def test_a_filter_keeps_the_rows_that_meet_it(store, where, expected):
         ("shot on=2020-W05", "needs a date"),
         ("n=1..3", "needs a number"),
         ("n=", "needs a number"),
-        ("n>1 and n<3", "one field with one plain value"),
-        ("tag in (red, 007)", "cannot read the filter"),
+        ("n>1 && n<3", "Join whole conditions"),
+        ("n>1 and", "ends too soon"),
+        ("(n>1 or n<0", "ends too soon"),
+        ("n=1 or 2", "cannot read the filter"),
+        ("n in 1, 2", "'1, 2' is unexpected"),
+        ("n>1 and tag=Rock and roll", 'album="Rock and roll"'),
+        ("tag=red and colour=x", "no field 'colour'.*quote it"),
+        ("n>1 and tag=r*", "no wildcards"),
+        ("tag in (red or 007)", r'quote it: tag in \("red or 007"\)'),
+        ("tag in (\u201cred\u201d)", "must be straight"),
+        ("tag has red", "holds no lists"),
+        ("not " * 5000 + "n=1", "at most 32 deep"),
+        ("tag=" + "[" * 70_000, "at most 65,536 characters"),
+        (" or ".join(["n=1"] * 257), "at most 256 conditions"),
+        ([("n", "in", range(100_001))], "100,000 values"),
+        ([("tag", "in", "red")], "takes a list of values"),
+        ([("tag", "=", None)], "use the comparison 'is'"),
+        ([("tag", "like", "red")], "cannot read the filter"),
+        ({"and": []}, "cannot read the filter"),
+        ([[]], "cannot read the filter"),
+        ({"tag": "red"}, "cannot read the filter"),
         (5, "cannot read the filter"),
         ([("n", "!=", float("nan"))], "needs a number"),
         ([("n", "=", "one")], "holds number values"),
         ([("n", "=", [1])], "must be a number"),
     ],
+    ids=lambda value: str(value)[:40],
 )
 def test_a_bad_filter_is_explained(store, where, message):
     with pytest.raises(LookalikeError, match=message):
@@ -97,7 +136,7 @@ def test_a_bad_filter_is_explained(store, where, message):
 @pytest.mark.parametrize(
     "value",
     [
-        *("red or tag=007", "red OR 007", "red and n>0", "red && n>0", "red|007", "red,007", "red; 007"),
+        *("red or gat=007", "red OR 007", "red and m>0", "red && n>0", "red|007", "red,007", "red; 007"),
         *("red n>0", "red 007", "red/007", "in (red)", "(red)", "[red]", "'red' or '007'", '"red","007"'),
         *("r*", "re?", "%red", "~red", "!red", "not red", "a..z", "1 to 9", "2019-2021", "", "null"),
         *("'red", "\u201cred\u201d"),
@@ -118,6 +157,34 @@ def test_a_value_that_the_field_has_needs_no_quotes(tmp_path, album):
         assert [hit.key for hit in albums.search([0], where=f"album!={album}")] == ["other"]
 
 
+def test_text_with_two_readings_is_refused_with_the_way_to_write_each(tmp_path):
+    with Collection.create(tmp_path / "index", ["vectors"]) as books:
+        columns = {"title": ["Salt and pepper=x", "Salt"], "pepper": ["y", "x"]}
+        books.add_vectors(["one", "two"], [[0], [1]], columns)
+        with pytest.raises(LookalikeError, match=r'brackets.*quote it: title="Salt and pepper=x"'):
+            books.search([0], where="title=Salt and pepper=x")
+        assert [hit.key for hit in books.search([0], where='title="Salt and pepper=x"')] == ["one"]
+        assert [hit.key for hit in books.search([0], where="(title=Salt and pepper=x)")] == ["two"]
+
+
+@pytest.mark.parametrize("name", ["not sold", "made in", "sold or lent", "price (usd)"])
+def test_a_name_that_looks_like_syntax_needs_quotes_only_beside_other_conditions(tmp_path, name):
+    with Collection.create(tmp_path / "index", ["vectors"]) as shop:
+        shop.add_vectors(["a", "b", "c"], np.eye(3), {name: [1, 0, 0], "sold": [0, 0, 1]})
+        assert [hit.key for hit in shop.search([0, 0, 0], where=f"{name}=1")] == ["a"]
+        with pytest.raises(LookalikeError, match="quote the field"):
+            shop.search([0, 0, 0], where=f"sold=0 and {name}=1")
+        assert [hit.key for hit in shop.search([0, 0, 0], where=f'sold=0 and "{name}"=1')] == ["a"]
+
+
+def test_a_single_condition_does_not_load_the_parser(store):
+    program = (
+        "import sys, lookalike; lookalike.Collection.open(sys.argv[1]).search([0.0], where='tag=dark red');"
+        "sys.exit('lark' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program, store.path], check=True)
+
+
 def test_built_in_fields_and_folders_filter_before_ranking(tmp_path):
     write_photos(tmp_path / "root", range(24))
     exif = Image.Exif()
@@ -125,7 +192,17 @@ def test_built_in_fields_and_folders_filter_before_ranking(tmp_path):
     crop(3, (700, 500)).save(big := tmp_path / "root/big.png", exif=exif)
     with Collection.create(tmp_path / "index", ["histogram"]) as photos:
         photos.add(tmp_path / "root", **INLINE)
-        for where in ("width>=700", "height>100", "format=PNG", "format!=jpg", "size>50kB", "taken=2021"):
+        for where in (
+            "width>=700",
+            "height>100",
+            "format=PNG",
+            "format!=jpg",
+            "size>50kB",
+            "taken=2021",
+            "size>=.05MB",
+            "format in (PNG, gif) and kind in (image, video)",
+            "not taken is missing",
+        ):
             assert [hit.key for hit in photos.search(jpeg(0), k=1, where=where)] == [str(big)]
         hits = photos.search(jpeg(0), under=tmp_path / "root/coffee")
         assert len(hits) == 4 and all("coffee" in hit.key for hit in hits)

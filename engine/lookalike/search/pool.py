@@ -21,7 +21,7 @@ from lookalike_indexes.query.snapshot import Snapshot
 
 def pool_of(
     snapshot: Snapshot,
-    where: str | Iterable[Filter] | None = None,
+    where: Filter | Iterable[Filter] | None = None,
     under: PathLike | None = None,
     exclude: Exclusion | Iterable[Exclusion] | None = None,
     *,

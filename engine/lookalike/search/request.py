@@ -21,7 +21,7 @@ class SearchOptions(TypedDict, total=False):
     method: str | Method | None
     max_distance: float | None
     exact: bool
-    where: str | Iterable[Filter]
+    where: Filter | Iterable[Filter]
     under: PathLike | None
     exclude: Exclusion | Iterable[Exclusion]
     group_by: str | None

@@ -6,6 +6,7 @@ import numpy as np
 
 from lookalike_indexes.arrays import Ids
 from lookalike_indexes.errors import InvalidInputError
+from lookalike_indexes.query.scans import Decimals
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.store.parts import runs
 
@@ -28,6 +29,8 @@ class Groups:
             labels = np.arange(snapshot.manifest.next_id)
             if field is not None:
                 stored, found = snapshot.field(field)
+                if snapshot.manifest.fields[field].kind == "decimal":  # 1.5 and 1.50 are stored apart
+                    stored = Decimals.of(snapshot, field).places
                 _, first, value = np.unique(stored[found], return_index=True, return_inverse=True)
                 labels[found] = labels[found][first][value]
             return cls(labels[snapshot.file_by_id])

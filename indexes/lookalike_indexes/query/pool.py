@@ -9,7 +9,7 @@ import xxhash
 from lookalike_indexes.arrays import Ids, Mask
 from lookalike_indexes.query.candidates import NO_DISTANCES, NO_IDS, Candidates, Keyed
 from lookalike_indexes.query.groups import Groups
-from lookalike_indexes.query.predicates import Condition, matching
+from lookalike_indexes.query.predicates import Predicate, matching
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.segments.segment import Segment
 from lookalike_indexes.segments.selection import Allowed, Bits, Selection
@@ -33,7 +33,7 @@ class Pool(Candidates):
         self._groups = groups
 
     @classmethod
-    def of(cls, snapshot: Snapshot, conditions: Sequence[Condition] = (), *, exact: bool = False) -> "Pool":
+    def of(cls, snapshot: Snapshot, conditions: Sequence[Predicate] = (), *, exact: bool = False) -> "Pool":
         name = tuple(conditions)
 
         def select() -> Selection:
@@ -53,6 +53,11 @@ class Pool(Candidates):
     def __len__(self) -> int:
         files = self._selection.files or self._selection
         return files.count - files.count_among(self._excluded)
+
+    def files_among(self, ids: Ids) -> Ids:
+        """Those of these ids that are in `self.ids`, without listing all of those."""
+        files = self._selection.files or self._selection
+        return ids[files.has(ids) & ~np.isin(ids, self._excluded)]
 
     def among(self, feature: Keyed, values: Iterable[float]) -> "Candidates":
         wanted = tuple(sorted(set(values)))

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from lookalike import MAX_FILTERS, Item
 from lookalike.render.text import json_value, printable
@@ -55,8 +55,18 @@ def _absolute(folder: str) -> str:
     return folder
 
 
+def _listed(where: object) -> object:
+    return [where] if isinstance(where, str | dict) else where
+
+
 class Filters(Body):
-    where: list[str] = Field([], max_length=MAX_FILTERS, examples=[["width>=2000", "taken=2020"]])
+    where: Annotated[list[Any], BeforeValidator(_listed)] = Field(
+        [],
+        max_length=MAX_FILTERS,
+        description="Filters that must all hold, or one. Each is text, `[field, comparison, value]`, "
+        "or an object with `and`, `or` or `not`.",
+        examples=[["width>=2000 or taken=2020", {"not": ["format", "in", ["png", "gif"]]}]],
+    )
     under: Annotated[str, AfterValidator(_absolute)] | None = Field(
         None, description="Only keys below this folder."
     )

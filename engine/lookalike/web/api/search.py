@@ -55,6 +55,7 @@ class Upload(PlainOptions):
     model_config = ConfigDict(strict=False)  # a form holds only text
 
     image: UploadFile
+    where: list[str] = Field([], max_length=lookalike.MAX_FILTERS)
     like: list[UploadFile] = Field([], max_length=MAX_EXAMPLES)
     unlike: list[UploadFile] = Field([], max_length=MAX_EXAMPLES)
     options: str = Field(
@@ -154,7 +155,8 @@ def _joined(form: Upload, options: Options) -> Options:
     if form.under and options.under and form.under != options.under:
         raise InvalidInputError("under takes one folder")
     fields = form.model_dump(include=set(PlainOptions.model_fields), exclude_defaults=True)
-    fields |= {"where": form.where + options.where, "exclude": form.exclude + options.exclude}
+    where = [filters for filters in (form.where, options.where) if filters]
+    fields |= {"where": where, "exclude": form.exclude + options.exclude}
     return options.model_copy(update=fields)
 
 
