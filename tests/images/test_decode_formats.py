@@ -216,6 +216,38 @@ def test_camera_raw_with_only_a_thumbnail_is_developed():
     assert red > 2 * green
 
 
+def cr3_start(exif):
+    """The boxes that a CR3 begins with."""
+
+    def box(name, content):
+        return struct.pack(">I4s", 8 + len(content), name) + content
+
+    canon = box(b"CMT1", Image.Exif().tobytes()[6:]) + box(b"CMT2", exif.tobytes()[6:])
+    return box(b"ftyp", b"crx \0\0\0\1crx isom") + box(b"moov", box(b"uuid", bytes(16) + canon))
+
+
+def test_a_cr3_with_an_h265_preview_is_developed_and_dated(monkeypatch):
+    import rawpy
+
+    class AsIfCanon(rawpy.RawPy):
+        """Nothing but a camera encodes Canon's sensor data, so a DNG's stands in for it."""
+
+        def open_buffer(self, _):
+            super().open_buffer(io.BytesIO(dng()))
+
+        def extract_thumb(self):
+            super().extract_thumb()
+            raise NotImplementedError("thumb type: 4")
+
+    monkeypatch.setattr(rawpy, "RawPy", AsIfCanon)
+    exif = Image.Exif()
+    exif.update({36867: "2021:05:12 12:21:21", 37521: "92"})
+    decoded = decode(cr3_start(exif))
+    red, green, _ = decoded.picture.rgb.mean(axis=(0, 1))
+    assert decoded.taken == datetime(2021, 5, 12, 12, 21, 21, 920_000)
+    assert red > 2 * green
+
+
 def test_heic_is_read_without_registering_a_pillow_plugin(monkeypatch):
     file = heic(PHOTO)
     monkeypatch.delitem(Image.OPEN, "HEIF", raising=False)

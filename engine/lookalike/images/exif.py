@@ -82,7 +82,7 @@ def date_taken(exif: Image.Exif) -> datetime | None:
         with suppress(Exception):  # also "0000:00:00 00:00:00", from a clock that was never set
             details = exif.get_ifd(ExifTags.IFD.Exif)
             taken = _moment(_text(details.get(tag) or exif[tag]))
-            fraction = _FRACTION.match(_text(details.get(fraction_tag)))
+            fraction = _FRACTION.match(_text(details.get(fraction_tag) or exif.get(fraction_tag)))
             return taken.replace(microsecond=int(fraction[1].ljust(6, "0")) if fraction else 0)
     return None
 

@@ -1,7 +1,9 @@
 """Camera RAW, by way of the preview that the camera embeds."""
 
 import io
+import re
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from lookalike.errors import ImageError, MissingExtraError
@@ -13,6 +15,8 @@ from lookalike.images.tiff import tiff_tags
 SMALLEST_PREVIEW = 480  # pixels on the long side: below that it is a thumbnail, often with black bars
 
 _LIBRAW_FLIPS = (1, 2, 4, 3, 5, 8, 6, 7)  # as EXIF codes
+# A CR3's preview has no EXIF. The box CMT2, near the start, holds that directory as a TIFF of its own.
+_CR3_EXIF = re.compile(rb"....ftypcrx .{0,65536}?(....)CMT2(?=II\*\0|MM\0\*)", re.DOTALL)
 
 
 def read_raw(data: bytes, slack: Slack) -> Stored:
@@ -27,7 +31,7 @@ def read_raw(data: bytes, slack: Slack) -> Stored:
             width, height = checked_size((raw.sizes.width, raw.sizes.height))
             orientation = Orientation(_LIBRAW_FLIPS[raw.sizes.flip % 8])
             preview = None
-            with suppress(rawpy.LibRawError, ValueError, OSError, EOFError, SyntaxError):
+            with suppress(Exception):  # it is missing, damaged, or in H.265 or JPEG XL, which rawpy lacks
                 preview = _read_preview(raw.extract_thumb().data, slack((width, height)) / width)
             if preview is None or max(preview.size) < SMALLEST_PREVIEW:
                 raw.unpack()
@@ -39,8 +43,15 @@ def read_raw(data: bytes, slack: Slack) -> Stored:
     # The preview may be a crop of the sensor, such as 16:9.
     scale = min(width / preview.size[0], height / preview.size[1])
     size = round(preview.size[0] * scale), round(preview.size[1] * scale)
-    taken = preview.taken or (date_taken(tiff_tags(data)) if data[:2] in (b"II", b"MM") else None)
-    return Stored(preview.raster, size, "raw", orientation, taken, preview.profile)
+    return Stored(preview.raster, size, "raw", orientation, preview.taken or _taken(data), preview.profile)
+
+
+def _taken(data: bytes) -> datetime | None:
+    if box := _CR3_EXIF.match(data):
+        data = data[box.end() : box.start(1) + int.from_bytes(box[1])]
+    with suppress(Exception):  # broken EXIF must not cost the photo
+        return date_taken(tiff_tags(data)) if data[:2] in (b"II", b"MM") else None
+    return None
 
 
 def _read_preview(preview: Any, slack_per_column: float) -> Stored:
