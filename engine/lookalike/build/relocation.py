@@ -47,6 +47,7 @@ from lookalike.sources.keys import (
 )
 from lookalike.sources.local.links import is_directory, resolved
 from lookalike.sources.local.scan import has_size, is_passed_over
+from lookalike.sources.local.spelling import as_on_disk
 from lookalike.sources.source import Member, SourceKind, cause_of
 from lookalike_indexes import Ids
 from lookalike_indexes.store.transaction import Transaction
@@ -57,6 +58,7 @@ log = logging.getLogger(__name__)
 
 
 def relocate(transaction: Transaction, old: str, new: str) -> int:
+    new = as_on_disk(new)
     if is_container(new) and not is_directory(new):
         new = inside(new)
     known, source = known_folders(transaction.manifest), FolderSet([old])

@@ -12,6 +12,7 @@ import numpy as np
 
 from lookalike.sources.keys import as_folder, lineage, parent_of, path_key, repointed, separator_of
 from lookalike.sources.local.links import in_resolved_folder, resolved
+from lookalike.sources.local.spelling import as_on_disk
 from lookalike_indexes import Mask
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ def is_nested(path: str, folders: Container[str]) -> bool:
 
 
 class Aliases:
-    """A known folder may be reached through links. Its files keep the one spelling that the index has."""
+    """A known folder may be reached through links, or in other letter case. Its files keep one spelling."""
 
     def __init__(self, known: dict[str, Folder]) -> None:
         self._known = known
@@ -92,13 +93,19 @@ class Aliases:
 
     def of(self, given: str | os.PathLike[str]) -> str:
         path = path_key(given)
-        if not self._known or "\0" in path or any(parent in self._known for parent in lineage(path)):
+        if "\0" in path:
+            return path
+        path = as_on_disk(path, below=self._nearest(path))
+        if not self._known or self._nearest(path):
             return path
         real = in_resolved_folder(path)
         for parent in lineage(real):
             if parent in self._by_real_path:
                 return repointed(real, parent, self._by_real_path[parent])
         return path
+
+    def _nearest(self, path: str) -> str | None:
+        return next(filter(self._known.__contains__, lineage(path)), None)
 
     def add(self, path: str, exclude: list[str]) -> None:
         self._known[path] = {"exclude": exclude, "real": resolved(path)}

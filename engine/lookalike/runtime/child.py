@@ -34,7 +34,7 @@ class Child:
             stderr=self._output,
         )
         assert self._process.stdin
-        with suppress(BrokenPipeError):  # `result` says why it has ended
+        with suppress(OSError):  # a broken pipe: `result` says why it has ended
             os.write(self._process.stdin.fileno(), pickle.dumps(arguments))
 
     def result(self) -> Any:
@@ -63,7 +63,8 @@ class Child:
 
 
 def _answer(function: str) -> None:
-    # The pipes move aside, so that no prompt reads from one and no stray print spoils the reply.
+    # The pipes move aside, so that no prompt reads from one and no stray print spoils the reply. On Windows,
+    # a library or a worker that so much as looks at standard input would also wait behind our own read.
     requests, replies = os.dup(0), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

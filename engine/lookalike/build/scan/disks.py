@@ -12,6 +12,7 @@ from lookalike.build.extract.loading import Entry
 from lookalike.build.scan.exclusions import Sightings, exclusion_below
 from lookalike.build.scan.findings import Findings, chunks
 from lookalike.build.scan.foreign_files import indexed_in
+from lookalike.build.scan.online_only import OnlineOnly
 from lookalike.build.scan.scope import Scope
 from lookalike.build.scan.stamps import Stamps, stored_numbers
 from lookalike.catalog.folders import (
@@ -25,6 +26,7 @@ from lookalike.sources.files import files_at
 from lookalike.sources.keys import inside, is_container, is_url
 from lookalike.sources.local.foreign import foreign_places
 from lookalike.sources.local.links import is_directory, is_missing, is_mounted, mount_of
+from lookalike.sources.local.placeholders import has_stub, is_placeholder
 from lookalike.sources.local.scan import Found, Walk, directory_stamp, found, is_online
 from lookalike.sources.sifting import starts_like_an_image
 from lookalike_indexes import Ids, Mask
@@ -39,6 +41,7 @@ class DiskScan:
         self.stamps = Stamps(findings.tables)
         self.foreign = list(scope.passed_over)  # other programs' places
         self.inodes = array("q")  # of the files that differ
+        self.online_only = OnlineOnly(findings)
         self.mounts = set(known_mounts(findings.tables.manifest))
 
     def run(self, advance: Callable[[int], object]) -> None:
@@ -46,8 +49,9 @@ class DiskScan:
         files = filterfalse(is_url, self._scope.files)
         self._compare(self._look_at(files), advance, insist=self._scope.insist)
         for id_, entry in self.stamps.suspects():
-            self._found.report.unchanged -= 1
-            self._consider(entry, id_, expected=True)
+            if entry.key not in self.online_only.paths:
+                self._found.report.unchanged -= 1
+                self._consider(entry, id_, expected=True)
 
     def _walk(self) -> Iterator[Found]:
         known = self._scope.known
@@ -58,8 +62,9 @@ class DiskScan:
         }  # `.zfs`
         for root in roots:
             is_excluded = exclusion_below(root, known)
-            walk = Walk(root, is_excluded, covered, self._sightings.notice)
+            walk = Walk(root, is_excluded, covered, self._sightings.notice, self.online_only.paths)
             yield from walk.files()
+            self.online_only.keep(filterfalse(is_excluded, walk.stubbed))
             self.foreign += walk.foreign
             foreign = FolderSet(walk.foreign + [place for place in unlisted if is_nested(place, [root])])
             roots += (named := FolderSet(path for path in known if path in foreign))
@@ -81,7 +86,7 @@ class DiskScan:
         apart, directory = set(self._scope.files), cache(directory_stamp)
         for path in filterfalse(apart.__contains__, paths):
             try:
-                yield found(path, os.stat(path), directory(os.path.dirname(path)))
+                yield self._described(path, os.stat(path), directory)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
@@ -94,14 +99,21 @@ class DiskScan:
                 status = os.stat(path)
             except OSError as error:
                 id_, folder = self._tables.id_of(path), os.path.dirname(path)
-                if id_ is None or not is_missing(path):
+                if has_stub(path):
+                    self.online_only.keep([path])
+                elif id_ is None or not is_missing(path):
                     self._found.report.skip(path, f"cannot be read: {error.strerror}")
                 elif online(folder):
                     self._found.gone[id_] = True
                 else:
                     self._found.unreachable[folder] = "it is missing or empty"
             else:
-                yield found(path, status, directory(os.path.dirname(path)))
+                yield self._described(path, status, directory)
+
+    def _described(self, path: str, status: os.stat_result, directory: Callable[[str], int]) -> Found:
+        if is_placeholder(status):
+            self.online_only.paths.add(path)
+        return found(path, status, directory(os.path.dirname(path)))
 
     def _cannot_reach(self, path: str, cause: str) -> None:
         if (id_ := self._tables.id_of(path)) is not None:
@@ -142,6 +154,8 @@ class DiskScan:
     def _consider(self, entry: Entry, id_: int, *, expected: bool) -> None:
         if id_ < 0 and is_container(entry.key):
             self._found.containers.append(entry.key)
+        elif entry.key in self.online_only.paths:
+            self.online_only.put_off(entry, id_)
         elif not self._found.is_known_to_fail(entry, expected=expected) and self._is_worth_decoding(
             entry, expected=expected
         ):

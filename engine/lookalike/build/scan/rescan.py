@@ -68,6 +68,7 @@ class Rescan:
             if name not in unreachable and hash(name) not in self.found.noted:
                 self.found.notes.setdefault(name, None)
         queue = self._without_moves()
+        self._disks.online_only.follow_moves()
         displaced = list(
             self._disks.stamps.displaced(self._scope.folders, self.found.changed, self.found.gone)
         )
@@ -115,7 +116,7 @@ class Rescan:
 
     def report_what_was_left_out(self) -> None:
         notes = self._report.notes
-        notes += self._scope.notes
+        notes += self._scope.notes + self._disks.online_only.notes()
         for glob in self._sightings.unmatched if not self._scope.notes else ():
             notes.append(f"nothing matches the exclusion '{glob}' so far")
         if places := [

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import IO
 
 from lookalike.images.decode import read_image_file
+from lookalike.images.encoded import Encoded
+from lookalike.sources.local.placeholders import ONLINE_ONLY, is_placeholder, refuse_placeholder
 from lookalike.sources.local.scan import Found, Walk, found, is_online
 from lookalike.sources.source import (
     EXACT_IN_A_FLOAT,
@@ -30,7 +32,7 @@ class LocalFiles(FileSource):
     def stat(self, key: str) -> Listed:
         if stat.S_ISDIR((status := os.stat(key)).st_mode):
             raise IsADirectoryError(errno.EISDIR, "it is a folder")
-        return listed(found(key, status))
+        return listed(found(key, status))._replace(problem=ONLINE_ONLY if is_placeholder(status) else None)
 
     def identity(self, key: str) -> int | None:
         try:
@@ -43,10 +45,11 @@ class LocalFiles(FileSource):
             return [entry.name for entry in listing if not entry.is_dir()]
 
     def read(self, addresses: Sequence[Address]) -> Iterator[Fetched]:
-        return (attempt(read_image_file, address.key) for address in addresses)
+        return (attempt(_read, address.key) for address in addresses)
 
     def open(self, key: str) -> IO[bytes]:
-        if not stat.S_ISREG(os.stat(key).st_mode):  # a named pipe would wait for a writer
+        refuse_placeholder(status := os.stat(key))
+        if not stat.S_ISREG(status.st_mode):  # a named pipe would wait for a writer
             raise OSError(errno.EIO, "not a regular file")
         return open(key, "rb")
 
@@ -58,6 +61,11 @@ class LocalFiles(FileSource):
 
     def is_online(self, folder: str) -> bool:
         return is_online(folder)
+
+
+def _read(path: str) -> Encoded:
+    refuse_placeholder(os.stat(path))
+    return read_image_file(path)
 
 
 def listed(file: Found) -> Listed:

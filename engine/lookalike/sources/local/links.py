@@ -4,10 +4,11 @@ import os
 from itertools import islice
 
 from lookalike.sources.keys import is_url, lineage
+from lookalike.sources.local.spelling import as_on_disk
 
 
 def resolved(path: str) -> str:
-    return path if is_url(path) else os.path.realpath(path)
+    return path if is_url(path) else as_on_disk(os.path.realpath(path))
 
 
 def in_resolved_folder(path: str) -> str:
@@ -15,7 +16,7 @@ def in_resolved_folder(path: str) -> str:
     if is_url(path) or os.path.isdir(path):
         return resolved(path)
     folder, name = os.path.split(path)
-    return os.path.join(os.path.realpath(folder), name)
+    return as_on_disk(os.path.join(os.path.realpath(folder), name))
 
 
 def is_link(path: str) -> bool:

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from lookalike.sources.local.foreign import foreign_places, is_foreign
 from lookalike.sources.local.links import resolved
+from lookalike.sources.local.placeholders import is_fetched_by_stat, is_placeholder, stands_for
 from lookalike.sources.source import EXACT_IN_A_FLOAT
 from lookalike_indexes import LOCK_FILE
 
@@ -64,19 +65,21 @@ def directory_stamp(folder: str) -> int:
 
 @dataclass
 class Walk:
-    """One pass over a folder. After `files` has run, the last four fields say what it came across."""
+    """One pass over a folder. After `files` has run, the last six fields say what it came across."""
 
     root: str
     is_excluded: Callable[[str], bool] | None = None
     covered: set[str] = field(default_factory=set)  # real paths of folders that other walks take care of
     on_excluded: Callable[[str], object] = bool
+    placeholders: set[str] = field(default_factory=set)  # the online-only ones among the files
     unreadable: dict[str, str] = field(default_factory=dict)  # path: cause
     mounts: list[str] = field(default_factory=list)
     foreign: list[str] = field(default_factory=list)  # other programs' folders, which it stayed out of
+    stubbed: list[str] = field(default_factory=list)  # online-only files that are not even listed
     empty: bool = True
 
     def files(self) -> Iterator[Found]:
-        self.covered.add(os.path.realpath(self.root))
+        self.covered.add(resolved(self.root))
         folders = [(self.root, False, _device(self.root))]
         while folders:
             folder, through_link, device = folders.pop()
@@ -90,13 +93,20 @@ class Walk:
                     if entry.is_dir() and self._is_foreign(entry):
                         self.foreign.append(entry.path)
                         continue
-                    status = entry.stat()  # raises for a link to a drive that is not mounted
+                    status = listed = entry.stat()  # raises for a link to a drive that is not mounted
+                    if not listed.st_ino and not is_fetched_by_stat(listed):
+                        status = os.stat(entry.path)  # Windows' listings give no inode and no device
                     if entry.is_file():
                         self.empty = False
-                        yield found(entry.path, status, directory)
+                        if is_placeholder(listed):
+                            self.placeholders.add(entry.path)
+                        if name := stands_for(entry.name):
+                            self.stubbed.append(os.path.join(folder, name))
+                        else:
+                            yield found(entry.path, status, directory)
                     elif entry.is_dir() and self._leads_somewhere_new(entry, through_link):
                         subfolders.append((entry.path, through_link or entry.is_symlink(), status.st_dev))
-                        if status.st_dev and status.st_dev != device:  # Windows' listings give no device
+                        if status.st_dev and status.st_dev != device:
                             self.mounts.append(entry.path)
                 except OSError as error:
                     self.unreadable[entry.path] = error.strerror or str(error)
@@ -105,8 +115,8 @@ class Walk:
     def _is_foreign(self, folder: os.DirEntry[str]) -> bool:
         """The places that the root itself lies in do not count: the user has named it."""
         if folder.is_symlink():
-            inside = foreign_places(os.path.realpath(self.root))
-            if any(place not in inside for place in foreign_places(os.path.realpath(folder))):
+            inside = foreign_places(resolved(self.root))
+            if any(place not in inside for place in foreign_places(resolved(folder.path))):
                 return True
         return folder.path in foreign_places(folder.path)
 
@@ -122,11 +132,11 @@ class Walk:
     def _leads_somewhere_new(self, folder: os.DirEntry[str], through_link: bool) -> bool:
         """Follow a link only out of what is covered, and never upwards: no loops, and no folder twice."""
         if not folder.is_symlink():
-            return not through_link or os.path.realpath(folder) not in self.covered
-        target = Path(os.path.realpath(folder))
+            return not through_link or resolved(folder.path) not in self.covered
+        target = Path(resolved(folder.path))
         if self.covered.intersection(map(str, (target, *target.parents))):
             return False
-        if Path(os.path.realpath(self.root)).is_relative_to(target):
+        if Path(resolved(self.root)).is_relative_to(target):
             return False
         self.covered.add(str(target))
         return True
