@@ -24,6 +24,7 @@ __all__ = [
     "NotIndexedError",
     "OfflineError",
     "StorageError",
+    "UnreachableShardError",
 ]
 
 
@@ -41,6 +42,10 @@ class NotIndexedError(InvalidInputError):
 
 class OfflineError(LookalikeError):
     """A file that the work needs cannot be reached now."""
+
+
+class UnreachableShardError(LookalikeError):
+    """A shard does not answer, so there is no whole result to give."""
 
 
 class MethodError(LookalikeError):
