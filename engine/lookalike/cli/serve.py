@@ -43,6 +43,9 @@ from lookalike.cli.options import index_option, open_collection
     metavar="MB",
     help="Disk space for thumbnails. 0 keeps none.",
 )
+@click.option(
+    "--originals", is_flag=True, help="Let clients play and download the files themselves, with their EXIF."
+)
 @click.option("--open", "open_browser", is_flag=True, help="Open the page in a browser.")
 @index_option
 def serve(
@@ -51,6 +54,7 @@ def serve(
     token: str | None,
     allow_host: tuple[str, ...],
     cache_size: int,
+    originals: bool,
     open_browser: bool,
     folder: Path | None,
 ) -> None:
@@ -71,5 +75,6 @@ def serve(
             token=token,
             allow_hosts=allow_host,
             cache_bytes=cache_size * 10**6,
+            originals=originals,
             open_browser=open_browser,
         )

@@ -15,7 +15,7 @@ from lookalike import Collection
 from lookalike.errors import LookalikeError
 from lookalike.render.thumbnails import ThumbnailCache
 from lookalike.web.access import Access, Guard
-from lookalike.web.api import browse, duplicates, pictures, search, status
+from lookalike.web.api import browse, duplicates, files, pictures, search, status
 from lookalike.web.load import BodyLimits
 from lookalike.web.responses import Problem, explain
 from lookalike.web.review import Review
@@ -26,7 +26,11 @@ _PROBLEM = {"content": {"application/json": {"schema": Problem.model_json_schema
 
 
 def create_app(
-    collection: Collection, access: Access | None = None, cache: ThumbnailCache | None = None
+    collection: Collection,
+    access: Access | None = None,
+    cache: ThumbnailCache | None = None,
+    *,
+    originals: bool = False,
 ) -> FastAPI:
     app = FastAPI(
         title="lookalike",
@@ -47,7 +51,8 @@ def create_app(
     service = app.state.service = Service(
         collection, access or Access(), cache or ThumbnailCache(), Review(collection)
     )
-    for routes in (pictures, search, browse, duplicates, status):
+    app.state.originals = originals
+    for routes in (pictures, files, search, browse, duplicates, status):
         app.include_router(routes.router, prefix="/api")
     app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))

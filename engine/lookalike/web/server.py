@@ -32,6 +32,7 @@ def serve(
     token: str | None = None,
     allow_hosts: Iterable[str] = (),
     cache_bytes: int = DEFAULT_BYTES,
+    originals: bool = False,
     open_browser: bool = False,
 ) -> None:
     """Serve the page and the API until interrupted. Port 0 takes any that is free."""
@@ -39,7 +40,7 @@ def serve(
     _release_large_blocks()
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the client is told of a bad form
     config = uvicorn.Config(
-        create_app(collection, access, ThumbnailCache(limit=cache_bytes)),
+        create_app(collection, access, ThumbnailCache(limit=cache_bytes), originals=originals),
         http="h11",  # it bounds the size of a request's head
         ws="none",
         proxy_headers=False,
