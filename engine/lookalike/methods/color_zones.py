@@ -11,7 +11,7 @@ from lookalike.methods.method import Method
 
 @dataclass(frozen=True)
 class ColorZones(Method):
-    """The nearest mean colours in five zones."""
+    """The same layout of colours: the nearest mean colours in five zones."""
 
     name = "color-zones"
 

@@ -15,7 +15,10 @@ Distance: TypeAlias = Literal["euclidean", "cosine"]
 
 @dataclass(frozen=True)
 class Histogram(Method):
-    """The nearest colour histograms. The paper's threshold is a search's `max_distance`."""
+    """The same colours, wherever they are: the nearest colour histograms.
+
+    The paper's threshold is a search's `max_distance`.
+    """
 
     name = "histogram"
 

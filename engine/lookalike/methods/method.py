@@ -23,7 +23,8 @@ class Method(ABC):
     """A frozen dataclass of options, each a bool, int, float, str, Literal or None.
 
     Defining a subclass with a `name` is all it takes to register it. On its own it ranks by the
-    distance between vectors of its last feature.
+    distance between vectors of its last feature. The first sentence of its docstring says what it is
+    for, and the web page shows it.
     """
 
     name: ClassVar[str]

@@ -11,7 +11,7 @@ from lookalike.methods.method import Method
 
 @dataclass(frozen=True)
 class Neural(Method):
-    """A pretrained image model: the best results, at the cost of a download. Needs the extra `neural`."""
+    """The same kind of thing, whatever its colours. A pretrained image model: needs the extra `neural`."""
 
     name: ClassVar[str] = "neural"
     sides: ClassVar[tuple[Side, ...]] = ("image",)

@@ -10,7 +10,7 @@ from lookalike.methods.neural import Neural
 
 @dataclass(frozen=True)
 class Semantic(Neural):
-    """A pretrained model of images and text: search by words too. Needs the extra `neural`."""
+    """The same subject, from an image or from words. A pretrained model: needs the extra `neural`."""
 
     name: ClassVar[str] = "semantic"
     understands_text: ClassVar[bool] = True

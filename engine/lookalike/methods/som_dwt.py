@@ -23,7 +23,10 @@ Block: TypeAlias = Literal[2, 4, 8, 16]
 
 @dataclass(frozen=True)
 class SomDwt(Method):
-    """The nearest textures in the colour cluster of the nearest texture of all."""
+    """Similar textures among images of similar colours.
+
+    It takes the nearest textures in the colour cluster of the nearest texture of all.
+    """
 
     name = "som-dwt"
 

@@ -25,7 +25,7 @@ Part: TypeAlias = Literal["all", "words", "fused", "texture", "color"]
 
 @dataclass(frozen=True)
 class TwoLayer(Method):
-    """A shortlist by visual words, put in order by texture and colour."""
+    """Similar details, texture and colour. Visual words make a shortlist, and the rest put it in order."""
 
     name = "two-layer"
 
