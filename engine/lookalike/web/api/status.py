@@ -66,7 +66,10 @@ async def overview(service: Served) -> Response:
 @router.post("/session", status_code=204)
 async def sign_in(request: Request, service: Served) -> Response:
     """Trade the token for a cookie, which a browser also sends for pictures. It lasts until a restart."""
-    response, access = Response(status_code=204), service.access
-    secure = request.headers.get("origin", "").startswith("https:")
-    response.set_cookie(access.cookie, access.session, secure=secure, httponly=True, samesite="strict")
-    return response
+    return service.access.sign_in(request.headers)
+
+
+@router.delete("/session", status_code=204)
+async def sign_out(service: Served) -> Response:
+    """Have the browser drop its cookie."""
+    return service.access.sign_out()
