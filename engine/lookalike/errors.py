@@ -11,12 +11,14 @@ from lookalike_indexes.errors import (
 )
 
 __all__ = [
+    "BusyError",
     "ImageError",
     "IndexDamagedError",
     "IndexExistsError",
     "IndexLockedError",
     "IndexNotFoundError",
     "InvalidInputError",
+    "KeyTakenError",
     "LookalikeError",
     "MethodError",
     "MissingExtraError",
@@ -38,6 +40,14 @@ class NotAnImageError(ImageError):
 
 class NotIndexedError(InvalidInputError):
     """No image of the index has this id or key."""
+
+
+class KeyTakenError(InvalidInputError):
+    """An upload's key is that of a file."""
+
+
+class BusyError(LookalikeError):
+    """A queued write was not made, and can be tried again later."""
 
 
 class OfflineError(LookalikeError):

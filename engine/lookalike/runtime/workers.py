@@ -52,12 +52,16 @@ class Lost:
 class Workers:
     """Local processes, which are never forked and need no `__main__` guard, or the caller's executor."""
 
-    def __init__(self, count: int | None = None, executor: Executor | None = None) -> None:
+    def __init__(
+        self, count: int | None = None, executor: Executor | None = None, *, private: bool = False
+    ) -> None:
+        """`private` processes are shared with no other build, and stay until they are stopped."""
         if count is not None and not 1 <= count <= MAX_WORKERS:
             raise InvalidInputError(f"the number of workers must be from 1 to {MAX_WORKERS}, not {count}")
         self.count: int = count or loky.cpu_count()
         self.local = executor is None
         self._executor = executor
+        self._private, self._closed = private, False
 
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """One call, however long it takes."""
@@ -109,7 +113,7 @@ class Workers:
 
         A batch whose `effort` is above 1 is given that many times the patience.
         """
-        return _Job(self, function, effort).results(batches)
+        return Job(self, function, effort).results(batches)
 
     def submit(self, function: Callable[..., Result], *arguments: Any) -> Future[Result]:
         with _interrupts_held():
@@ -122,16 +126,24 @@ class Workers:
             self._executor = None
             executor.shutdown(wait=True, kill_workers=True)
 
+    def close(self) -> None:
+        """`stop` for good. Work that another thread is waiting for ends in an error."""
+        self._closed = True
+        self.stop()
+
     def _running(self) -> Executor:
+        if self._closed:
+            raise LookalikeError("the workers have been stopped")
         if self._executor is None:
             if multiprocessing.current_process().daemon:
                 raise LookalikeError(
                     "a daemonic process cannot start workers. Pass executor=ThreadPoolExecutor()"
                 )
             # When these arguments change, workers are replaced: they may lack a module or credentials.
-            self._executor = loky.get_reusable_executor(
+            start = loky.ProcessPoolExecutor if self._private else loky.get_reusable_executor
+            self._executor = start(
                 self.count,
-                timeout=_IDLE_SECONDS,
+                timeout=None if self._private else _IDLE_SECONDS,
                 initializer=_start_worker,
                 initargs=(os.getpid(), tuple(sys.path), storage_settings()),
                 env=_ENVIRONMENT,
@@ -139,7 +151,7 @@ class Workers:
         return self._executor
 
 
-class _Job(Generic[Entry, Result]):
+class Job(Generic[Entry, Result]):
     """A function can carry megabytes of models, so workers keep it and later batches send only its hash."""
 
     def __init__(
@@ -152,12 +164,14 @@ class _Job(Generic[Entry, Result]):
         self._pickled: bytes = cloudpickle.dumps(function)
         self._token = xxhash.xxh3_128_digest(self._pickled)
         self._window = 2 * workers.count + 1
+        self._sent = 0  # batches, over all calls of `results`
 
     def results(self, batches: Iterable[list[Entry]]) -> Iterator[tuple[list[Entry], Result | Lost]]:
         flying: deque[tuple[list[Entry], Future[Any]]] = deque()
         try:
-            for number, batch in enumerate(batches):
-                flying.append((batch, self._submit(batch, with_function=number < self._window)))
+            for batch in batches:
+                flying.append((batch, self._submit(batch, with_function=self._sent < self._window)))
+                self._sent += 1
                 if len(flying) >= self._window:
                     yield from self._land_oldest(flying)
             while flying:
