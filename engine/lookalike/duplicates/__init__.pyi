@@ -1,3 +1,5 @@
+from . import marking as marking
+from .aside.places import check_aside_folder as check_aside_folder
 from .candidates.catalog import problem_with as problem_with
 from .readiness import is_prepared as is_prepared
 from .report import Report as Report
@@ -6,7 +8,12 @@ from .report import relation as relation
 from .results import Duplicates as Duplicates
 from .results import FolderComparison as FolderComparison
 from .results import Group as Group
+from .results import Left as Left
+from .results import Mark as Mark
 from .results import Member as Member
+from .results import Moved as Moved
+from .results import Moves as Moves
 from .results import Original as Original
 from .results import Originals as Originals
 from .results import Unchecked as Unchecked
+from .review import Reviewer as Reviewer

@@ -3,6 +3,7 @@
 import os
 import re
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from hashlib import file_digest
@@ -11,7 +12,7 @@ from itertools import takewhile
 from typing import cast
 
 from lookalike.catalog.items import Item
-from lookalike.images.formats import has_image_suffix
+from lookalike.images.formats import has_image_suffix, has_known_suffix
 from lookalike.sources.files import files_at
 from lookalike.sources.keys import (
     as_folder,
@@ -32,10 +33,21 @@ _TAKEOUT_NUMBER = re.compile(r"(\(\d+\))(\.\w+)$")  # Google Takeout has `a.jpg(
 _LONGEST_CHAIN = 40  # of symbolic links
 
 
+PRECEDENCE_IN_WORDS = (
+    "it is a file of its own",
+    "it is on a local disk",
+    "it is no link",
+    "its name is not that of a copy",
+    "it is the oldest",
+    "it has the shortest name",
+    "its path comes first",
+)
+
+
 def precedence(item: Item) -> tuple[object, ...]:
     """Of images that are equally good, the least is the one to keep."""
     if item.source in (SourceKind.CONTAINER, SourceKind.KEPT):
-        return True, item.key
+        return True, False, 0, 0, 0, 0, item.key
     name = os.path.basename(item.key)
     return (
         False,
@@ -61,6 +73,8 @@ class Surroundings:
     def __init__(self) -> None:
         self._listings: dict[str, list[tuple[str, str]]] = {}
         self._photos: dict[str, set[str]] = {}  # by folder, their names without suffixes
+        self._names: dict[str, list[str]] = {}
+        self._owners: dict[str, dict[str, set[str]]] = {}  # by folder, then by sidecar
         self._unlisted: set[str] = set()
         self._real_folders: dict[str, str] = {}
         self._sidecars: dict[str, frozenset[bytes]] = {}
@@ -102,7 +116,7 @@ class Surroundings:
     def sidecars(self, path: str) -> frozenset[bytes]:
         """The contents of the files that go with `a.jpg` by name: `a.xmp`, `a.jpg.json`, `a.mov`."""
         if path not in self._sidecars:
-            found = frozenset(map(_fingerprint, self._named_after(path)))
+            found = frozenset(map(_fingerprint, self.named_after(path)))
             is_unknown = parent_of(path) in self._unlisted  # so it may have one that no other file has
             self._sidecars[path] = frozenset([os.fsencode(path)]) if is_unknown else found
         return self._sidecars[path]
@@ -116,7 +130,18 @@ class Surroundings:
         name = os.path.basename(path).casefold()
         return any(name[:at] in self._photos[folder] for at, letter in enumerate(name) if letter == ".")
 
-    def _named_after(self, path: str) -> Iterator[str]:
+    def owners_of(self, sidecar: str) -> set[str]:
+        """The pictures, videos and documents that it is named after."""
+        if (folder := parent_of(sidecar)) not in self._owners:
+            self._listing(folder)
+            owners = self._owners[folder] = defaultdict(set)
+            for name in filter(has_known_suffix, self._names[folder]):
+                for path in self.named_after(owner := as_folder(folder) + name):
+                    owners[path].add(owner)
+        return self._owners[folder][sidecar]
+
+    def named_after(self, path: str) -> Iterator[str]:
+        """The paths of its sidecars."""
         folder, own = parent_of(path), os.path.basename(path)
         listing, stem = self._listing(folder), os.path.splitext(own)[0].casefold()
         for start in {stem + ".", _TAKEOUT_NUMBER.sub(r"\2\1.", own.casefold())}:
@@ -132,6 +157,7 @@ class Surroundings:
             except OSError:
                 names = []
                 self._unlisted.add(folder)
+            self._names[folder] = names
             self._photos[folder] = {
                 os.path.splitext(name)[0].casefold() for name in names if has_image_suffix(name)
             }

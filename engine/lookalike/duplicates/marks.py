@@ -1,34 +1,97 @@
-"""Users' marks that some images are not duplicates of each other."""
+"""What users have decided about duplicates. Marks are kept in the ledger, by content."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
-from lookalike.catalog.items import PathLike, read_item, required_id
+from lookalike.catalog.items import Item, PathLike, read_item, required_id
 from lookalike.duplicates.candidates.catalog import require_images
+from lookalike.duplicates.results import Mark, MarkKind
 from lookalike.errors import InvalidInputError
 from lookalike.sources.content import digest_of
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.store.ledger import Ledger
+from lookalike_indexes.store.tables import Tables
 
-_MARK = b"m"  # then an image's digest and the mark's name; the value says whether the mark names it twice
+MARK = b"m"  # then an image's digest and the mark's name
+TWICE = b"2"  # the value if a mark names the content twice. That of a mark on one file is its kind and id
+ON_ONE_FILE: dict[bytes, MarkKind] = {b"keep": "keep", b"apart": "apart"}
 
 
 class Marks:
     """Two images that share a mark are never in one group."""
 
     def __init__(self, folder: Path) -> None:
+        self._entries: dict[bytes, dict[bytes, bytes]] = defaultdict(dict)  # by digest, then by name
         self._names: dict[bytes, set[bytes]] = defaultdict(set)
         self.twins: set[bytes] = set()  # content whose identical files are kept on purpose
-        for key, is_twin in Ledger(folder).read(_MARK).items():
-            self._names[key[:16]].add(key[16:])
-            if is_twin:
-                self.twins.add(key[:16])
+        for key, value in Ledger(folder).read(MARK).items():
+            self._entries[digest := key[:16]][key[16:]] = value
+            if value in (b"", TWICE):
+                self._names[digest].add(key[16:])
+            if value == TWICE:
+                self.twins.add(digest)
 
     def on(self, digest: bytes) -> set[bytes]:
         return self._names.get(digest, set())
+
+    def has(self, item: Item, kind: Literal["keep", "apart"]) -> bool:
+        return value_on(kind, item) in self._entries.get(item.digest or b"", {}).values()
+
+    def separate(self, one: Item, other: Item) -> bool:
+        """Whether the two must not be in one group."""
+        if self.has(one, "apart") or self.has(other, "apart"):
+            return True
+        if one.digest == other.digest:
+            return one.digest in self.twins
+        return bool(self.on(one.digest or b"") & self.on(other.digest or b""))
+
+    def together(self, items: list[Item]) -> list[Item]:
+        """The first, and those of the others that no mark separates from one before them."""
+        marked, joined = list[Item](), []
+        for item in items:
+            if item.digest not in self._names:
+                joined.append(item)
+            elif not any(self.separate(item, other) for other in marked):
+                joined.append(item)
+                marked += [item] * all(item.digest != other.digest for other in marked)
+        return joined
+
+    def saved(self, digest: bytes) -> dict[str, str]:
+        """For `put_back`, since `compact` erases the marks on content that has left the index."""
+        return {name.hex(): self._entries[digest][name].hex() for name in self.on(digest)}
+
+    def listed(self, tables: Tables) -> list[Mark]:
+        """Those that bear on the files that are indexed now."""
+        kinds: dict[bytes, MarkKind] = {}
+        keys: dict[bytes, list[str]] = defaultdict(list)
+        for digest, name, value in self._all():
+            ids, (kind, _, id_) = tables.ids_with_digest(digest), value.partition(b" ")
+            kinds[name] = ON_ONE_FILE.get(kind, "distinct")
+            named = ids[ids == int(id_)] if id_ else ids if value == TWICE else ids[:1]
+            keys[name] += tables.keys(named)
+        marks = (Mark(name.hex(), kind, tuple(sorted(keys[name]))) for name, kind in kinds.items())
+        return sorted(
+            (m for m in marks if len(m.keys) > (m.kind == "distinct")), key=lambda m: (m.keys, m.id)
+        )
+
+    def keys_of(self, name: bytes) -> list[bytes]:
+        return [MARK + digest + name for digest, names in self._entries.items() if name in names]
+
+    def _all(self) -> Iterator[tuple[bytes, bytes, bytes]]:
+        return ((digest, *entry) for digest, entries in self._entries.items() for entry in entries.items())
+
+
+def marked_content(key: bytes) -> bytes | None:
+    """The digest that an entry of the ledger marks, if it is a mark."""
+    return key.removeprefix(MARK)[:16] if key.startswith(MARK) else None
+
+
+def value_on(kind: str, item: Item) -> bytes:
+    return f"{kind} {item.id}".encode()
 
 
 def mark_distinct(folder: Path, images: Iterable[bytes]) -> None:
@@ -37,17 +100,12 @@ def mark_distinct(folder: Path, images: Iterable[bytes]) -> None:
     if digests.total() < 2:
         raise InvalidInputError("name at least two images to mark them as not duplicates of each other")
     name = digest_of(b"".join(sorted(digests.elements())))
-    Ledger(folder).write({_MARK + d + name: b"2" if n > 1 else b"" for d, n in digests.items()})
+    Ledger(folder).write({MARK + d + name: b"2" if n > 1 else b"" for d, n in digests.items()})
 
 
 def unmark(folder: Path, images: Iterable[bytes]) -> None:
     """Forget every mark on these images."""
-    Ledger(folder).write({}, clear=[_MARK + digest for digest in images])
-
-
-def marked_content(key: bytes) -> bytes | None:
-    """The digest that an entry of the ledger marks, if it is a mark."""
-    return key.removeprefix(_MARK)[:16] if key.startswith(_MARK) else None
+    Ledger(folder).write({}, clear=[MARK + digest for digest in images])
 
 
 def digests_of(snapshot: Snapshot, keys: Iterable[PathLike]) -> list[bytes]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal["identical", "copy", "variant"]
+MarkKind: TypeAlias = Literal["distinct", "keep", "apart"]
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,47 @@ class Duplicates:
     @property
     def frees(self) -> int:
         return sum(group.frees for group in self.groups)
+
+
+@dataclass(frozen=True)
+class Mark:
+    id: str
+    kind: MarkKind  # no duplicates of each other; the one to keep of identical files; in no group
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Moved:
+    key: str  # its own path
+    aside: str  # its path while it is set aside
+    kept: str  # the file that made it spare
+    size: int
+
+
+@dataclass(frozen=True)
+class Left:
+    """A file that stays where it is, or that came back without something."""
+
+    key: str
+    reason: str
+    failed: bool  # False if it stays by a rule, as a link does
+
+
+@dataclass(frozen=True)
+class Moves:
+    """What setting aside, or restoring, has done."""
+
+    moved: tuple[Moved, ...]  # with their sidecars
+    left: tuple[Left, ...]
+    unchecked: tuple[Unchecked, ...] = ()  # by the search for duplicates
+
+    @property
+    def has_failures(self) -> bool:
+        return any(each.failed for each in self.left)
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.moved)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from math import ceil
 
@@ -106,10 +106,12 @@ class Catalog:
     def content(self, item: Item) -> Content:
         return content_of(self._snapshot, item)
 
-    def without_landmarks(self) -> list[Unchecked]:
+    def without_landmarks(self, is_wanted: Callable[[Item], bool] = bool) -> list[Unchecked]:
         cause = "has no landmarks yet. Run: lookalike index"
         return [
-            Unchecked(item.key, problem_with(item) or cause) for item in _lacking(self._snapshot, LANDMARKS)
+            Unchecked(item.key, problem_with(item) or cause)
+            for item in _lacking(self._snapshot, LANDMARKS)
+            if is_wanted(item)
         ]
 
     def _codebook_of(self, files: Ids) -> Codebook:

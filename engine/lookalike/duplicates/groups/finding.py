@@ -12,6 +12,7 @@ from lookalike.duplicates.candidates.catalog import Catalog
 from lookalike.duplicates.candidates.shortlist import shortlist
 from lookalike.duplicates.groups.grouping import Grouping
 from lookalike.duplicates.groups.members import copy_group
+from lookalike.duplicates.groups.selection import Selection
 from lookalike.duplicates.records import Records, pair_of
 from lookalike.duplicates.results import Duplicates
 from lookalike.runtime.progress import progress_bar
@@ -26,6 +27,7 @@ _NAMING_FRAMES = 0.1  # the share of the shorter video that must point to the ot
 
 def find_groups(
     snapshot: Snapshot,
+    selection: Selection | None = None,
     *,
     variants: bool = False,
     workers: int | None = None,
@@ -38,17 +40,21 @@ def find_groups(
     """
     from lookalike.runtime.workers import Workers
 
-    processes = Workers(workers, executor)
+    processes, selection = Workers(workers, executor), selection or Selection(snapshot, {})
     catalog, records = Catalog(snapshot), Records(snapshot.folder)
     _shortlist_new(catalog, records, processes.count, progress)
     with progress_bar("Comparing", None, progress, "pairs") as advance:
-        grouping = Grouping(catalog, records, processes, advance)
+        grouping = Grouping(catalog, selection, records, processes, advance)
         keepers = grouping.keepers()
         groups = [copy_group(images) for images in keepers if len(images) > 1]
         groups += grouping.variants(keepers) if variants else []
     return Duplicates(
         tuple(sorted(groups, key=lambda group: (group.kind == "variant", -group.frees, group.keys))),
-        tuple(sorted({*grouping.unchecked, *catalog.without_landmarks()}, key=lambda each: each.key)),
+        tuple(
+            sorted(
+                {*grouping.unchecked, *catalog.without_landmarks(selection.has)}, key=lambda each: each.key
+            )
+        ),
     )
 
 

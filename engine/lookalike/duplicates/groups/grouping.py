@@ -13,7 +13,8 @@ from lookalike.duplicates.candidates.catalog import Catalog, problem_with
 from lookalike.duplicates.comparing import Comparison, absence_of, compare_all
 from lookalike.duplicates.files import Surroundings, precedence
 from lookalike.duplicates.groups.clusters import Cluster, gather
-from lookalike.duplicates.groups.members import split_by_keeper, variant_group
+from lookalike.duplicates.groups.members import Keeping, variant_group
+from lookalike.duplicates.groups.selection import Selection
 from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.records import Records
 from lookalike.duplicates.relations import Relation
@@ -31,10 +32,16 @@ class Grouping:
     """An image that cannot be read now is in no group: nothing should be deleted in its favour."""
 
     def __init__(
-        self, catalog: Catalog, records: Records, workers: Workers, advance: Callable[[int], object]
+        self,
+        catalog: Catalog,
+        selection: Selection,
+        records: Records,
+        workers: Workers,
+        advance: Callable[[int], object],
     ) -> None:
         self._catalog, self._records, self._workers, self._advance = catalog, records, workers, advance
         self._marks, self._surroundings = Marks(catalog.folder), Surroundings()
+        self._keeping = Keeping(self._surroundings, self._marks, selection.protects)
         self._items: dict[bytes, list[Item]] = {}
         self._confirmed: set[int] = set()
         self.unchecked: list[Unchecked] = []
@@ -42,7 +49,9 @@ class Grouping:
         digests = set(catalog.digests[catalog.repeated].tolist())
         digests.update(*filter(present.issuperset, records.possible_pairs()))
         for digest, items in catalog.items(sorted(digests)).items():
-            for item in items:
+            for item in sorted(items, key=self._keeping.is_wanted, reverse=True):
+                if not selection.has(item) or self._marks.has(item, "apart"):
+                    continue
                 if problem := problem_with(item):
                     self.unchecked.append(Unchecked(item.key, problem))
                 elif not (digest in self._marks.twins and digest in self._items):
@@ -86,13 +95,13 @@ class Grouping:
             c.leader: [i for d in (c.leader, *c.members) for i in kept[d]] for c in self._settle(gathered)
         }
         return [
-            variant_group(images, leader, self._records, self._surroundings)
+            variant_group(images, leader, self._records, self._keeping)
             for leader, images in families.items()
             if len(images) > 1
         ]
 
     def _split(self, family: list[Item]) -> Iterable[list[Item]]:
-        return split_by_keeper(family, self._surroundings) if len(family) > 1 else [family]
+        return self._keeping.split(family) if len(family) > 1 else [family]
 
     def _gather_copies(self, contents: list[bytes]) -> list[Cluster]:
         pairs, derived = [], set()
@@ -114,7 +123,8 @@ class Grouping:
     def _merit(self, digest: bytes) -> tuple[object, ...]:
         """The least is the best guess at a source. It decides nothing but ties."""
         item = self._items[digest][0]
-        return item.source is SourceKind.KEPT, -(item.width or 0) * (item.height or 0), precedence(item)
+        pixels = (item.width or 0) * (item.height or 0)
+        return item.source is SourceKind.KEPT, -pixels, not self._keeping.is_wanted(item), precedence(item)
 
     def _settle(self, gathered: Callable[[], list[Cluster]]) -> list[Cluster]:
         while True:

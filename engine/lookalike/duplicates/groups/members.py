@@ -2,13 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from lookalike.catalog.items import Item
 from lookalike.duplicates.descent import DOUBT
 from lookalike.duplicates.files import Surroundings, path_of
+from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.records import Records
 from lookalike.duplicates.results import Group, Member
 from lookalike.sources.source import SourceKind
@@ -16,47 +17,68 @@ from lookalike.sources.source import SourceKind
 _SHARPNESS_STEP = 0.04  # octaves: compression alone changes it by less
 
 
-def split_by_keeper(images: Sequence[Item], surroundings: Surroundings) -> Iterator[list[Item]]:
-    """Lists of an image to keep and those that it makes spare.
+@dataclass
+class Keeping:
+    """Which files are kept: by their places, by the user's marks, and by the folders that are protected."""
 
-    The images are those of one content and of its copies, the best first. One that the first cannot stand
-    for, because of a sidecar, can still stand for its own twins.
-    """
-    places: dict[object, Item] = {}
-    for item in images:
-        places.setdefault(_place(item, surroundings), item)
-    left, source = list(places.values()), images[0].digest
-    while left:
-        twins = [item for item in left if item.digest == left[0].digest]
-        keeper = _keeper_among(twins, surroundings)
-        others = [item for item in (left if keeper.digest == source else twins) if item is not keeper]
-        needed = [item for item in others if surroundings.objection(path_of(item), keeper)]
-        linked_to = {os.path.realpath(item.key) for item in needed if _is_symlink(item)}
-        kept = {item.id for item in needed}
-        kept |= {
-            item.id
-            for item in others
-            if linked_to and item.source is SourceKind.LOCAL and surroundings.real_path(item.key) in linked_to
-        }
-        yield (part := [keeper, *(item for item in others if item.id not in kept)])
-        gone = {item.id for item in part}
-        left = [item for item in left if item.id not in gone]
+    surroundings: Surroundings
+    marks: Marks
+    is_protected: Callable[[Item], bool] = lambda _: False
 
+    def is_wanted(self, item: Item) -> bool:
+        """In place of its twins. A link never is: its file would be spare."""
+        return (self.is_protected(item) or self.marks.has(item, "keep")) and not _is_symlink(item)
 
-def _keeper_among(twins: Sequence[Item], surroundings: Surroundings) -> Item:
-    """The first, unless a later file goes with a photo, or has more sidecars."""
-    files = [
-        item
-        for item in twins
-        if item.source in (SourceKind.LOCAL, SourceKind.REMOTE) and not _is_symlink(item)
-    ]
+    def objection(self, item: Item, kept: Item) -> str | None:
+        """Why a file is needed even if `kept` has all that is in it."""
+        if self.is_protected(item):
+            return "it is in a protected folder"
+        return self.surroundings.objection(path_of(item), kept)
 
-    def company(item: Item) -> tuple[bool, int]:
-        return item.kind != "image" and surroundings.goes_with_a_photo(item.key), len(
-            surroundings.sidecars(item.key)
-        )
+    def split(self, images: Sequence[Item]) -> Iterator[list[Item]]:
+        """Lists of an image to keep and those that it makes spare.
 
-    return max(files, key=company, default=twins[0])
+        The images are those of one content and of its copies, the best first. One that the first cannot stand
+        for, because of a sidecar, can still stand for its own twins.
+        """
+        places: dict[object, Item] = {}
+        for item in images:
+            places.setdefault(_place(item, self.surroundings), item)
+        left, source = list(places.values()), images[0].digest
+        while left:
+            twins = [item for item in left if item.digest == left[0].digest]
+            keeper = self._keeper_among(twins)
+            others = [item for item in (left if keeper.digest == source else twins) if item is not keeper]
+            needed = [item for item in others if self._is_needed(item, keeper)]
+            linked_to = {os.path.realpath(item.key) for item in needed if _is_symlink(item)}
+            kept = {item.id for item in needed}
+            kept |= {
+                item.id
+                for item in others
+                if linked_to
+                and item.source is SourceKind.LOCAL
+                and self.surroundings.real_path(item.key) in linked_to
+            }
+            yield (part := [keeper, *(item for item in others if item.id not in kept)])
+            gone = {item.id for item in part}
+            left = [item for item in left if item.id not in gone]
+
+    def _is_needed(self, item: Item, keeper: Item) -> bool:
+        is_chosen = item.digest == keeper.digest and self.marks.has(item, "keep")
+        return is_chosen or self.objection(item, keeper) is not None
+
+    def _keeper_among(self, twins: Sequence[Item]) -> Item:
+        """The first, unless a later file is wanted, goes with a photo, or has more sidecars."""
+        files = [
+            item
+            for item in twins
+            if item.source in (SourceKind.LOCAL, SourceKind.REMOTE) and not _is_symlink(item)
+        ]
+        return max(files, key=self.company, default=twins[0])
+
+    def company(self, item: Item) -> tuple[bool, bool, int]:
+        is_paired = item.kind != "image" and self.surroundings.goes_with_a_photo(item.key)
+        return self.is_wanted(item), is_paired, len(self.surroundings.sidecars(item.key))
 
 
 def _is_symlink(item: Item) -> bool:
@@ -68,9 +90,7 @@ def copy_group(images: Sequence[Item]) -> Group:
     return Group((replace(keeper, frees=0), *spare))
 
 
-def variant_group(
-    images: Sequence[Item], leader: bytes, records: Records, surroundings: Surroundings
-) -> Group:
+def variant_group(images: Sequence[Item], leader: bytes, records: Records, keeping: Keeping) -> Group:
     """The images have the leader's content, or one that is related to it."""
 
     def sharpness(item: Item) -> float:
@@ -83,7 +103,7 @@ def variant_group(
         relation = records.relation(item.digest or b"", first.digest or b"")
         if relation is None and item.digest != first.digest:
             return "it shows the same shot"
-        return (relation and relation.objections[0]) or surroundings.objection(path_of(item), first) or DOUBT
+        return (relation and relation.objections[0]) or keeping.objection(item, first) or DOUBT
 
     variants = (replace(_member(item, first), frees=0, richer=True, reason=reason(item)) for item in others)
     return Group((replace(_member(first, first), frees=0), *variants))

@@ -1,0 +1,90 @@
+"""Groups that were found some time ago: what is left of them, and why each has the first file that it has."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from lookalike.catalog.items import Item, read_items
+from lookalike.duplicates.candidates.catalog import problem_with
+from lookalike.duplicates.files import PRECEDENCE_IN_WORDS, Surroundings, precedence
+from lookalike.duplicates.groups.members import Keeping, copy_group
+from lookalike.duplicates.marks import Marks
+from lookalike.duplicates.results import Group, Unchecked
+from lookalike.duplicates.searches import Commit
+from lookalike.sources.local.links import is_link
+
+
+class Remainder(NamedTuple):
+    group: Group | None  # None if nothing is left to show
+    items: list[Item]  # of its members
+    missing: list[Unchecked]  # files that are indexed, but have gone or changed
+
+
+class Reviewer:
+    """For one commit, and today's marks. Files from the id `bound` on are newer than the groups."""
+
+    def __init__(self, reading: Commit, bound: int) -> None:
+        self._snapshot, self._bound = reading.snapshot, bound
+        self._marks = Marks(reading.snapshot.folder)
+        self._keeping = Keeping(Surroundings(), self._marks)
+
+    def remainder(self, group: Group) -> Remainder:
+        """Nothing is a copy of a first file that has gone."""
+        ids = self._snapshot.ids_of(group.keys)
+        items, missing = list[Item](), []
+        for item in read_items(self._snapshot, ids[ids < self._bound]):
+            if problem := problem_with(item):
+                missing.append(Unchecked(item.key, problem))
+            elif not self._marks.has(item, "apart"):
+                items.append(item)
+        if not items or items[0].key != group.members[0].key:
+            return Remainder(None, [], missing)
+        items = self._marks.together(items)
+        keys = {item.key for item in items}
+        left = Group(tuple(member for member in group.members if member.key in keys))
+        if group.kind != "variant" and any(self._marks.has(item, "keep") for item in items[1:]):
+            twins = [item for item in items if item.digest == items[0].digest]
+            first = max(twins, key=self._keeping.is_wanted)
+            items = next(self._keeping.split([first, *(item for item in items if item is not first)]))
+            left = copy_group(items)
+        return Remainder(left if len(items) > 1 else None, items, missing)
+
+    def why_first(self, group: Group, items: list[Item]) -> str:
+        """In whole sentences."""
+        if group.kind == "variant":
+            return "The first is the sharpest. None is spare: each may hold something that the others lack."
+        first, *others = items
+        twins = [item for item in others if item.digest == first.digest]
+        copies = [item for item in others if item.digest != first.digest]
+        sentences = ["Every copy can be remade from it, and holds nothing that it lacks."] * bool(copies)
+        if any(_pixels(copy) > _pixels(first) for copy in copies):
+            sentences.append("A copy with more pixels has no more detail.")
+        if twins:
+            sentences.append(f"Of the files with the same bytes, {self._tie_break(first, twins[0])}.")
+        return " ".join(sentences)
+
+    def loss_if_kept(self, item: Item, first: Item) -> str | None:
+        """What speaks against keeping a spare file in place of the first. None if that loses nothing."""
+        if item.digest != first.digest:
+            return "It was made from the first file, so keeping only this one could lose detail or metadata."
+        if is_link(item.key):
+            return "It is only a link."
+        objection = self._keeping.objection(first, item)
+        return objection and f"The first file would still be needed: {objection}."
+
+    def _tie_break(self, first: Item, twin: Item) -> str:
+        words = (
+            "you chose it",
+            "it goes with a photo beside it",
+            "it has more sidecars",
+            *PRECEDENCE_IN_WORDS,
+        )
+        own, other = ((*self._company(item), *precedence(item)) for item in (first, twin))
+        return next(word for word, a, b in zip(words, own, other, strict=False) if a != b)
+
+    def _company(self, item: Item) -> tuple[object, ...]:
+        return self._keeping.company(item) if item.folder else (self._keeping.is_wanted(item), False, 0)
+
+
+def _pixels(item: Item) -> int:
+    return (item.width or 0) * (item.height or 0)
