@@ -75,6 +75,11 @@ class Reading:
         """Images that are added later get this id or a higher one."""
         return self.snapshot.manifest.next_id
 
+    @property
+    def version(self) -> str:
+        """Names the commit."""
+        return str(self.snapshot.commit)
+
     def item(self, name: int | str) -> Item:
         """By id or by exact key, or else `NotIndexedError`."""
         return read_item(self.snapshot, exact_id(self.snapshot, name))
