@@ -6,10 +6,12 @@ A refit fills a second space beside the one in use, and takes its place only whe
 import dataclasses
 from collections.abc import Iterator, Mapping
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from lookalike.build.extract.loading import CHANGED, Entry
+from lookalike.build.extract.reader import Reader
 from lookalike.build.fit.indexed import first_absent, in_reading_order, indexed_entries
 from lookalike.build.fit.kept import keep_pictures, wants_pictures
 from lookalike.build.fit.sample import CollectionSample, NoPicturesError, Population
@@ -26,6 +28,7 @@ from lookalike.runtime.spool import Spool
 from lookalike_indexes import Ids, Mask
 from lookalike_indexes.store.models import fingerprint
 from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.store.transaction import Transaction
 
 _CHUNK = 256  # rows at a time, with their kept pictures
 
@@ -91,13 +94,7 @@ class Refresh:
                 name = staged_space(name, fingerprint(model))
                 self._staged[name] = feature
         with self._session.writer.transaction() as transaction:
-            for abandoned in list(transaction.manifest.spaces):
-                if abandoned.startswith(staged_space(feature.key)) and abandoned != name:
-                    transaction.drop_space(abandoned)
-            if name in transaction.manifest.spaces:  # an interrupted refit of the same model goes on
-                transaction.manifest.spaces[name].details = details
-            else:
-                transaction.create_space(name, feature.metric, model, feature.kind, **details)
+            begin_space(transaction, name, feature, model, details)
 
     @cached_property
     def _population(self) -> Population:
@@ -114,22 +111,12 @@ class Refresh:
         """The model, or nothing if there is no image to fit it on."""
         if not (self._current.any() or len(self._queue)):
             return {}
-        total, entry_at = len(self._population), self._population.__getitem__
-        shuffled = np.random.default_rng(feature.seed).choice(
-            total, min(total, 2 * SAMPLE_SIZE), replace=False
-        )
-        name = type(feature).__name__
-        bar = partial(progress_bar, f"Fitting {name}", shown=self._session.progress)
         try:
-            model = feature.fit(
-                CollectionSample(self._session.reader, shuffled.tolist(), entry_at, bar, SAMPLE_SIZE)
-            )
+            return fit_model(feature, self._population, self._session.reader, self._session.progress)
         except NoPicturesError as error:
+            name = type(feature).__name__
             self._session.unfitted[feature.key] = f"no image could be used to fit {name} ({error})"
             return {}
-        if not model:
-            raise MethodError(f"{name}.fit must return at least one array")
-        return model
 
     def _fill(self) -> Failure | None:
         """Extract what rows lack, decoding each once. Returns an image that a refit missed, if any."""
@@ -190,6 +177,35 @@ class Refresh:
             yield from entries
 
 
+def fit_model(feature: LearnedFeature, population: Population, reader: Reader, progress: bool) -> Model:
+    total, name = len(population), type(feature).__name__
+    shuffled = np.random.default_rng(feature.seed).choice(total, min(total, 2 * SAMPLE_SIZE), replace=False)
+    bar = partial(progress_bar, f"Fitting {name}", shown=progress)
+    model = feature.fit(CollectionSample(reader, shuffled.tolist(), population.__getitem__, bar, SAMPLE_SIZE))
+    if not model:
+        raise MethodError(f"{name}.fit must return at least one array")
+    return model
+
+
+def begin_space(
+    transaction: Transaction, name: str, feature: Feature, model: Model, details: dict[str, Any]
+) -> None:
+    """A feature's first space, or that of a refit, in the place of any that was abandoned."""
+    for abandoned in list(transaction.manifest.spaces):
+        if abandoned.startswith(staged_space(feature.key)) and abandoned != name:
+            transaction.drop_space(abandoned)
+    if name in transaction.manifest.spaces:  # an interrupted refit of the same model goes on
+        transaction.manifest.spaces[name].details = details
+    else:
+        transaction.create_space(name, feature.metric, model, feature.kind, **details)
+
+
+def true_fit(tables: Tables, images: int) -> Fit:
+    """That of a model which has seen so many of the images that the index has now."""
+    repeats = max(0, images - _count_contents(tables))
+    return Fit(images, tables.manifest.next_id, repeats, _count_pictures(tables))
+
+
 def discount_unread(session: Session) -> None:
     """A fit counts every row and the whole queue as seen. Take off what was unreadable or repeated."""
     with session.writer.reading() as tables:
@@ -197,8 +213,7 @@ def discount_unread(session: Session) -> None:
         for name in manifest.spaces:
             if (fit := fit_of(manifest, name)) and (name in session.fitted or fit.next_id > manifest.next_id):
                 read = max(1, min(fit.images, len(tables) - int(tables.lacking(name).sum())))
-                repeats = max(0, read - _count_contents(tables))
-                true = Fit(read, manifest.next_id, repeats, _count_pictures(tables))
+                true = true_fit(tables, read)
                 if true != fit:  # a file may have taken several ids
                     corrected[name] = {"fit": dataclasses.asdict(true)}
     for name, details in corrected.items():

@@ -17,12 +17,49 @@ from lookalike.catalog.items import check_key, holds_own_vectors
 from lookalike.catalog.settings import methods_of
 from lookalike.errors import InvalidInputError, MethodError
 from lookalike.features.feature import Feature
+from lookalike_indexes import Ids
 from lookalike_indexes.database import Database
 from lookalike_indexes.distances import checked_vectors
 from lookalike_indexes.store.fields import as_decimal
+from lookalike_indexes.store.tables import Tables
+from lookalike_indexes.store.transaction import Transaction
 
 _CHUNK_BYTES = 32 << 20
 _UNSEALED_CHUNKS = 32  # a reader would hold them in memory, but rows sealed early are written twice
+
+
+class OwnVectors:
+    """The arguments of one call, lined up by row."""
+
+    def __init__(
+        self, keys: Iterable[str], vectors: ArrayLike, metadata: Mapping[str, Iterable[Any]]
+    ) -> None:
+        self.keys = _checked_keys(keys)
+        self._matrix = _as_matrix(aligned("the vectors", vectors, self.keys, keys), len(self.keys))
+        self._columns = {
+            name: as_column(name, values, self.keys, keys) for name, values in by_name(metadata).items()
+        }
+        self.step = max(1, _CHUNK_BYTES // (4 * max(64, self._matrix.shape[1])))
+        self.chunks = [slice(start, start + self.step) for start in range(0, len(self.keys), self.step)]
+
+    def check(self, tables: Tables) -> None:
+        if not holds_own_vectors(tables.manifest):
+            raise MethodError("this index holds images. Create one with methods=['vectors'] for your own")
+        feature = methods_of(tables.manifest)[0].features[0]
+        space = tables.manifest.spaces.get(feature.key)
+        check_metadata(tables, self._columns)
+        for chunk in self.chunks:
+            _check_rows(self.keys[chunk], self._matrix[chunk], feature, space.width if space else None)
+
+    def put(self, transaction: Transaction, chunk: slice, report: Report) -> Ids:
+        feature = methods_of(transaction.manifest)[0].features[0]
+        if feature.key not in transaction.manifest.spaces:
+            transaction.create_space(feature.key, feature.metric, {})
+        ids = add_rows(transaction, self.keys[chunk], report)
+        transaction.put_vectors(feature.key, ids, self._matrix[chunk])
+        for name, values in self._columns.items():
+            transaction.put_values(name, ids, values[chunk])
+        return ids
 
 
 def add_vectors(
@@ -35,25 +72,15 @@ def add_vectors(
     columns = {name: _all_or_no_decimals(values) for name, values in columns.items()}
     step = max(1, _CHUNK_BYTES // (4 * max(64, matrix.shape[1])))
     chunks = [slice(start, start + step) for start in range(0, len(keys), step)]
+    report, rows = Report(), OwnVectors(keys, vectors, metadata)
     with database.writer() as writer:
         with writer.reading() as tables:
-            if not holds_own_vectors(tables.manifest):
-                raise MethodError("this index holds images. Create one with methods=['vectors'] for your own")
-            feature = methods_of(tables.manifest)[0].features[0]
-            space = tables.manifest.spaces.get(feature.key)
-            check_metadata(tables, columns)
-        for chunk in chunks:
-            _check_rows(keys[chunk], matrix[chunk], feature, space.width if space else None)
-        for chunk in chunks:
+            rows.check(tables)
+        for chunk in rows.chunks:
             with writer.transaction() as transaction:
-                if feature.key not in transaction.manifest.spaces:
-                    transaction.create_space(feature.key, feature.metric, {})
-                ids = add_rows(transaction, keys[chunk], report)
-                transaction.put_vectors(feature.key, ids, matrix[chunk])
-                for name, values in columns.items():
-                    transaction.put_values(name, ids, values[chunk])
-            if chunk is not chunks[-1]:
-                writer.seal_if_crowded(_UNSEALED_CHUNKS * step)
+                rows.put(transaction, chunk, report)
+            if chunk is not rows.chunks[-1]:
+                writer.seal_if_crowded(_UNSEALED_CHUNKS * rows.step)
         writer.tidy()
     return report
 
