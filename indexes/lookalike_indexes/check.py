@@ -99,8 +99,8 @@ def _key_problems(tables: Tables) -> Iterator[str]:
 def _field_problems(tables: Tables) -> Iterator[str]:
     for name, info in tables.manifest.fields.items():
         stored, found = tables.whole_field(name)
-        if info.kind == "text":
-            codes = [code for code, text in tables.texts(name) if fields.encode(name, "text", text) == code]
+        if info.kind in fields.IN_A_DICTIONARY:
+            codes = [code for code, text in tables.texts(name) if fields.code_of(text) == code]
             if not np.isin(stored[found], np.array(codes, np.uint64)).all():
                 yield f"a text of the field '{name}' has changed"
         if info.kind == "digest":

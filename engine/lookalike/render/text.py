@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(("false", "no", "off", "0"), False)
@@ -16,7 +17,9 @@ def printable(text: str) -> str:
 
 
 def json_value(value: Any) -> Any:
-    """A field's value. JSON has neither times nor infinity."""
+    """A field's value. JSON has neither times nor infinity, and its readers keep only a float's digits."""
+    if isinstance(value, Decimal):
+        return float(value) if value.is_finite() and Decimal(repr(float(value))) == value else str(value)
     if isinstance(value, datetime):
         return value.isoformat()
     return str(value) if isinstance(value, float) and math.isinf(value) else value

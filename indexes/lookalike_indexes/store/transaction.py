@@ -103,9 +103,10 @@ class Transaction(Tables):
         self.manifest.fields[name] = known or FieldInfo(self.manifest.take_number(), kind)
         ids = ids[present]
         self.field_column(name).put(ids, stored)
-        if kind == "text":
-            for code, text in dict(zip(stored.tolist(), values, strict=True)).items():
-                self.txn.put(self.text_prefix(name) + code.to_bytes(8, "big"), layout.encode_text(text))
+        if kind in fields.IN_A_DICTIONARY:
+            for code, value in dict(zip(stored.tolist(), values, strict=True)).items():
+                text = layout.encode_text(fields.as_text(kind, value))
+                self.txn.put(self.text_prefix(name) + code.to_bytes(8, "big"), text)
         if kind == "digest":
             for id_, digest in zip(ids.tolist(), values, strict=True):
                 self.txn.put(layout.numbered(layout.DIGEST + digest, id_), b"")
@@ -147,7 +148,7 @@ class Transaction(Tables):
 
     def drop_unused_texts(self) -> None:
         for name, info in self.manifest.fields.items():
-            if info.kind == "text":
+            if info.kind in fields.IN_A_DICTIONARY:
                 known = np.array([code for code, _ in self.texts(name)], np.uint64)
                 stored, found = self.whole_field(name)
                 for code in np.setdiff1d(known, stored[found]).tolist():

@@ -1,7 +1,8 @@
 """What an index remembers of a file that it could not use, so that a rescan need not open it again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
+from decimal import Decimal
 from functools import cache
 from importlib.util import find_spec
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from lookalike.sources.keys import as_folder
 from lookalike_indexes.store.tables import Tables
 
 _READERS = 1  # raise it when files that were refused can be read, so that they are tried again
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {"time": datetime.fromisoformat, "decimal": Decimal}
 _EXTRA_MODULES = {
     "heic": "pillow_heif",
     "raw": "rawpy",
@@ -53,14 +55,15 @@ def notes_under(tables: Tables, folders: Iterable[str]) -> list[str]:
 
 def to_json(metadata: Mapping[str, Any]) -> dict[str, Any]:
     return {
-        name: value.isoformat() if isinstance(value, datetime) else value for name, value in metadata.items()
+        name: str(value) if isinstance(value, datetime | Decimal) else value
+        for name, value in metadata.items()
     }
 
 
 def from_json(tables: Tables, metadata: Mapping[str, Any]) -> dict[str, Any]:
     fields = tables.manifest.fields
     return {
-        name: datetime.fromisoformat(value) if fields[name].kind == "time" else value
+        name: _FROM_TEXT[kind](value) if (kind := fields[name].kind) in _FROM_TEXT else value
         for name, value in metadata.items()
         if name in fields
     }

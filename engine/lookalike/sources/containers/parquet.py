@@ -30,8 +30,10 @@ _IMAGES_AT_ONCE = 16
 _ROWS_AT_ONCE = 1024
 _BUFFER = 1 << 20
 _BINARY = (pa.types.is_binary, pa.types.is_large_binary, pa.types.is_binary_view)
+_TEXT = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view)
+_LIST = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
 _PLAIN = (
-    *(pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view, pa.types.is_boolean),
+    *(*_TEXT, pa.types.is_boolean),
     *(
         pa.types.is_integer,
         pa.types.is_floating,
@@ -47,6 +49,7 @@ class Parquet(Container):
         """No image is read, so a size is the mean of its row group."""
         with closing(_Table(self.files.open(self.key))) as table:
             column, plain = self._image_column(table), table.columns(_is_plain)
+            described = plain + table.columns(_is_list_of_text)
             if self.columns.key not in (None, *plain):
                 raise ColumnError(
                     f"it has no column '{self.columns.key}' of text or numbers, only: {', '.join(plain)}"
@@ -56,7 +59,7 @@ class Parquet(Container):
                 if is_past_ratio(unpacked, packed):
                     raise ContainerError(f"the container unpacks to more than {MAX_RATIO} times its size")
                 size = max(1, unpacked // max(1, table.starts[group + 1] - first))
-                for row, fields in zip(count(first), table.records(group, plain)):
+                for row, fields in zip(count(first), table.records(group, described)):
                     member = Member(self.key, row, packed if unpacked <= SMALL_GROUP_BYTES else 0, column)
                     entry = file._replace(key=member_key(self.key, str(row)), size=size, member=member)
                     yield self._keyed(entry._replace(fields=fields, problem=refusal("", size, size)))
@@ -78,6 +81,8 @@ class Parquet(Container):
             return entry
         if (key := entry.fields[self.columns.key]) in (None, "") or key != key:
             return entry._replace(problem=f"its '{self.columns.key}' is empty")
+        if isinstance(key, Decimal):  # 17.00 is the key 17
+            key = int(key) if key == int(key) else float(key)
         # pandas stores whole numbers as floats once one of them is missing.
         return entry._replace(key=str(int(key) if isinstance(key, float) and key.is_integer() else key))
 
@@ -152,7 +157,7 @@ def _values(column: Any) -> list[Any]:
         column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
     if pa.types.is_temporal(column.type):
         return list(map(_time, column))
-    return [float(value) if isinstance(value, Decimal) else value for value in column.to_pylist()]
+    return list(column.to_pylist())
 
 
 def _time(scalar: Any) -> Any:
@@ -172,5 +177,9 @@ def _is_image_record(kind: Any) -> bool:
     )
 
 
-def _is_plain(kind: Any) -> bool:
-    return any(test(kind.value_type if pa.types.is_dictionary(kind) else kind) for test in _PLAIN)
+def _is_plain(kind: Any, tests: Sequence[Any] = _PLAIN) -> bool:
+    return any(test(kind.value_type if pa.types.is_dictionary(kind) else kind) for test in tests)
+
+
+def _is_list_of_text(kind: Any) -> bool:
+    return _is_plain(kind, _LIST) and _is_plain(kind.value_type, _TEXT)
