@@ -26,4 +26,5 @@ from .reading import Reading as Reading
 from .search.filters import MAX_FILTERS as MAX_FILTERS
 from .search.hits import Hit as Hit
 from .search.hits import Hits as Hits
+from .search.query_folders import images_in as images_in
 from .search.request import SearchRequest as SearchRequest

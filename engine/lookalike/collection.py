@@ -25,6 +25,7 @@ from lookalike.methods.registry import DEFAULT_METHOD
 from lookalike.reading import Reading
 from lookalike.search.details import Details
 from lookalike.search.hits import Hits
+from lookalike.search.neighbours import every_neighbour
 from lookalike.search.queries import Example
 from lookalike.search.request import SearchOptions, request_of
 from lookalike.sources.keys import checked_place, is_container, is_url, path_key
@@ -122,6 +123,12 @@ class Collection:
         """The images that some words describe. It needs the `semantic` method."""
         with self.reading() as reading:
             return reading.search(request_of(options, text=text or "", k=k))
+
+    def neighbours(
+        self, k: int | None = None, **options: Unpack[SearchOptions]
+    ) -> Iterator[tuple[str, Hits]]:
+        """Each image's key with its nearest others, as a stream. Filters choose the images and their hits."""
+        return every_neighbour(self.reading, request_of(options, k=k))
 
     def evaluate(
         self,

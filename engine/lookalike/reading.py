@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from lookalike.catalog.fields import metadata_fields
 from lookalike.catalog.folders import folder_sizes
 from lookalike.catalog.items import Item, PathLike, holds_own_vectors, read_item, read_items
 from lookalike.catalog.models import Fitted, Models
@@ -15,6 +16,7 @@ from lookalike.runtime.blas import SINGLE_THREADED
 from lookalike.search.details import Details
 from lookalike.search.filters import Filter
 from lookalike.search.hits import Hits
+from lookalike.search.neighbours import Neighbours
 from lookalike.search.pool import pool_of
 from lookalike.search.queries import Example
 from lookalike.search.request import SearchRequest
@@ -60,6 +62,14 @@ class Reading:
 
     def search_many(self, queries: Iterable[Example], request: SearchRequest) -> list[Hits]:
         return Search(self.snapshot, self.models, self._details, request).run_each(queries)
+
+    def neighbours(self, request: SearchRequest, start: int, stop: int) -> tuple[list[tuple[str, Hits]], int]:
+        """One batch of `Collection.neighbours` from this range of ids, and where the next one starts."""
+        return Neighbours(self.snapshot, self.models, self._details, request).run_from(start, stop)
+
+    @property
+    def metadata_fields(self) -> list[str]:
+        return metadata_fields(self.snapshot.manifest)
 
     @property
     def methods(self) -> dict[str, Method]:
