@@ -8,6 +8,7 @@ import click
 
 from lookalike.cli import compact, demo, duplicates, evaluate, index, maintain, search, serve
 from lookalike.cli.output import MessageHandler, say
+from lookalike.cli.wildcards import expanded
 from lookalike.errors import InvalidInputError, LookalikeError
 
 
@@ -47,7 +48,7 @@ def main() -> None:
     log.handlers = [MessageHandler()]
     log.setLevel(logging.INFO)
     try:
-        app(prog_name="lookalike")
+        app(list(expanded(app, sys.argv[1:])) if sys.platform == "win32" else None, prog_name="lookalike")
     except (LookalikeError, OSError) as error:
         say(f"error: {error}")
         sys.exit(2 if isinstance(error, InvalidInputError) else 1)

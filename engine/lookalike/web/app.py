@@ -1,5 +1,6 @@
 """The ASGI application: the routes and the page, behind the guards."""
 
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -22,6 +23,7 @@ from lookalike.web.review import Review
 from lookalike.web.service import Service
 
 _STATIC = Path(__file__).parent / "static"
+_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _PROBLEM = {"content": {"application/json": {"schema": Problem.model_json_schema()}}}
 
 
@@ -55,6 +57,8 @@ def create_app(
     for routes in (pictures, files, search, browse, duplicates, status):
         app.include_router(routes.router, prefix="/api")
     app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
+    for suffix, media_type in _TYPES.items():  # Windows' registry may call them plain text
+        mimetypes.add_type(media_type, suffix)
     app.mount("/static", StaticFiles(directory=_STATIC))
     app.add_middleware(BodyLimits)
     app.add_middleware(Guard, service.access)

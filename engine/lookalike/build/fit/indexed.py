@@ -13,6 +13,7 @@ from lookalike.catalog.items import CONTAINER, OFFSET, read_members
 from lookalike.errors import IndexDamagedError
 from lookalike.sources.files import is_online
 from lookalike.sources.keys import inside
+from lookalike.sources.local.placeholders import ONLINE_ONLY, is_placeholder
 from lookalike.sources.source import SourceKind
 from lookalike_indexes import Ids
 from lookalike_indexes.store.tables import Tables
@@ -56,7 +57,8 @@ def first_absent(entries: Iterable[Entry], known: FolderSet) -> str | None:
         if not entry.is_file:
             return f"{entry.key} {NO_PICTURE.reason}"
         if entry.source is SourceKind.LOCAL and os.access(entry.key, os.R_OK):
-            status = os.stat(entry.key)
+            if is_placeholder(status := os.stat(entry.key)):
+                return f"{entry.key} cannot be read: {ONLINE_ONLY}"
             touched = (status.st_size, status.st_mtime) != (entry.size, entry.mtime)
             if touched and next(digests_of([entry])) != entry.digest:
                 return f"{entry.key}: {CHANGED.reason}"

@@ -53,7 +53,8 @@ def problem_with(item: Item) -> str | None:
         return None
     with suppress(OSError, MissingExtraError):
         file = files_at(key := item.member.container if item.member else item.key).stat(key)
-        if file.mtime and file.mtime == item.mtime and (item.member or file.size == item.size):
+        is_same = file.mtime and file.mtime == item.mtime and (item.member or file.size == item.size)
+        if is_same and not file.problem:
             return None
     return absence_of(file_content(item))
 
