@@ -37,7 +37,8 @@ class OwnVectors:
         self.keys = _checked_keys(keys)
         self._matrix = _as_matrix(aligned("the vectors", vectors, self.keys, keys), len(self.keys))
         self._columns = {
-            name: as_column(name, values, self.keys, keys) for name, values in by_name(metadata).items()
+            name: _all_or_no_decimals(as_column(name, values, self.keys, keys))
+            for name, values in by_name(metadata).items()
         }
         self.step = max(1, _CHUNK_BYTES // (4 * max(64, self._matrix.shape[1])))
         self.chunks = [slice(start, start + self.step) for start in range(0, len(self.keys), self.step)]
@@ -65,13 +66,6 @@ class OwnVectors:
 def add_vectors(
     database: Database, keys: Iterable[str], vectors: ArrayLike, metadata: Mapping[str, Iterable[Any]]
 ) -> Report:
-    report = Report()
-    given, keys = keys, _checked_keys(keys)
-    matrix = _as_matrix(aligned("the vectors", vectors, keys, given), len(keys))
-    columns = {name: as_column(name, values, keys, given) for name, values in by_name(metadata).items()}
-    columns = {name: _all_or_no_decimals(values) for name, values in columns.items()}
-    step = max(1, _CHUNK_BYTES // (4 * max(64, matrix.shape[1])))
-    chunks = [slice(start, start + step) for start in range(0, len(keys), step)]
     report, rows = Report(), OwnVectors(keys, vectors, metadata)
     with database.writer() as writer:
         with writer.reading() as tables:
