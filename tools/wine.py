@@ -47,8 +47,8 @@ def main():
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {
         "WINEPREFIX": str(drives),
         "WINEDEBUG": "-all",
-        # Microsoft's own C runtime, which comes with this Python, and no offer to install .NET or a browser.
-        "WINEDLLOVERRIDES": "ucrtbase=n,b;mscoree,mshtml=",
+        # Microsoft's own C and OpenMP runtimes, not Wine's, and no offer to install .NET or a browser.
+        "WINEDLLOVERRIDES": "ucrtbase,vcomp140=n,b;mscoree,mshtml=",
     }
     if not (python / "python.exe").exists():
         install_python(python)

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from datetime import date
 
 import numpy as np
@@ -10,6 +11,7 @@ from lookalike_indexes.database import Database
 from lookalike_indexes.errors import IndexDamagedError, IndexExistsError, IndexNotFoundError, StorageError
 from lookalike_indexes.store import environment as store
 from lookalike_indexes.store import layout
+from lookalike_indexes.writer import Writer
 
 DIGEST = b"a digest of 16 b"
 
@@ -32,9 +34,11 @@ def closed(mirrored, small_limits, random):
 
 
 def flip(path, position):
-    content = bytearray(path.read_bytes())
-    content[position] ^= 0x10
-    path.write_bytes(content)
+    with path.open("r+b") as file:  # in place, since Windows truncates no file that is mapped
+        file.seek(position)
+        (byte,) = file.read(1)
+        file.seek(position)
+        file.write(bytes([byte ^ 0x10]))
 
 
 def largest_segment(folder):
@@ -126,7 +130,7 @@ STORE_DAMAGE = {
     "missing": os.remove,
     "empty": lambda path: os.truncate(path, 0),
     "only a header": lambda path: os.truncate(path, 100),
-    "cut short": lambda path: os.truncate(path, path.stat().st_size // 2),
+    "cut short": lambda path: os.truncate(path, store.Store(path).allocated_bytes() // 2),
     "another file": lambda path: path.write_bytes(b"something else" * 1000),
 }
 
@@ -139,7 +143,7 @@ def test_a_broken_store_is_refused_on_opening(closed, damage):
 
 
 def test_a_newer_format_is_neither_read_nor_written(mirrored):
-    with mirrored.database.writer() as writing, writing.transaction() as transaction:
+    with Writer(mirrored.folder).transaction() as transaction:
         transaction.manifest.format += 1
     for use in (Database.snapshot, Database.check, lambda database: database.writer().__enter__()):
         with pytest.raises(StorageError, match="Upgrade lookalike"):
@@ -157,7 +161,9 @@ def test_folders_that_hold_something_else_are_left_alone(mirrored, tmp_path):
 
 
 def test_a_copy_opens_at_any_path(closed, tmp_path):
-    closed.folder = shutil.copytree(closed.folder, tmp_path / "индекс [1] \udcff")
+    closed.folder = shutil.copytree(
+        closed.folder, tmp_path / ("индекс [1]" + " \udcff" * (sys.platform == "linux"))
+    )
     closed.assert_sound()
 
 
@@ -181,7 +187,7 @@ def test_rewriting_pages_within_a_commit_is_not_taken_for_damage(
         was_short |= newest.path.stat().st_size < newest.allocated_bytes()
         del newest
         assert database.check().problems == []
-    assert was_short == killed_before_filling_in
+    assert was_short == (killed_before_filling_in and not store.FIXED_LENGTH)
 
 
 def test_slack_in_the_list_of_free_pages_is_not_taken_for_damage(tmp_path):

@@ -104,8 +104,9 @@ def test_a_kill_at_any_step_loses_no_commit(make_mirrored, small_limits, random,
         mirrored, left = prepared(make_mirrored, random, path), make_mirrored()
 
         def freeze(mirrored=mirrored, left=left):
+            del left.database
             shutil.rmtree(left.folder)
-            shutil.copytree(mirrored.folder, left.folder)
+            shutil.copytree(mirrored.folder, left.folder, ignore=shutil.ignore_patterns("*-lock"))
             left.vectors, left.live = mirrored.vectors, mirrored.live.copy()
 
         with pytest.MonkeyPatch.context() as patch:

@@ -55,7 +55,7 @@ def churn(mirrored):
         for _ in range(12):
             add_batch(mirrored)
         mirrored.remove(np.flatnonzero(mirrored.live)[:-BATCH])
-    assert store.store_files(mirrored.folder)[0].name > "store-000004"
+    assert store.store_files(mirrored.folder)[-1].name > "store-000004"
 
 
 def test_threads_see_whole_commits_during_merges_and_compactions(mirrored, small_limits):
@@ -102,6 +102,7 @@ def test_an_index_opens_again_after_its_folder_is_renamed(mirrored):
     mirrored.assert_sound()
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows deletes no file that is open")
 def test_an_open_database_follows_an_index_that_is_deleted_and_made_again(mirrored, make_mirrored):
     mirrored.add(np.eye(3)).nearest(np.ones(3), 1)
     shutil.rmtree(mirrored.folder)
