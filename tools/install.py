@@ -2,12 +2,15 @@
 
     python tools/install.py [--only NAME]... [--python PATH]
 
-The trials are the wheel, the sdist, the last commit by a git URL, the wheel with each extra alone, and
-the wheel with the lowest declared versions of its dependencies. It needs `uv`.
+The trials are the wheel, the sdist, the last commit by a git URL, and the wheel with each extra alone.
+`lowest` has the lowest declared versions of the required dependencies, and `lowest-extras` runs the extras'
+tests on the lowest of theirs too. `platforms` installs nothing: it checks that other systems have wheels.
+It needs `uv`.
 """
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,6 +18,22 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 UV = [sys.executable, "-m", "uv"]
+
+MACOS = "14.0"
+PLATFORMS = {
+    "macOS 14 on Apple silicon": "aarch64-apple-darwin",
+    "Windows on x86-64": "x86_64-pc-windows-msvc",
+    "Linux on Arm": "aarch64-manylinux_2_28",
+}
+SOURCE_ONLY = "minisom"  # pure Python, so it needs no compiler
+
+# `neural` is left out: PyTorch's older builds come with gigabytes of CUDA libraries.
+LOWEST_EXTRAS = "surf heic raw jxl video pdf parquet s3 gcs azure http dask web"
+TEST_PACKAGES = "httpx hypothesis moto[server] pandas pytest scikit-image"
+EXTRAS_TESTS = (
+    "tests/images tests/features/two_layer tests/sources tests/runtime/test_cluster.py "
+    "tests/web/api tests/web/test_access.py tests/web/test_command.py"
+)
 
 MAKE_PHOTOS = """
 from pathlib import Path
@@ -74,17 +93,28 @@ finally:
 }
 
 
-def run(*command, cwd):
-    result = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True)
+def run(*command, cwd, env=None):
+    result = subprocess.run(list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True)
     if result.returncode:
-        raise RuntimeError(f"{' '.join(map(str, command))[:200]}\n{result.stderr[-3000:]}")
+        raise RuntimeError(
+            f"{' '.join(map(str, command))[:200]}\n{result.stdout[-6000:]}{result.stderr[-3000:]}"
+        )
     return result.stdout
 
 
-def try_install(folder, python, requirements, extra):
+def resolve_for_platforms():
+    """With one Python only, since each resolution takes seconds."""
+    wheels = ["--only-binary=:all:", f"--no-binary={SOURCE_ONLY}"]
+    for name, platform in PLATFORMS.items():
+        command = [*UV, "pip", "compile", "pyproject.toml", f"--python-platform={platform}", *wheels]
+        run(*command, cwd=ROOT, env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": MACOS})
+        print(f"{name}: every required dependency has a wheel", flush=True)
+
+
+def try_install(folder, python, requirements, trial):
     scripts = folder / "env" / ("Scripts" if sys.platform == "win32" else "bin")
     run(*UV, "venv", "--python", python, "env", cwd=folder)
-    if extra == "neural":  # pip, unlike uv, follows the machine's own settings to a CPU build of PyTorch
+    if trial == "neural":  # pip, unlike uv, follows the machine's own settings to a CPU build of PyTorch
         run(
             sys.executable,
             "-m",
@@ -110,35 +140,44 @@ def try_install(folder, python, requirements, extra):
     assert Path(lookalike("search", query, *index)[0]["key"]).samefile(query)
     assert lookalike("evaluate", "-k", "3", "--plot", "plot.png", *index)[0]["precision"]["3"] > 0.5
     assert Path(lookalike("duplicates", "--of", query, *index)[0]["key"]).samefile(query)
-    if extra:
-        run(scripts / "python", "-c", USE_EXTRA[extra], cwd=folder)
+    if trial in USE_EXTRA:
+        run(scripts / "python", "-c", USE_EXTRA[trial], cwd=folder)
+    if trial == "lowest-extras":
+        (folder / "lowest.txt").write_text(run(*UV, "pip", "freeze", "--python", "env", cwd=folder))
+        run(*UV, "pip", "install", "--python=env", "-c", "lowest.txt", *TEST_PACKAGES.split(), cwd=folder)
+        run(scripts / "python", "-c", "import adlfs, gcsfs", cwd=folder)  # no test has their servers
+        run(scripts / "python", "-m", "pytest", "-q", "--tb=line", *EXTRAS_TESTS.split(), cwd=ROOT)
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--only", action="append", choices=["wheel", "sdist", "git", "lowest", *USE_EXTRA])
+    names = ["platforms", "wheel", "sdist", "git", "lowest", "lowest-extras", *USE_EXTRA]
+    parser.add_argument("--only", action="append", choices=names)
     parser.add_argument("--python", default=sys.executable)
     arguments = parser.parse_args()
     failed = False
     with tempfile.TemporaryDirectory() as scratch:
         run(*UV, "build", "--out-dir", scratch, cwd=ROOT)
         (wheel,), (sdist,) = Path(scratch).glob("*.whl"), Path(scratch).glob("*.tar.gz")
+        lowest = [wheel, "--resolution=lowest-direct", "-r", ROOT / "pyproject.toml"]
         trials = {
             "wheel": [wheel],
             "sdist": [sdist],
             "git": [f"git+{ROOT.as_uri()}"],
-            "lowest": [wheel, "--resolution=lowest-direct", "-r", ROOT / "pyproject.toml"],
+            "lowest": lowest,
+            "lowest-extras": [*lowest, *(f"--extra={extra}" for extra in LOWEST_EXTRAS.split())],
             **{extra: [f"{wheel}[{extra}]"] for extra in USE_EXTRA},
         }
-        for name in arguments.only or trials:
+        for name in arguments.only or names:
             with tempfile.TemporaryDirectory() as folder:
                 try:
-                    try_install(
-                        Path(folder), arguments.python, trials[name], name if name in USE_EXTRA else None
-                    )
-                    print(f"{name}: installed and worked", flush=True)
+                    if name == "platforms":
+                        resolve_for_platforms()
+                    else:
+                        try_install(Path(folder), arguments.python, trials[name], name)
+                        print(f"{name}: installed and worked", flush=True)
                 except RuntimeError as error:
                     failed = True
                     print(f"{name}: FAILED: {error}", flush=True)

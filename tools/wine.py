@@ -15,7 +15,7 @@ from pathlib import Path, PureWindowsPath
 ROOT = Path(__file__).resolve().parents[1]
 PYTHON_VERSION = "3.11"
 EXTRAS = "heic,jxl,parquet,pdf,raw,remote,surf,video,web"
-TEST_PACKAGES = ("httpx", "hypothesis", "pandas", "pytest", "scikit-image")
+TEST_PACKAGES = ("boto3", "httpx", "hypothesis", "pandas", "pytest", "scikit-image")
 LEFT_OUT = ("tests/web/page", "tests/web/test_schema.py", "tests/sources/test_remote.py")
 
 
