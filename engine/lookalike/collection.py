@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import IOBase
 from itertools import chain, islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, Unpack, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lookalike import duplicates
 from lookalike.catalog.items import Item, PathLike, find_id, read_item, required_id, spelling_of
 from lookalike.catalog.migration import migrate
 from lookalike.catalog.models import Fitted
 from lookalike.catalog.settings import new_settings
-from lookalike.errors import IndexLockedError, InvalidInputError, LookalikeError, MethodError, StorageError
+from lookalike.errors import InvalidInputError, LookalikeError
 from lookalike.images.decode import ImageSource, Region
 from lookalike.images.encoded import held
 from lookalike.methods.method import Method
@@ -28,7 +28,7 @@ from lookalike.search.hits import Hits
 from lookalike.search.neighbours import every_neighbour
 from lookalike.search.queries import Example
 from lookalike.search.request import SearchOptions, request_of
-from lookalike.sources.keys import checked_place, is_container, is_url, path_key
+from lookalike.sources.keys import checked_place, path_key
 from lookalike_indexes import Matrix
 from lookalike_indexes.database import CheckReport, Database
 
@@ -40,8 +40,12 @@ if TYPE_CHECKING:
     from lookalike.build.scan.globs import Exclude
     from lookalike.build.session import BuildOptions
     from lookalike.catalog.info import Info
-    from lookalike.duplicates.results import Duplicates, FolderComparison, Originals
+    from lookalike.duplicates.aside.setting_aside import AsideOptions
+    from lookalike.duplicates.groups.selection import Narrowing
+    from lookalike.duplicates.results import Duplicates, FolderComparison, Group, Mark, Moves, Originals
+    from lookalike.duplicates.searches import Searches
     from lookalike.evaluation import Evaluation, LabelSource
+    from lookalike.search.filters import Filter
 
 
 class Collection:
@@ -148,37 +152,28 @@ class Collection:
     # Duplicates. The first call extracts a feature, under the writer's lock, unless `extract` forbids it.
 
     def duplicates(
-        self, *, variants: bool = False, extract: bool = True, **options: Unpack[BuildOptions]
+        self,
+        *,
+        variants: bool = False,
+        under: PathLike | None = None,
+        where: str | Iterable[Filter] | None = None,
+        keep_in: PathLike | Iterable[PathLike] | None = None,
+        extract: bool = True,
+        **options: Unpack[BuildOptions],
     ) -> Duplicates:
         """Groups in which all but the first file can be deleted without loss.
 
         variants: also list groups of images that show the same shot, of which none is spare.
+        under, where: only these files take part, and those in `keep_in`: folders in which no file is spare.
         """
-        from lookalike.duplicates.groups.finding import find_groups
-
-        self._extract_landmarks(extract, options)
-        with self.reading() as reading:
-            return find_groups(reading.snapshot, variants=variants, **options)
+        narrowing: Narrowing = {"under": under, "where": where, "keep_in": keep_in}
+        return self._searches(extract, options).groups(narrowing, variants=variants)
 
     def originals(
         self, image: ImageSource, *, extract: bool = True, **options: Unpack[BuildOptions]
     ) -> Originals:
         """The indexed images of which this one is a copy or a variant."""
-        from lookalike.duplicates.originals.landmarks import find_originals
-        from lookalike.duplicates.originals.perspective import find_in_perspective
-        from lookalike.duplicates.originals.subject import load_subject
-
-        with self.reading() as reading:
-            subject = load_subject(reading.snapshot, image)
-        self._extract_landmarks(extract, options)
-        with self.reading() as reading:
-            found = find_originals(reading.snapshot, subject)
-        if not subject.lacks_originals(found):
-            return found
-        if extract:
-            self._extract_if_due("postings", options, is_needed=False)
-        with self.reading() as reading:
-            return find_in_perspective(reading.snapshot, reading.models, subject, found)
+        return self._searches(extract, options).originals(image)
 
     def compare_folder(
         self,
@@ -192,40 +187,46 @@ class Collection:
 
         variants: also look for the originals of turned, altered and photographed pictures.
         """
-        from lookalike.duplicates.folders import compare_folder, with_originals_in_perspective
+        return self._searches(extract, options).folder(folder, variants=variants)
 
-        if is_url(root := path_key(folder)) or (is_container(root) and not os.path.isdir(root)):
-            raise InvalidInputError(
-                f"{root} is not a local folder. To compare a bucket or a container, index it first"
-            )
-        if not os.path.isdir(root):
-            raise InvalidInputError(f"there is no folder {root}")
-        self._extract_landmarks(extract, options)
-        with self.reading() as reading:
-            found = compare_folder(reading.snapshot, root, **options)
-        if not variants or len(found.new) == len(found.variants):
-            return found
-        if extract:
-            self._extract_if_due("postings", options, is_needed=False)
-        with self.reading() as reading:
-            return with_originals_in_perspective(
-                reading.snapshot, reading.models, found, options.get("progress", True)
-            )
+    def set_aside(
+        self, folder: PathLike, groups: Iterable[Group] | None = None, **options: Unpack[AsideOptions]
+    ) -> Moves:
+        """Move the spare files of these groups, or of all, to a folder that mirrors their paths.
 
-    def mark_distinct(self, keys: Sequence[str]) -> None:
-        """Record that these images are not duplicates of each other."""
-        from lookalike.duplicates.marks import digests_of, mark_distinct
+        It takes `under`, `where` and `keep_in` as `duplicates` does. Nothing is deleted or overwritten.
+        """
+        from lookalike.duplicates.aside.setting_aside import set_aside
 
+        return set_aside(self._searches(True, {}), folder, groups, options)
+
+    def restore(self, folder: PathLike, **options: Unpack[BuildOptions]) -> Moves:
+        """Put back the files that were set aside in a folder, and index them with their metadata."""
+        from lookalike.duplicates.aside.restoring import restore
+
+        return restore(self._database, folder, options)
+
+    def mark_distinct(self, keys: Sequence[str]) -> str:
+        """Record that these images are not duplicates of each other, and return the mark's id."""
         with self.reading() as reading:
-            digests = digests_of(reading.snapshot, keys)
-        mark_distinct(self.path, digests)
+            return duplicates.marking.mark_distinct(reading.snapshot, keys)
+
+    def mark_file(self, key: PathLike, kind: Literal["keep", "apart"]) -> str:
+        """As the one to keep of identical files, or as belonging in no group. It returns the mark's id."""
+        with self.reading() as reading:
+            return duplicates.marking.mark_file(reading.snapshot, key, kind)
+
+    def marks(self) -> list[Mark]:
+        with self.reading() as reading:
+            return duplicates.marking.all_marks(reading.snapshot)
+
+    def remove_mark(self, id_: str) -> None:
+        duplicates.marking.remove_mark(self.path, id_)
 
     def unmark(self, keys: Sequence[str]) -> None:
-        from lookalike.duplicates.marks import digests_of, unmark
-
+        """Forget every mark on these images."""
         with self.reading() as reading:
-            digests = digests_of(reading.snapshot, keys)
-        unmark(self.path, digests)
+            duplicates.marking.unmark(reading.snapshot, keys)
 
     def has_landmarks(self) -> bool:
         """Whether finding duplicates needs no writer's lock. An index of vectors raises `MethodError`."""
@@ -234,33 +235,10 @@ class Collection:
         with self.reading() as reading:
             return has_landmarks(reading.snapshot)
 
-    def _extract_landmarks(self, extract: bool, options: BuildOptions) -> None:
-        is_ready = self.has_landmarks()
-        if extract:  # once the index keeps them, a build that holds the lock fills in the rest
-            self._extract_if_due("landmarks", options, is_needed=not is_ready)
-        elif not is_ready:
-            raise MethodError(f"{self.path} has no landmarks yet. To extract them, run: lookalike duplicates")
+    def _searches(self, extract: bool, options: BuildOptions) -> Searches:
+        from lookalike.duplicates.searches import Searches
 
-    def _extract_if_due(self, name: str, options: BuildOptions, *, is_needed: bool) -> None:
-        """A feature for duplicates: on first use, and later that of files that were offline then."""
-        from lookalike.catalog.settings import other_feature
-        from lookalike.duplicates.candidates.catalog import is_due
-
-        with self.reading() as reading:
-            if not is_due(reading.snapshot, other_feature(name)):
-                return
-        from lookalike.build import update
-
-        try:
-            with update.building(self._database, options) as session:
-                session.keep_feature(name)
-                update.refresh(session)
-        except (IndexLockedError, StorageError) as error:
-            if is_needed:
-                raise
-            logging.getLogger(__name__).warning(
-                f"some images have not been prepared, so matches may be missed: {error}"
-            )
+        return Searches(self.reading, lambda: self._database, extract, options)
 
     # Building
 

@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from lookalike.cli import compact, demo, duplicates, evaluate, index, maintain, search, serve
+from lookalike.cli import aside, compact, demo, duplicates, evaluate, index, maintain, search, serve
 from lookalike.cli.output import MessageHandler, say
 from lookalike.cli.wildcards import expanded
 from lookalike.errors import InvalidInputError, LookalikeError
@@ -18,6 +18,7 @@ from lookalike.errors import InvalidInputError, LookalikeError
         index.index,
         search.search,
         duplicates.duplicates,
+        aside.restore,
         evaluate.evaluate,
         serve.serve,
         maintain.info,
