@@ -40,8 +40,9 @@ from lookalike.sources.keys import (
     parent_of,
     path_key,
 )
+from lookalike.sources.local.aside import aside_folder_around
 from lookalike.sources.local.foreign import foreign_places, is_foreign
-from lookalike.sources.local.links import is_directory, is_missing, resolved
+from lookalike.sources.local.links import is_directory, is_link, is_missing, resolved
 from lookalike.sources.local.scan import is_clutter, is_passed_over
 from lookalike_indexes.store.tables import Tables
 
@@ -166,6 +167,7 @@ def _sorted_out(
     def is_whole(folder: str) -> bool:
         return all(os.path.join(folder, name) in named for name in os.listdir(folder) if name[0] != ".")
 
+    set_aside_in = cache(aside_folder_around)
     folders, files, passed_over = dict[str, None](), dict[str, None](), []
     for given in paths:
         path = aliases.of(given)
@@ -174,6 +176,12 @@ def _sorted_out(
             path = container
         if len(paths) > 1 and is_clutter(name):
             continue
+        if aside := set_aside_in(path if is_directory(path) or is_link(path) else parent):
+            if len(paths) > 1:
+                continue
+            raise InvalidInputError(
+                f"{aside} holds files that were set aside. To put them back: lookalike restore"
+            )
         if (
             len(paths) > 1
             and is_foreign(name)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
 
+from lookalike.sources.local.aside import JOURNAL, PRIVATE_PREFIX, aside_folder_around
 from lookalike.sources.local.foreign import foreign_places, is_foreign
 from lookalike.sources.local.links import resolved
 from lookalike.sources.local.placeholders import is_fetched_by_stat, is_placeholder, stands_for
@@ -29,7 +30,11 @@ _CLUTTER_SUFFIXES = (".xmp", ".aae", ".thm", ".json", ".pp3", ".dop", ".lrprev")
 
 def is_clutter(name: str) -> bool:
     name = name.lower()
-    return name.endswith(_CLUTTER_SUFFIXES) or _CLUTTER.fullmatch(name) is not None
+    return (
+        name.endswith(_CLUTTER_SUFFIXES)
+        or name.startswith(PRIVATE_PREFIX)
+        or _CLUTTER.fullmatch(name) is not None
+    )
 
 
 def is_passed_over(folder: str) -> bool:
@@ -127,7 +132,17 @@ class Walk:
         except OSError as error:
             self.unreadable[folder] = error.strerror or str(error)
             return []
-        return [] if LOCK_FILE in entries else [entries[name] for name in sorted(entries)]
+        if (
+            LOCK_FILE in entries
+            or JOURNAL in entries
+            or (folder == self.root and aside_folder_around(folder))
+        ):
+            return []
+        return [
+            entry
+            for _, entry in sorted(entries.items())
+            if not (entry.is_symlink() and aside_folder_around(entry.path))
+        ]
 
     def _leads_somewhere_new(self, folder: os.DirEntry[str], through_link: bool) -> bool:
         """Follow a link only out of what is covered, and never upwards: no loops, and no folder twice."""
