@@ -73,7 +73,8 @@ def add_vectors(
         for chunk in rows.chunks:
             with writer.transaction() as transaction:
                 rows.put(transaction, chunk, report)
-            if chunk is not rows.chunks[-1]:
+            # A short tail would stay a segment of its own, which every search must visit too.
+            if len(rows.keys) - chunk.stop > _UNSEALED_CHUNKS // 4 * rows.step:
                 writer.seal_if_crowded(_UNSEALED_CHUNKS * rows.step)
         writer.tidy()
     return report
