@@ -7,14 +7,14 @@ from typing import Self
 import numpy as np
 
 from lookalike.catalog.fields import metadata_fields
-from lookalike.catalog.folders import folder_sizes
-from lookalike.catalog.items import Item, PathLike, holds_own_vectors, read_item, read_items
+from lookalike.catalog.items import Item, PathLike, holds_own_vectors, read_items
 from lookalike.catalog.models import Fitted, Models
 from lookalike.catalog.pictures import content_of, part_near
 from lookalike.methods.method import Method
 from lookalike.runtime.blas import SINGLE_THREADED
 from lookalike.search.details import Details
 from lookalike.search.filters import Filter
+from lookalike.search.folders import sizes_of_folders
 from lookalike.search.hits import Hits
 from lookalike.search.neighbours import Neighbours
 from lookalike.search.pool import pool_of
@@ -92,7 +92,7 @@ class Reading:
 
     def item(self, name: int | str) -> Item:
         """By id or by exact key, or else `NotIndexedError`."""
-        return read_item(self.snapshot, exact_id(self.snapshot, name))
+        return self.items([exact_id(self.snapshot, name)])[0]
 
     def items(self, ids: Ids | Sequence[int]) -> list[Item]:
         return read_items(self.snapshot, np.asarray(ids, np.int64))
@@ -131,7 +131,7 @@ class Reading:
 
     def folders(self) -> list[tuple[str, int]]:
         """Each with its images at any depth, largest first, from the deepest one that holds every file."""
-        return self.snapshot.keep("folder list", lambda: _below_the_top(folder_sizes(self.snapshot)))
+        return self.snapshot.keep("folder list", lambda: _below_the_top(sizes_of_folders(self.snapshot)))
 
 
 def _below_the_top(sizes: Counter[str]) -> list[tuple[str, int]]:

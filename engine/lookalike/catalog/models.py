@@ -51,8 +51,7 @@ class Models:
         return all(feature.key in self._snapshot.manifest.spaces for feature in method.features)
 
     def count_lacking(self, method: Method) -> int:
-        masks = [self._snapshot.lacking(feature.key) for feature in method.features]
-        return int(np.count_nonzero(np.logical_or.reduce(masks)))
+        return sum(self._snapshot.each(_count_lacking, [feature.key for feature in method.features]))
 
     def fitted(self, feature: Feature) -> Feature:
         number = self._snapshot.manifest.spaces[feature.key].number
@@ -82,3 +81,7 @@ class Models:
                 f"'{self.label(method)}' lacks {counted(lacking, 'image')} until `lookalike index` completes"
             )
         return method
+
+
+def _count_lacking(snapshot: Snapshot, spaces: list[str]) -> int:
+    return int(np.count_nonzero(np.logical_or.reduce(list(map(snapshot.lacking, spaces)))))

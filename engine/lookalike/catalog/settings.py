@@ -21,7 +21,7 @@ SAMPLE_SIZE = 5000
 SETTLED_SIZE = 4000  # a refit reads every image again, so from here on it is the user's call
 _REFIT_GROWTH = 0.15  # subjects that a model has not seen rank less well, and they arrive one at a time
 _SAMPLE_LEFT = 0.5  # below this share of its images, a model mostly describes what is gone
-FROZEN = "frozen"  # in the details of a space whose model was adopted from another index
+FROZEN = "frozen"  # in the details of a space whose model other indexes share
 _OTHER_FEATURES = {
     "landmarks": "lookalike.features.landmarks.codes:LANDMARKS",
     "postings": "lookalike.features.objects.postings:LOCAL_POSTINGS",

@@ -1,34 +1,47 @@
-"""A Dask cluster as the executor of a build."""
+"""Reaching a Dask cluster, and using it as the executor of a build."""
 
 import logging
+import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from typing import Any
 
 from lookalike.errors import InvalidInputError, LookalikeError, MissingExtraError
+from lookalike_indexes import LOCK_FILE
 
 _WAIT_SECONDS = 15
 
 
-@contextmanager
-def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
-    """An executor on the scheduler's workers, and how many threads they have."""
+def connect(address: str, purpose: str, **options: Any) -> Any:
+    """A client that is nobody's default."""
     try:
         from distributed import Client
     except ImportError as error:
-        raise MissingExtraError("a build on a cluster", "dask") from error
+        raise MissingExtraError(purpose, "dask") from error
     try:
-        client = Client(address, timeout=_WAIT_SECONDS, set_as_default=False)
+        client = Client(address, timeout=_WAIT_SECONDS, set_as_default=False, **options)
     except ValueError as error:
         raise InvalidInputError(
             f"'{address}' is not the address of a scheduler, such as tcp://HOST:8786"
         ) from error
     except OSError as error:
         raise LookalikeError(f"no Dask scheduler answers at {address}") from error
-    logging.getLogger("distributed.client").setLevel(
-        logging.CRITICAL
-    )  # a build says it once, in its own words
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # we say it once, in our own words
+    return client
+
+
+def first_with_index(paths: Iterable[str]) -> str | None:
+    """For a worker's event loop, which must not wait for the imports of a search."""
+    folders = (os.path.abspath(os.path.expanduser(path)) for path in paths)
+    return next((folder for folder in folders if os.path.isfile(os.path.join(folder, LOCK_FILE))), None)
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
+    """An executor on the scheduler's workers, and how many threads they have."""
+    client = connect(address, "a build on a cluster")
     with warnings.catch_warnings(), client:
         warnings.filterwarnings("ignore", "Sending large graph")  # models and samples have to travel
         try:

@@ -8,34 +8,27 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lookalike.catalog.items import Key, find_id, holds_own_vectors, read_item, read_items, required_id
+from lookalike.catalog.items import Key, PathLike, holds_own_vectors
 from lookalike.catalog.models import Models
-from lookalike.catalog.pictures import indexed_picture
 from lookalike.errors import ImageError, InvalidInputError, MethodError
-from lookalike.features.feature import wants_detail
+from lookalike.features.feature import Feature, wants_detail
 from lookalike.images.decode import ImageSource, Region, decode, read_image_file
-from lookalike.images.encoded import Streamed
+from lookalike.images.encoded import Encoded, Streamed
 from lookalike.images.picture import Picture
 from lookalike.images.series.opening import may_be_series
 from lookalike.images.series.pictures import pictures_across
-from lookalike.images.series.series import evenly
 from lookalike.methods.method import Method, Query
 from lookalike.methods.vectors import NO_IMAGES
+from lookalike.search.indexed import QUERY_PICTURES, Indexed, by_digest, by_name, picture_under
 from lookalike.sources.content import digest_of
 from lookalike.sources.keys import is_url, path_key, without_credentials
-from lookalike.sources.source import SourceKind
 from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.store.parts import Part
 
 Example: TypeAlias = ImageSource | Key | Sequence[float]
 
-QUERY_PICTURES = 12  # of a video or a document
 _FILES_AT_ONCE = 64
-
-
-class _Row(int):
-    """The id of an indexed image whose file is not to be read."""
 
 
 def describe(
@@ -75,8 +68,8 @@ def picture_of(
 ) -> Picture:
     """The query as a person would see it."""
     with _naming(example):
-        if isinstance(source := _source(snapshot, example), _Row):
-            return indexed_picture(snapshot, read_item(snapshot, source), region, part)
+        if isinstance(source := _source(snapshot, example, []), Indexed):
+            return picture_under(snapshot, source.key, region, part)
         return decode(source, region=region).picture
 
 
@@ -91,14 +84,15 @@ def _look_up(
             shape = f"a query is one vector, not an array of shape {np.shape(example)}"
             raise InvalidInputError(shape) if isinstance(example, np.ndarray) else MethodError(NO_IMAGES)
         example = Key(example)
-    with _naming(example):
-        source = _source(snapshot, example)
-        is_ready = models.is_ready(method)
-        if is_ready and region is None and (stored := _stored_query(snapshot, models, method, source)):
-            return lambda: stored
-        decoded = _decoder(snapshot, source, region, wants_detail(method.features))
     # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
-    features = [models.fitted(feature) for feature in method.features] if is_ready else []
+    features = [models.fitted(feature) for feature in method.features] if models.is_ready(method) else []
+    with _naming(example):
+        source = _source(snapshot, example, features if region is None else [])
+        if isinstance(source, Indexed) and source.rows:
+            return lambda: [
+                {each.key: each.stored_query(row[each.key]) for each in features} for row in source.rows
+            ]
+        decoded = _decoder(snapshot, source, region, wants_detail(method.features))
 
     def extract() -> list[Query]:
         with _naming(example):
@@ -108,45 +102,41 @@ def _look_up(
     return extract
 
 
-def _source(snapshot: Snapshot, example: Any) -> Any:
-    """A `_Row`, or something to decode."""
-    if not isinstance(example, str | os.PathLike):
-        return bytes(example) if isinstance(example, bytearray | memoryview) else example
-    id_ = find_id(snapshot, example)
-    if isinstance(example, Key):
-        return _Row(required_id(snapshot, example) if id_ is None else id_)
-    if (
-        id_ is not None
-        and read_items(snapshot, np.array([id_]), metadata=False)[0].source is not SourceKind.LOCAL
-    ):
-        return _Row(id_)
-    if is_url(path := path_key(example)):
+def _source(snapshot: Snapshot, example: Any, features: Sequence[Feature]) -> Any:
+    """Something to decode, or an `Indexed` where that has these features or there is no file to read."""
+    spaces, named = [feature.key for feature in features], None
+    if isinstance(example, str | os.PathLike):
+        named = by_name(snapshot, example, spaces)
+        if isinstance(example, Key) and named is None:
+            raise InvalidInputError(f"'{without_credentials(example)}' is not in the index")
+        if named and (isinstance(example, Key) or not named.is_local):
+            return named
+        example = _file(example, named)
+    elif isinstance(example, bytearray | memoryview):
+        example = bytes(example)
+    if not (isinstance(example, bytes) and spaces) or any(each.queries_differ for each in features):
+        return example
+    digest = digest_of(example)  # content that is in the index has its vectors there already
+    same = named if named and named.digest == digest else by_digest(snapshot, digest, spaces)
+    return same if same and same.rows else example
+
+
+def _file(name: PathLike, indexed: Indexed | None) -> Encoded | Indexed:
+    if is_url(path := path_key(name)):
         raise ImageError("it is not in the index, and a query is never downloaded")
     try:
         return read_image_file(path)
     except (OSError, ValueError) as error:  # a NUL in the path is the latter
-        if id_ is None:
+        if indexed is None:
             raise ImageError(getattr(error, "strerror", error)) from error
-        return _Row(id_)
-
-
-def _stored_query(snapshot: Snapshot, models: Models, method: Method, source: Any) -> list[Query] | None:
-    """Content that is in the index has its vectors there already."""
-    id_: int | None = source if isinstance(source, _Row) else None
-    if isinstance(source, bytes) and not any(feature.queries_differ for feature in method.features):
-        id_ = snapshot.first_with_digest(digest_of(source))
-    if id_ is None:
-        return None
-    rows = evenly(snapshot.rows_of(np.array([id_])).tolist(), QUERY_PICTURES)
-    stored = stored_queries(snapshot, models, method, np.array(rows))
-    return stored if all(feature.key in stored[0] for feature in method.features) else None
+        return indexed
 
 
 def _decoder(
     snapshot: Snapshot, source: Any, region: Region | None, detail: bool
 ) -> Callable[[], list[Picture]]:
-    if isinstance(source, _Row):
-        picture = indexed_picture(snapshot, read_item(snapshot, source), region, detail=detail)
+    if isinstance(source, Indexed):
+        picture = picture_under(snapshot, source.key, region, detail=detail)
         return lambda: [picture]
     if region is None and isinstance(source, bytes | Streamed) and may_be_series(source):
         return lambda: [picture for _, picture in pictures_across(source, QUERY_PICTURES, detail)]

@@ -16,7 +16,7 @@ from lookalike_indexes.distances import FARTHEST
 from lookalike_indexes.errors import InvalidInputError
 from lookalike_indexes.query.candidates import NO_DISTANCES, NO_IDS, NO_MATCHES, Candidates, Keyed, in_order
 from lookalike_indexes.query.groups import Groups
-from lookalike_indexes.query.predicates import Condition
+from lookalike_indexes.query.predicates import Predicate
 from lookalike_indexes.records import Matches
 from lookalike_indexes.shards import stages
 from lookalike_indexes.shards.snapshot import ShardedSnapshot
@@ -116,7 +116,7 @@ class ScatteredPool(Scattered):
 
     @classmethod
     def of(
-        cls, snapshot: ShardedSnapshot, conditions: Sequence[Condition] = (), *, exact: bool = False
+        cls, snapshot: ShardedSnapshot, conditions: Sequence[Predicate] = (), *, exact: bool = False
     ) -> "ScatteredPool":
         groups = ScatteredGroups(snapshot, None) if snapshot.manifest.parts else None
         pool = cls(snapshot, ((stages.pool, [conditions, exact]),), groups)

@@ -8,10 +8,9 @@ from lookalike_indexes.query.snapshot import State
 from lookalike_indexes.shards.shard import Call, Transport
 from lookalike_indexes.shards.snapshot import ShardedSnapshot, Survey
 from lookalike_indexes.shards.survey import Summary, merged, positions_by_number, summary_of
-from lookalike_indexes.store.manifest import Manifest
 
-# From the shards' names and summaries, and the manifest of the whole, to its settings. It may refuse them.
-Reconcile: TypeAlias = Callable[[Sequence[str], Sequence[Summary], Manifest], dict[str, Any]]
+# From the shards' names and summaries to the settings of the whole. It may refuse them.
+Reconcile: TypeAlias = Callable[[Sequence[str], Sequence[Summary]], dict[str, Any]]
 
 
 class ShardedDatabase:
@@ -44,6 +43,6 @@ class ShardedDatabase:
     def _surveyed(self, summaries: list[Summary]) -> Survey:
         names = self.transport.names
         positions = positions_by_number(names, [summary.manifest for summary in summaries])
-        manifest = merged(names, summaries)
-        manifest.settings = self._reconcile(names, summaries, manifest)
+        manifest = merged(summaries)
+        manifest.settings = self._reconcile(names, summaries)
         return Survey(summaries, positions, State(tuple(each.commit for each in summaries), manifest, {}))

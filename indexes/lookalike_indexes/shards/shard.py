@@ -28,7 +28,7 @@ class Numbering(NamedTuple):
 
     def in_shard(self, ids: Ids) -> Ids:
         """Of those that are this shard's."""
-        return ids[ids % self.shards == self.number] // self.shards
+        return np.asarray(ids[ids % self.shards == self.number] // self.shards)
 
 
 class Call(NamedTuple):

@@ -1,6 +1,7 @@
 """One commit of each shard, read as if it were one snapshot."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
@@ -17,6 +18,8 @@ from lookalike_indexes.store.fields import Value
 from lookalike_indexes.store.parts import Part, runs
 
 Result = TypeVar("Result")
+
+ONE_INDEX_ONLY = "this works on one index, and not over shards"
 
 
 class Survey(NamedTuple):
@@ -39,8 +42,8 @@ class ShardedSnapshot(Snapshot):
         self._transport.release(self._lease)
 
     @property
-    def txn(self) -> NoReturn:  # type: ignore[override]
-        raise InvalidInputError("this works on one index, and not over shards")
+    def txn(self) -> NoReturn:
+        raise InvalidInputError(ONE_INDEX_ONLY)
 
     @property
     def names(self) -> list[str]:
@@ -102,6 +105,9 @@ class ShardedSnapshot(Snapshot):
     def has_text(self, name: str, text: str) -> bool:
         return self.keep_recent(("text", name, text), lambda: any(self.each(_has_text, name, text)))
 
+    def texts(self, name: str) -> Iterator[tuple[int, str]]:
+        return iter(self.keep(("texts", name), lambda: dict(chain(*self.each(_texts, name)))).items())
+
     def note(self, name: str) -> Any:
         return next((note for note in self.each(Snapshot.note, name) if note is not None), None)
 
@@ -131,7 +137,7 @@ class ShardedSnapshot(Snapshot):
         return self.keep(("list sizes", name), added_up)
 
     def _segments(self, name: str) -> NoReturn:
-        self.txn  # noqa: B018
+        raise InvalidInputError(ONE_INDEX_ONLY)
 
     @property
     def _filled(self) -> list[int]:
@@ -177,6 +183,10 @@ def _extents(snapshot: Snapshot, ids: Ids) -> list[tuple[int, int]]:
 
 def _has_text(snapshot: Snapshot, name: str, text: str) -> bool:
     return name in snapshot.manifest.fields and snapshot.has_text(name, text)
+
+
+def _texts(snapshot: Snapshot, name: str) -> list[tuple[int, str]]:
+    return list(snapshot.texts(name)) if name in snapshot.manifest.fields else []
 
 
 def _attachments(snapshot: Snapshot, ids: Ids) -> list[bytes | None]:

@@ -4,7 +4,7 @@ A set of candidates travels as a plan: steps from nothing to the shard's own mem
 keeps no state between stages but its snapshot, on which filters' selectors are cached as usual.
 """
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from lookalike_indexes.distances import FARTHEST
 from lookalike_indexes.query.candidates import NO_IDS, Candidates
 from lookalike_indexes.query.groups import Groups
 from lookalike_indexes.query.pool import Pool
-from lookalike_indexes.query.predicates import Condition
+from lookalike_indexes.query.predicates import Condition, Predicate, matching
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.records import Matches
 from lookalike_indexes.shards.shard import Numbering, issued
@@ -29,9 +29,9 @@ class Space(NamedTuple):
 
 
 class Label(NamedTuple):
-    """What a row's group goes by in every shard: a field's value as it is stored, or else its file."""
+    """What a row's group goes by in every shard: a field's value, or else its file."""
 
-    value: Hashable | None
+    value: object
     file: int | None
 
 
@@ -45,7 +45,7 @@ def run(snapshot: Snapshot, numbering: Numbering, plan: Plan, stage: Callable[..
 # Steps of a plan
 
 
-def pool(members: Candidates, _: Numbering, conditions: Sequence[Condition], exact: bool) -> Candidates:
+def pool(members: Candidates, _: Numbering, conditions: Sequence[Predicate], exact: bool) -> Candidates:
     return Pool.of(members.snapshot, conditions, exact=exact)
 
 
@@ -65,9 +65,8 @@ def in_groups(members: Candidates, numbering: Numbering, field: str | None, labe
     snapshot = members.snapshot
     files = numbering.in_shard(np.array([file for _, file in labels if file is not None], np.int64))
     if field is not None and field in snapshot.manifest.fields:
-        stored, found = snapshot.field(field)
-        values = np.array([value for value, file in labels if file is None], stored.dtype)
-        files = np.append(files, np.flatnonzero(found & np.isin(stored, values)))
+        values = tuple(value for value, file in labels if file is None)
+        files = np.append(files, np.flatnonzero(matching(snapshot, [Condition(field, "in", values)])))
     return members._only(snapshot.rows_of(np.sort(files)))
 
 
@@ -103,13 +102,9 @@ def closest_groups(
 
 
 def labels(members: Candidates, numbering: Numbering, field: str | None) -> tuple[Ids, list[Label]]:
-    snapshot, files = members.snapshot, members.files
-    found = [Label(None, file) for file in numbering.in_whole(files).tolist()]
-    if field is not None and field in snapshot.manifest.fields:
-        stored, present = (column[files].tolist() for column in snapshot.field(field))
-        found = [
-            Label(value, None) if has else own for own, value, has in zip(found, stored, present, strict=True)
-        ]
+    files = numbering.in_whole(members.files).tolist()
+    values = [None] * len(files) if field is None else members.snapshot.values(field, members.ids)
+    found = [Label(value, file if value is None else None) for value, file in zip(values, files, strict=True)]
     return numbering.in_whole(members.ids), found
 
 

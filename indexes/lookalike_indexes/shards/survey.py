@@ -47,7 +47,7 @@ def positions_by_number(names: Sequence[str], manifests: Sequence[Manifest]) -> 
     return [positions[number] for number in range(count)]
 
 
-def merged(names: Sequence[str], summaries: Sequence[Summary]) -> Manifest:
+def merged(summaries: Sequence[Summary]) -> Manifest:
     """The manifest of the whole, but for its settings. It has the spaces in which all shards agree."""
     manifests = [summary.manifest for summary in summaries]
     whole = Manifest(
@@ -56,14 +56,8 @@ def merged(names: Sequence[str], summaries: Sequence[Summary]) -> Manifest:
         parts=sum(each.parts for each in manifests),
         next_id=len(manifests) * max(each.next_id for each in manifests),
     )
-    kinds: dict[str, str] = {}
-    for name, manifest in zip(names, manifests, strict=True):
-        for field, info in manifest.fields.items():
-            if (known := whole.fields.setdefault(field, info)).kind != info.kind:
-                raise InvalidInputError(
-                    f"'{field}' holds {known.kind} values in {kinds[field]}, but {info.kind} values in {name}"
-                )
-            kinds.setdefault(field, name)
+    for manifest in manifests:
+        whole.fields |= {name: info for name, info in manifest.fields.items() if name not in whole.fields}
     filled = [summary for summary in summaries if summary.manifest.count] or summaries[:1]
     versions = Counter(version for summary in filled for version in versions_of(summary).items())
     for space, _ in (version for version, count in versions.items() if count == len(filled)):

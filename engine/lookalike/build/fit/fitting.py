@@ -47,7 +47,8 @@ class Refresh:
         features, next_id = self._session.features, self._manifest.next_id + len(self._queue)
         if retrain and any(FROZEN in space.details for space in self._manifest.spaces.values()):
             raise MethodError(
-                "cannot retrain: the models were adopted, and must stay those of the other index"
+                "cannot retrain: the models are frozen, so that the vectors compare with other shards'. "
+                "Fit new ones in another index, and build the shards again with --models-from"
             )
         new = [feature for key, feature in features.items() if key not in self._manifest.spaces]
         due = [
@@ -83,13 +84,18 @@ class Refresh:
         self._session.report.notes.append(f"results are poorer until the models can be refitted: {cause}")
 
     def _create_space(self, feature: Feature, next_id: int) -> None:
-        name, model, details = feature.key, {}, {}
+        name, model, details = feature.key, {}, dict[str, Any]()
         if isinstance(feature, LearnedFeature):
             ids = self._ids(self._current)
             if not (model := dict(self._fit(feature))):
                 return
             self._session.fitted.add(feature.key)
             details = {"fit": dataclasses.asdict(Fit(len(ids) + len(self._queue), next_id))}
+            if self._manifest.shard:
+                details = {FROZEN: True}
+                self._session.report.note_once(
+                    "this shard has fitted models of its own. Build the others with --models-from this index"
+                )
             if name in self._manifest.spaces:
                 name = staged_space(name, fingerprint(model))
                 self._staged[name] = feature

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
+from itertools import chain
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from lookalike.catalog.folders import (
     known_folders,
 )
 from lookalike.catalog.items import member_rows, read_members
+from lookalike.catalog.share import Share
 from lookalike.errors import InvalidInputError
 from lookalike.images.formats import has_known_suffix
 from lookalike.images.globs import exclusion_patterns, matcher
@@ -58,6 +60,8 @@ class Scope:
     notes: list[str] = field(default_factory=list)
     superseded: set[str] = field(default_factory=set)  # known folders whose exclusions have moved on
     containers: dict[str, KnownContainer] = field(default_factory=dict)  # named, now or earlier
+    share: Share | None = None
+    _witnesses_of_others: list[Entry] = field(default_factory=list)
 
     @property
     def places(self) -> FolderSet:
@@ -70,7 +74,13 @@ class Scope:
         single = tables.whole_field("folder")[1] & ~files_under(tables, known) & ~member_rows(tables)
         folders = FolderSet(known)
         containers = {key: record for key, record in known_containers(tables).items() if key not in folders}
-        return cls(folders, tables.keys(np.flatnonzero(single)), known, containers=containers)
+        return cls(
+            folders,
+            tables.keys(np.flatnonzero(single)),
+            known,
+            containers=containers,
+            share=Share.of(tables.manifest),
+        )
 
     @classmethod
     def of(
@@ -126,12 +136,45 @@ class Scope:
         files = [path for path in files if path not in skipped and path not in named]
         apart = [path for path in files if not _is_reached(path, walked, known)]
         named = {key: record for key, record in named.items() if key not in skipped}
-        return cls(walked, apart, known, len(paths) == 1, new_globs, passed_over, notes, containers=named)
+        return cls(
+            walked,
+            apart,
+            known,
+            len(paths) == 1,
+            new_globs,
+            passed_over,
+            notes,
+            containers=named,
+            share=Share.of(tables.manifest),
+        )
+
+    def takes(self, entry: Entry) -> bool:
+        """Whether it is this index's. Every shard opens a container, and takes some of its members."""
+        if self.share is None or (entry.member is None and is_container(entry.key)):
+            return True
+        if entry.key != entry.path:
+            return self.share.has(entry.key)
+        if self.share.has_file(entry.key, self._followed, entry.member and entry.member.container):
+            return True
+        if (
+            entry.size in self._witness_sizes
+        ):  # another shard's file may be what shows an exclusion's new place
+            self._witnesses_of_others.append(entry)
+        return False
+
+    @cached_property
+    def _followed(self) -> FolderSet:
+        return FolderSet(self.known)
+
+    @cached_property
+    def _witness_sizes(self) -> set[int]:
+        places = [place for folder in self.known.values() for place in folder.get("places", {}).values()]
+        return {size for place in places for _, size, *_ in place["witnesses"]}
 
     def follow_renames(self, tables: Tables, arrivals: Iterable[Entry]) -> bool:
         """Move exclusions to where their folders and files have gone. True if the scan must be repeated."""
         done: list[str] = []
-        for owner, old, new in find_renamed(tables, self.known, arrivals):
+        for owner, old, new in find_renamed(tables, self.known, chain(arrivals, self._witnesses_of_others)):
             if new not in self.folders or is_nested(new, done):
                 continue
             if old != owner and not any(path in FolderSet([new]) for path in self.known):
