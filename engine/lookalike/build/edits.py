@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,9 @@ import numpy as np
 from lookalike.build.fit.kept import release_unwanted_pictures
 from lookalike.build.history import vanished
 from lookalike.build.history.notes import notes_under
-from lookalike.build.ingest.metadata import check_constant, put_metadata
+from lookalike.build.ingest.columns import as_list
+from lookalike.build.ingest.metadata import put_metadata
+from lookalike.build.ingest.streams import is_pair
 from lookalike.catalog.containers import known_containers, put_container
 from lookalike.catalog.folders import (
     FolderSet,
@@ -26,6 +28,7 @@ from lookalike.errors import InvalidInputError
 from lookalike.methods.method import Method
 from lookalike.methods.registry import label_of, to_record
 from lookalike.sources.keys import inside, lineage, without_credentials
+from lookalike_indexes import Ids
 from lookalike_indexes.database import Database
 from lookalike_indexes.store.transaction import Transaction
 
@@ -53,30 +56,49 @@ def remove(transaction: Transaction, targets: Iterable[str | os.PathLike[str]]) 
             )
         else:
             ids.append(id_)
-    named, keys = FolderSet(filter(None, folders)), set(transaction.keys(np.array(ids, np.int64)))
+    named, before = FolderSet(filter(None, folders)), len(transaction)
     rows = np.concatenate([np.array(ids, np.int64), np.flatnonzero(files_under(transaction, named))])
-    digests = {digest.hex() for digest in transaction.values("digest", rows) if isinstance(digest, bytes)}
-    forgotten = vanished.forget(
-        transaction, lambda old: old.key in keys or old.key in named or vanished.is_of(old, digests)
-    )
-    holding = {
-        parent
-        for path in (
-            *known_folders(transaction.manifest),
-            *map(inside, known_containers(transaction)),
-            *forgotten,
-        )
-        for parent in lineage(path)
-    }
-    for folder, count in count_files(transaction, folders).items():
+    known = [*known_folders(transaction.manifest), *map(inside, known_containers(transaction))]
+    counts = count_files(transaction, folders)
+    forgotten = vanished.forget(transaction, lambda old: old.key in named) if folders else []
+    holding = {parent for path in (*known, *forgotten) for parent in lineage(path)}
+    for folder, count in counts.items():
         if not count and folder not in holding:
             raise InvalidInputError(f"'{folders[folder]}' is not in the index, so nothing was removed")
-    before = len(transaction)
     forget_places(transaction, named)
+    digests = remove_rows(transaction, rows)
+    _warn_of_stale_models(transaction)
+    return before - len(transaction), digests
+
+
+def remove_matching(
+    transaction: Transaction, where: Any, matching: Callable[[Any], Ids], *, everything: bool
+) -> tuple[int, set[str]]:
+    """As `remove`, for the images that pass a filter. One that all pass is more often a slip than meant."""
+    if not (where.strip() if isinstance(where, str) else where):
+        raise InvalidInputError("the filter is empty, so nothing was removed")
+    if 0 < len(rows := matching(where)) == len(transaction) and not everything:
+        raise InvalidInputError(
+            "the filter matches every image of the index, so nothing was removed. "
+            "If that is meant, add --all, or in Python everything=True"
+        )
+    digests = remove_rows(transaction, rows)
+    _warn_of_stale_models(transaction)
+    return len(rows), digests
+
+
+def remove_rows(transaction: Transaction, rows: Ids) -> set[str]:
+    """Returns their digests, in hex."""
+    digests = {digest.hex() for digest in transaction.values("digest", rows) if isinstance(digest, bytes)}
+    keys = set(transaction.keys(rows))
+    vanished.forget(transaction, lambda old: old.key in keys or vanished.is_of(old, digests))
     transaction.remove(rows)
+    return digests
+
+
+def _warn_of_stale_models(transaction: Transaction) -> None:
     if is_retrain_due(transaction, transaction.manifest.spaces):
         log.warning(RETRAIN_DUE)
-    return before - len(transaction), digests
 
 
 def remove_method(transaction: Transaction, method: Method) -> None:
@@ -96,10 +118,38 @@ def remove_method(transaction: Transaction, method: Method) -> None:
     release_unwanted_pictures(transaction)
 
 
-def set_metadata(transaction: Transaction, key: str | os.PathLike[str], values: Mapping[str, Any]) -> None:
-    id_ = required_id(transaction, key)
-    check_constant(transaction, values)
-    put_metadata(transaction, np.array([id_]), {name: {0: value} for name, value in values.items()})
+def set_metadata(transaction: Transaction, rows: Any, values: Mapping[str, Any] | None) -> int:
+    """For one key and its `values`, or for a mapping or pairs of keys and fields. Returns how many images."""
+    if values is not None:
+        rows = [(rows, values)]
+    elif isinstance(rows, str | os.PathLike) or not isinstance(rows, Iterable):
+        raise InvalidInputError("give one key and its fields, or a mapping from each key to its fields")
+    elif hasattr(rows, "iloc") and rows.ndim == 2:  # type: ignore[attr-defined]
+        rows = _rows_of_a_frame(rows)
+    by_id: dict[int, dict[str, Any]] = {}
+    for pair in rows.items() if hasattr(rows, "items") else rows:
+        if not is_pair(pair) or not isinstance(pair[1], Mapping):
+            raise InvalidInputError(f"metadata is a mapping of fields for each key, not {pair!r:.80}")
+        by_id.setdefault(required_id(transaction, pair[0]), {}).update(pair[1])
+    put_rows(transaction, by_id)
+    return len(by_id)
+
+
+def put_rows(transaction: Transaction, rows: Mapping[int, Mapping[str, Any]]) -> None:
+    """Set the fields of some images, by id."""
+    columns: dict[str, dict[int, Any]] = {}
+    for position, values in enumerate(rows.values()):
+        for name, value in values.items():
+            columns.setdefault(name, {})[position] = value
+    put_metadata(transaction, np.fromiter(rows, np.int64), columns)
+
+
+def _rows_of_a_frame(frame: Any) -> Iterator[tuple[Any, dict[str, Any]]]:
+    """A pandas DataFrame whose index holds the keys."""
+    columns = {name: as_list(f"the metadata '{name}'", values) for name, values in frame.items()}
+    return (
+        (key, {name: column[at] for name, column in columns.items()}) for at, key in enumerate(frame.index)
+    )
 
 
 def forget_places(transaction: Transaction, folders: FolderSet) -> None:
