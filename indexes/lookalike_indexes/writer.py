@@ -86,12 +86,19 @@ class Writer:
         """Call after a series of commits: erase, seal, merge, and give back the space of deleted rows."""
         self.erase()
         with self.reading() as tables:
-            names, sparse = list(tables.manifest.spaces), tables.packs.sparse()
+            names = list(tables.manifest.spaces)
+        for name in names:
+            self._merge(name)
+        self.give_back_space()
+
+    def give_back_space(self) -> None:
+        """Copy the packs and the store, if most of them is unused."""
+        self.erase()
+        with self.reading() as tables:
+            sparse = tables.packs.sparse()
         if sparse:
             with self.transaction() as transaction:
                 transaction.packs.repack(sparse)
-        for name in names:
-            self._merge(name)
         self.remove_leftovers()
         if self._store.spare_bytes() > self._store.used_bytes() + _WASTE_WORTH_A_COPY:
             self._shrink_store()

@@ -79,6 +79,20 @@ class Extracted:
                 transaction.put_records(space, rows, list(extracted))
 
 
+def one_by_one(entries: Sequence[Entry], outcome: Outcome) -> Iterator[tuple[Entry, Outcome]]:
+    """Each entry of a batch with its own part of the outcome."""
+    start = 0
+    for entry, facts in zip(entries, outcome.facts, strict=True):
+        if isinstance(facts, Skipped):
+            yield entry, Outcome([facts], None, {}, {})
+            continue
+        kept = {entry.key: outcome.kept[entry.key]} if entry.key in outcome.kept else {}
+        parts = {entry.key: outcome.parts[entry.key]} if entry.key in outcome.parts else {}
+        rows = slice(start, start := start + max(1, len(parts.get(entry.key, ()))))
+        result = {space: column[rows] for space, column in outcome.result.items()}
+        yield entry, Outcome([facts], result, {}, kept, parts)
+
+
 class Session:
     def __init__(self, writer: Writer, folder: Path, options: BuildOptions) -> None:
         if unknown := options.keys() - BuildOptions.__annotations__.keys():

@@ -17,9 +17,11 @@ Result = TypeVar("Result")
 
 UPLOAD_BYTES = 100_000_000
 JSON_BYTES = 1_000_000
+VECTOR_BYTES = 20_000_000
 BYTES_AT_ONCE = 400_000_000  # of all the requests in progress
 SILENT_SECONDS = 30
 _JSON_GROWTH = 30  # a list of digits takes that many times its length once it is parsed
+_VECTOR_GROWTH = 8  # only the holder of the token gets that far, and real vectors have many digits
 
 
 class Lane:
@@ -49,7 +51,7 @@ class BodyLimits:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
-        limit, growth = (UPLOAD_BYTES, 1) if scope["path"].endswith("/upload") else (JSON_BYTES, _JSON_GROWTH)
+        limit, growth = _limit_for(scope["path"])
         declared = Headers(scope=scope).get("content-length", "")
         if declared.isdecimal() and float(declared) > limit:
             return await refusal(_too_large(limit))(scope, receive, send)
@@ -75,6 +77,13 @@ class BodyLimits:
             return await self.app(scope, receive_counted, send)
         finally:
             self.held -= received * growth
+
+
+def _limit_for(path: str) -> tuple[int, int]:
+    """On the body's bytes, and the memory that each of them may come to take."""
+    if path.endswith("/upload") or path == "/api/images":
+        return UPLOAD_BYTES, 1
+    return (VECTOR_BYTES, _VECTOR_GROWTH) if path == "/api/vectors" else (JSON_BYTES, _JSON_GROWTH)
 
 
 def _too_large(limit: int) -> HTTPException:

@@ -40,7 +40,7 @@ def ingest(session: Session, queue: Spool[Entry], metadata: Metadata | None) -> 
             raise MethodError(f"cannot index anything: {session.unfitted[min(unfitted)]}")
         given = metadata_columns([entry.key for entry in batch.entries], metadata)
         with session.writer.transaction() as transaction:
-            _add(transaction, batch, given, first_id, session.report)
+            add_batch(transaction, batch, given, first_id, session.report)
             _skip(transaction, batch, session.report)
 
 
@@ -64,7 +64,7 @@ def add_rows(
     return ids
 
 
-def _add(
+def add_batch(
     transaction: Transaction,
     batch: Extracted,
     given: Mapping[str, Mapping[int, Any]],
@@ -77,8 +77,9 @@ def _add(
     for name in dict.fromkeys(name for facts in batch.facts for name in facts):
         field = f"!{name}" if f"!{name}" in INTERNAL else name
         transaction.put_values(field, ids, [facts.get(name) for facts in batch.facts])
-    put_places(transaction, ids, batch.entries)
-    transaction.put_values(BUILD, ids, [first_id + 1 if entry.is_file else None for entry in batch.entries])
+    if any(entry.is_file for entry in batch.entries):
+        put_places(transaction, ids, batch.entries)
+        transaction.put_values(BUILD, ids, [first_id + 1 if one.is_file else None for one in batch.entries])
     for position, entry in enumerate(batch.entries):
         if entry.is_file and (note := note_on(transaction, entry.path)):
             transaction.put_note(entry.path, None)
