@@ -46,7 +46,7 @@ def grouped(pool: Candidates, name: str | None) -> Candidates:
     if name is None:
         return pool
     manifest = pool.snapshot.manifest
-    field = grouping_field(manifest, name)
+    field = pool.snapshot.keep(("grouping field", name), lambda: grouping_field(manifest, name))
     return pool.grouped_by(field) if field in manifest.fields else pool
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import xxhash
 
 from lookalike_indexes.arrays import Ids, Mask
+from lookalike_indexes.distances import FARTHEST
 from lookalike_indexes.query.candidates import NO_DISTANCES, NO_IDS, Candidates, Keyed
 from lookalike_indexes.query.groups import Groups
 from lookalike_indexes.query.predicates import Predicate, matching
@@ -15,6 +16,11 @@ from lookalike_indexes.segments.segment import Segment
 from lookalike_indexes.segments.selection import Allowed, Bits, Selection
 
 _FEW_EXCLUDED = 256  # up to here, asking for that many more hits is cheaper than a new selector
+
+# Once a commit, some stored rows are searched for, to see how many neighbours it takes to meet ten groups.
+_PROBES = 8
+_PROBED_GROUPS = 10
+_MARGIN = 1.4
 
 
 class Pool(Candidates):
@@ -75,6 +81,23 @@ class Pool(Candidates):
     def grouped_by(self, field: str) -> "Candidates":
         groups = Groups.of(self.snapshot, field)
         return Pool(self.snapshot, self._selection, self._excluded, self._exact, groups)
+
+    def _rows_a_group(self, groups: Groups, name: str) -> float:
+        """Where a group's rows are not each other's neighbours, far fewer will do than it has."""
+        most = super()._rows_a_group(groups, name)
+
+        def measured() -> float:
+            everything, segments = Pool.of(self.snapshot), self.snapshot.segments(name)
+            rows, needed = max((segment.rows for segment in segments), key=len), 0
+            for row in np.linspace(0, len(rows) - 1, _PROBES, dtype=int):
+                ids, _ = everything._closest(name, rows[row], int(most * _PROBED_GROUPS), FARTHEST)
+                firsts = groups.firsts(ids)
+                needed = max(needed, firsts[_PROBED_GROUPS] if len(firsts) > _PROBED_GROUPS else len(ids))
+            return min(most, max(1, _MARGIN * needed / _PROBED_GROUPS))
+
+        if most == 1 or not self.snapshot.segments(name):
+            return most
+        return self.snapshot.keep(("rows a group", groups, name), measured)
 
     def _only(self, ids: Ids) -> "Candidates":
         return Candidates(self.snapshot, ids[self._has(ids)])
