@@ -21,7 +21,6 @@ from lookalike.search.filters.grammar import (
     unquoted,
 )
 from lookalike.search.filters.values import EXAMPLES, has_fixed_values, typed
-from lookalike_indexes.store.fields import list_text
 from lookalike_indexes.store.tables import Tables
 
 MAX_LENGTH = 65_536
@@ -62,7 +61,7 @@ class Reader:
             return self._resolved(whole)
         if not self._is_free_text(name):
             return self._resolved(self._syntax(text))
-        if self._holds(name, _without_outer_quotes(value)):
+        if self._tables.has_text(name, _without_outer_quotes(value)):
             self._refuse_if_joined(text, whole, value)
             return self._resolved(whole)
         try:
@@ -128,23 +127,17 @@ class Reader:
         """Text that looks like syntax stands for itself only if it is quoted, or if the field has it."""
         name, inner = condition.name, _without_outer_quotes(text)
         if QUOTED.fullmatch(text):
-            return inner if inner == unquoted(text) or self._holds(name, inner) else unquoted(text)
+            return inner if inner == unquoted(text) or self._tables.has_text(name, inner) else unquoted(text)
         looks = next(((meaning, way) for meaning, pattern, way in _LOOKS_LIKE if pattern.search(text)), None)
         words = set(re.split(r"[\s/+]+", text))
-        if (looks is None and len(words) == 1) or self._holds(name, inner):
+        if (looks is None and len(words) == 1) or self._tables.has_text(name, inner):
             return inner
-        if looks is None and not all(self._holds(name, word) for word in words):
+        if looks is None and not all(self._tables.has_text(name, word) for word in words):
             return text
         raise _refusal(condition, text, *(looks or (_SEVERAL, _HOW_TO_JOIN)))
 
     def _is_free_text(self, name: str) -> bool:
         return self.kinds[name] in ("text", "list") and not has_fixed_values(self._tables.manifest, name)
-
-    def _holds(self, name: str, text: str) -> bool:
-        if self.kinds[name] == "text":
-            return self._tables.has_text(name, text)
-        member = list_text([text])
-        return any(member in members for _, members in self._tables.texts(name))
 
 
 def _refusal(condition: Written, text: str, meaning: str, way: str) -> InvalidInputError:
