@@ -65,10 +65,10 @@ class Reader:
             self._refuse_if_joined(text, whole, value)
             return self._resolved(whole)
         try:
-            syntax = self._syntax(text)
-            self._require_fields(syntax)
+            self._require_fields(syntax := self._syntax(text))
         except InvalidInputError as error:
-            raise _refusal(whole, value, _SEVERAL, f"As such, {error}") from None
+            way = _HOW_TO_JOIN if isinstance(error.__cause__, UnreadableError) else f"But {error}"
+            raise _refusal(whole, value, _SEVERAL, way) from None
         return self._resolved(syntax)
 
     def _syntax(self, text: str) -> Any:
@@ -83,7 +83,7 @@ class Reader:
             raise InvalidInputError(
                 f"cannot read the filter {text!r:.200}: {error}. Write conditions such as width>=2000, "
                 'format in (png, gif) or album="Rock and roll", and join them with `and` or `or`'
-            ) from None
+            ) from error
 
     def _refuse_if_joined(self, text: str, whole: Written, value: str) -> None:
         """The field has this very value. Could the text be several conditions as well?"""
