@@ -3,6 +3,8 @@
 FAISS's own threads spin between calls, and hang in a process that was forked after they have run.
 """
 
+import sys
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -15,15 +17,35 @@ Result = TypeVar("Result")
 _MOST_THREADS = 8  # more would only wait for the interpreter
 
 
+class _Setting:
+    depth = 0  # of the `OneThread`s that have changed it
+    before = 1
+
+
+class _EachThreadsSetting(_Setting, threading.local):
+    pass
+
+
+# Microsoft's OpenMP has one setting for the whole process, so there the last to leave restores it.
+_setting = _Setting() if sys.platform == "win32" else _EachThreadsSetting()
+_changing = threading.Lock()
+
+
 class OneThread:
     """Keeps FAISS on the calling thread."""
 
     def __enter__(self) -> None:
-        self._threads = faiss.omp_get_max_threads()
-        faiss.omp_set_num_threads(1)
+        with _changing:
+            if not _setting.depth:
+                _setting.before = faiss.omp_get_max_threads()
+                faiss.omp_set_num_threads(1)
+            _setting.depth += 1
 
     def __exit__(self, *_: object) -> None:
-        faiss.omp_set_num_threads(self._threads)
+        with _changing:
+            _setting.depth -= 1
+            if not _setting.depth:
+                faiss.omp_set_num_threads(_setting.before)
 
 
 def thread_count() -> int:
