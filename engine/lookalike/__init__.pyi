@@ -28,3 +28,5 @@ from .search.hits import Hit as Hit
 from .search.hits import Hits as Hits
 from .search.query_folders import images_in as images_in
 from .search.request import SearchRequest as SearchRequest
+from .searchable import Searchable as Searchable
+from .shards.whole import Shards as Shards

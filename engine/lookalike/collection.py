@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from io import IOBase
 from itertools import chain, islice
@@ -13,21 +12,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lookalike import duplicates
-from lookalike.catalog.items import Item, PathLike, find_id, read_item, required_id, spelling_of
+from lookalike.catalog import identity
+from lookalike.catalog.items import PathLike, spelling_of
 from lookalike.catalog.migration import migrate
 from lookalike.catalog.models import Fitted
-from lookalike.catalog.settings import new_settings
 from lookalike.errors import InvalidInputError, LookalikeError
-from lookalike.images.decode import ImageSource, Region
-from lookalike.images.encoded import held
+from lookalike.images.decode import ImageSource
 from lookalike.methods.method import Method
-from lookalike.methods.registry import DEFAULT_METHOD
 from lookalike.reading import Reading
 from lookalike.search.details import Details
 from lookalike.search.hits import Hits
 from lookalike.search.neighbours import every_neighbour
-from lookalike.search.queries import Example
 from lookalike.search.request import SearchOptions, request_of
+from lookalike.searchable import Searchable
 from lookalike.sources.keys import checked_place, path_key
 from lookalike_indexes import Matrix
 from lookalike_indexes.database import CheckReport, Database
@@ -48,7 +45,7 @@ if TYPE_CHECKING:
     from lookalike.search.filters import Filter
 
 
-class Collection:
+class Collection(Searchable):
     """An index of images, in a folder of its own. Make one with `create` or `open`.
 
     Threads may share it. Each search sees one commit, also while another process builds. A method that
@@ -61,10 +58,21 @@ class Collection:
         self._fitted: Fitted = {}
 
     @classmethod
-    def create(cls, path: PathLike, methods: str | Method | Iterable[str | Method] | None = None) -> Self:
-        """A new, empty index, by default with `fisher`. Searches default to its first method."""
+    def create(
+        cls,
+        path: PathLike,
+        methods: str | Method | Iterable[str | Method] | None = None,
+        *,
+        shard: str | tuple[int, int] | None = None,
+        models_from: PathLike | None = None,
+    ) -> Self:
+        """A new, empty index, by default with `fisher`. Searches default to its first method.
+
+        shard: `"I/N"` or `(I, N)`, to hold only that share of whatever is added. I counts from 0.
+        models_from: an index whose methods and models to adopt. They are never refitted.
+        """
         wanted = [methods] if isinstance(methods, str | Method) else list(methods or ())
-        return cls(Database.create(Path(path_key(path)), new_settings(wanted or [DEFAULT_METHOD])))
+        return cls(identity.create_index(Path(path_key(path)), wanted, shard, models_from))
 
     @classmethod
     def open(cls, path: PathLike, *, damaged_ok: bool = False) -> Self:
@@ -81,52 +89,10 @@ class Collection:
         self._opened = None
         self._fitted.clear()
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def __repr__(self) -> str:
         return f"Collection.open({str(self.path)!r})"
 
-    # Searching
-
-    def search(
-        self,
-        query: Example | None = None,
-        k: int | None = None,
-        *,
-        region: Region | None = None,
-        **options: Unpack[SearchOptions],
-    ) -> Hits:
-        """The images most like a path, bytes, a PIL image, an RGB array, an indexed image's key or a vector.
-
-        k: how many. The default is 10, or all that are within `max_distance` if that is given.
-        region: `(x, y, width, height)` of the query to search by, in pixels.
-        method: a name such as `"som-dwt:neighbors=4"`, or an object.
-        max_distance: inclusive.
-        exact: never approximate, however large the collection.
-        where, under: filters such as `"width>=2000"`, and a folder.
-        exclude: keys to treat as if they were not indexed.
-        group_by: a field, to get only the best hit for each of its values.
-        offset: how many hits to skip, for a later page.
-        like, unlike: more queries to steer towards, and away from.
-        """
-        with self.reading() as reading:
-            return reading.search(request_of(options, query=query, region=region, k=k))
-
-    def search_many(
-        self, queries: Iterable[Example], k: int | None = None, **options: Unpack[SearchOptions]
-    ) -> list[Hits]:
-        """`search` for each query, or each row of a matrix, on one snapshot and in batches."""
-        with self.reading() as reading:
-            return reading.search_many(queries, request_of(options, k=k))
-
-    def search_text(self, text: str, k: int | None = None, **options: Unpack[SearchOptions]) -> Hits:
-        """The images that some words describe. It needs the `semantic` method."""
-        with self.reading() as reading:
-            return reading.search(request_of(options, text=text or "", k=k))
+    # Searching, besides what `Searchable` has
 
     def neighbours(
         self, k: int | None = None, **options: Unpack[SearchOptions]
@@ -344,6 +310,15 @@ class Collection:
             update.refresh(session)
         return session.report
 
+    def adopt_models(self, index: PathLike) -> None:
+        """Take the methods and models that another index has gained. The next build extracts for them."""
+        identity.adopt_models(self._database, index)
+
+    def require_shard(self, shard: str | tuple[int, int]) -> None:
+        """Raise `InvalidInputError` unless the index was created as this shard."""
+        with self.reading() as reading:
+            identity.require_share(reading.snapshot, shard)
+
     def retrain(self, **options: Unpack[BuildOptions]) -> Report:
         """Fit the models again on the whole collection. Searches use the old ones until it has finished."""
         from lookalike.build import update
@@ -407,37 +382,6 @@ class Collection:
             edits.set_metadata(transaction, key, values)
 
     # Looking inside
-
-    def __len__(self) -> int:
-        with self.reading() as reading:
-            return len(reading)
-
-    def __contains__(self, key: object) -> bool:
-        with self.reading() as reading:
-            return isinstance(key, str | os.PathLike) and find_id(reading.snapshot, key) is not None
-
-    def __getitem__(self, key: PathLike) -> Item:
-        with self.reading() as reading:
-            return read_item(reading.snapshot, required_id(reading.snapshot, key))
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.keys())
-
-    def keys(self) -> list[str]:
-        """In the order in which they were added."""
-        with self.reading() as reading:
-            return reading.snapshot.keys(reading.ids())
-
-    def read(self, key: PathLike) -> bytes:
-        """The bytes of an indexed image, as they were indexed. Of one from memory, the kept picture."""
-        with self.reading() as reading:
-            content = reading.content(read_item(reading.snapshot, required_id(reading.snapshot, key)))
-        return held(content.read())
-
-    @property
-    def methods(self) -> list[Method]:
-        with self.reading() as reading:
-            return reading.models.methods
 
     def features(self, method: str | Method | None = None, *, feature: int = -1) -> tuple[list[str], Matrix]:
         """Keys, and a matrix of their vectors: by default those that give the method's distances."""

@@ -39,6 +39,12 @@ scheduler_option = click.option(
 )
 @click.option("--image-column", metavar="NAME", help="The column of Parquet files that holds the images.")
 @click.option("--key-column", metavar="NAME", help="The column of Parquet files that gives the keys.")
+@click.option(
+    "--shard", metavar="I/N", help="Hold only this share of the files, now and later. I counts from 0."
+)
+@click.option(
+    "--models-from", type=Path, metavar="INDEX", help="Adopt this index's methods and models, for good."
+)
 @workers_option
 @scheduler_option
 @click.option("--retry-failed", is_flag=True, help="Decode bad files again.")
@@ -52,6 +58,8 @@ def index(
     containers: bool | None,
     image_column: str | None,
     key_column: str | None,
+    shard: str | None,
+    models_from: Path | None,
     workers: int | None,
     scheduler: str | None,
     retry_failed: bool,
@@ -70,6 +78,7 @@ def index(
       lookalike index s3://bucket/photos/ shard-00.tar
       lookalike index train.parquet --image-column image --key-column sku
       lookalike index --method two-layer:words=200
+      lookalike index /archive --shard 0/4 --models-from sample.index -i 0.index
     """
     from lookalike import Collection, check_build
 
@@ -87,7 +96,12 @@ def index(
         if not paths:
             raise
         check_build(paths, exclude=exclude, image_column=image_column, key_column=key_column, methods=method)
-        collection = Collection.create(index_folder(folder), method)
+        collection = Collection.create(index_folder(folder), method, shard=shard, models_from=models_from)
+    else:
+        if shard is not None:
+            collection.require_shard(shard)
+        if models_from is not None:
+            collection.adopt_models(models_from)
     with collection, _build_options(workers, scheduler) as options:
         if paths:
             report = collection.add(

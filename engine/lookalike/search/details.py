@@ -2,7 +2,7 @@
 
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol
 from weakref import WeakSet
 
 import numpy as np
@@ -14,15 +14,20 @@ from lookalike.images.decode import Region
 from lookalike.images.picture import Picture
 from lookalike.search.queries import Example, picture_of
 from lookalike_indexes import Ids
-from lookalike_indexes.database import Database
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.store.parts import Part
+
+
+class Readable(Protocol):
+    """A database, or shards."""
+
+    def snapshot(self) -> Snapshot: ...
 
 
 class Details:
     """All of a collection's hits share one. It holds no transaction, so hits may be kept for any time."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Readable) -> None:
         self._database = database
         self._unread: WeakSet[LazyMetadata] = WeakSet()
 
@@ -56,8 +61,8 @@ class LazyMetadata:
 
     _loading = threading.Lock()
 
-    def __init__(self, database: Database, ids: Ids) -> None:
-        self._database: Database | None = database
+    def __init__(self, database: Readable, ids: Ids) -> None:
+        self._database: Readable | None = database
         self._ids = ids.copy()  # it may be a view of something far larger
         self._rows: dict[int, dict[str, Any]] = {}
 
@@ -69,14 +74,19 @@ class LazyMetadata:
         return self._rows
 
     def read(self, snapshot: Snapshot) -> None:
-        rows: dict[int, dict[str, Any]] = {id_: {} for id_ in self._ids.tolist()}
-        ids = np.array(list(filter(snapshot.exists, rows)), np.int64)
-        for name in metadata_fields(snapshot.manifest):
-            for id_, value in zip(ids.tolist(), snapshot.values(name, ids), strict=True):
-                if value is not None:
-                    rows[id_][name] = value
+        rows = dict(zip(self._ids.tolist(), snapshot.by_id(_metadata, self._ids), strict=True))
         self._rows, self._database = rows, None
 
     def __getstate__(self) -> dict[str, Any]:
         self.by_id()
         return vars(self)
+
+
+def _metadata(snapshot: Snapshot, wanted: Ids) -> list[dict[str, Any]]:
+    rows: dict[int, dict[str, Any]] = {id_: {} for id_ in wanted.tolist()}
+    ids = np.array(list(filter(snapshot.exists, rows)), np.int64)
+    for name in metadata_fields(snapshot.manifest):
+        for id_, value in zip(ids.tolist(), snapshot.values(name, ids), strict=True):
+            if value is not None:
+                rows[id_][name] = value
+    return [rows[id_] for id_ in wanted.tolist()]

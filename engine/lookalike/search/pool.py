@@ -6,17 +6,19 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from lookalike.catalog.fields import grouping_field
-from lookalike.catalog.folders import files_under
 from lookalike.catalog.items import PathLike, spelling_of
 from lookalike.errors import InvalidInputError
 from lookalike.methods.method import Method, Query
 from lookalike.search.exclusions import Exclusion, excluded_ids
 from lookalike.search.filters import Filter, parse_filters
+from lookalike.search.folders import has_files_under
 from lookalike.sources.keys import as_folder
 from lookalike_indexes.query.candidates import Candidates
 from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.query.predicates import Condition
 from lookalike_indexes.query.snapshot import Snapshot
+from lookalike_indexes.shards.candidates import ScatteredPool
+from lookalike_indexes.shards.snapshot import ShardedSnapshot
 
 
 def pool_of(
@@ -33,8 +35,11 @@ def pool_of(
             raise InvalidInputError(f"under takes one folder, not {under!r:.60}")
         folder = spelling_of(snapshot, under)
         conditions.append(Condition("folder", "starts with", as_folder(folder)))
-    pool = Pool.of(snapshot, conditions, exact=exact)
-    if under is not None and not len(pool) and not files_under(snapshot, [folder]).any():
+    if isinstance(snapshot, ShardedSnapshot):
+        pool: Candidates = ScatteredPool.of(snapshot, conditions, exact=exact)
+    else:
+        pool = Pool.of(snapshot, conditions, exact=exact)
+    if under is not None and not len(pool) and not has_files_under(snapshot, folder):
         raise InvalidInputError(f"the index has no images under {folder}")
     if exclude is not None and len(excluded := excluded_ids(snapshot, exclude)):
         return pool.without(excluded)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -15,6 +16,7 @@ from lookalike.build.ingest.metadata import check_metadata
 from lookalike.build.report import Report
 from lookalike.catalog.items import check_key, holds_own_vectors
 from lookalike.catalog.settings import methods_of
+from lookalike.catalog.share import Share
 from lookalike.errors import InvalidInputError, MethodError
 from lookalike.features.feature import Feature
 from lookalike_indexes import Ids
@@ -56,10 +58,17 @@ class OwnVectors:
         feature = methods_of(transaction.manifest)[0].features[0]
         if feature.key not in transaction.manifest.spaces:
             transaction.create_space(feature.key, feature.metric, {})
-        ids = add_rows(transaction, self.keys[chunk], report)
-        transaction.put_vectors(feature.key, ids, self._matrix[chunk])
-        for name, values in self._columns.items():
-            transaction.put_values(name, ids, values[chunk])
+        keys, matrix = self.keys[chunk], self._matrix[chunk]
+        columns = {name: values[chunk] for name, values in self._columns.items()}
+        if share := Share.of(transaction.manifest):
+            report.note_once(share.left_to_others())
+            own = list(map(share.has, keys))
+            keys, matrix = list(compress(keys, own)), matrix[own]
+            columns = {name: list(compress(values, own)) for name, values in columns.items()}
+        ids = add_rows(transaction, keys, report)
+        transaction.put_vectors(feature.key, ids, matrix)
+        for name, values in columns.items():
+            transaction.put_values(name, ids, values)
         return ids
 
 

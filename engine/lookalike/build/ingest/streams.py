@@ -11,6 +11,7 @@ from lookalike.build.extract.loading import Entry, describe
 from lookalike.build.session import Session
 from lookalike.catalog.items import check_key
 from lookalike.catalog.settings import SAMPLE_SIZE
+from lookalike.catalog.share import Share
 from lookalike.errors import ImageError, InvalidInputError
 from lookalike.images.decode import ImageSource, read_image_file
 from lookalike.images.encoded import held
@@ -33,7 +34,7 @@ class Round:
 
     def __init__(self, session: Session, tables: Tables, detail: bool) -> None:
         self._session, self._detail = session, detail
-        self._tables = tables
+        self._tables, self._share = tables, Share.of(tables.manifest)
         self._positions: dict[str, int] = {}  # in the queue
         self.queue = session.spool()
         self.unchanged: Mask = np.zeros(tables.manifest.next_id, bool)
@@ -51,6 +52,9 @@ class Round:
         return is_full
 
     def _take(self, key: str, image: Any) -> None:
+        if self._share and not self._share.has(key):
+            self._session.report.note_once(self._share.left_to_others())
+            return
         try:
             image = _read(image)
             digest, id_ = _digest(image), self._tables.id_of(key)

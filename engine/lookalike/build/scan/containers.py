@@ -165,6 +165,8 @@ class ContainerScan:
                 entry = Entry.of(listed._replace(version=record.version))
                 if is_excluded(entry.path):
                     self._sightings.notice(entry.path)
+                elif not self._scope.takes(entry):
+                    continue
                 elif hash(entry.key) not in keys:
                     keys.add(hash(entry.key))
                     yield entry, "its key is too long" if len(entry.key) > MAX_KEY_LENGTH else listed.problem

@@ -138,6 +138,8 @@ class DiskScan:
                     self._found.unreachable |= dict.fromkeys(affected, "its drive is not mounted")
 
     def _compare(self, files: Iterator[Found], advance: Callable[[int], object], *, insist: bool) -> None:
+        if self._scope.share:
+            files = (file for file in files if self._scope.takes(Entry(*file)))
         for chunk in chunks(files):
             paths, sizes, mtimes, *_ = zip(*chunk, strict=True)
             ids = self._found.ids_of(paths)

@@ -75,7 +75,7 @@ class ObjectScan:
 
     def _compare(self, entries: Iterator[Listed], advance: Callable[[int], object], *, insist: bool) -> None:
         found = self._found
-        for chunk in chunks(map(Entry.of, entries)):
+        for chunk in chunks(filter(self._scope.takes, map(Entry.of, entries))):
             ids = found.ids_of(entry.key for entry in chunk)
             found.seen[ids[ids >= 0]] = True
             stored = (
