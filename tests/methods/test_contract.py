@@ -100,6 +100,19 @@ def test_search_many_equals_search(photos):
     assert photos.search_many(queries, k=5) == [photos.search(query, k=5) for query in queries]
 
 
+@pytest.mark.parametrize("group_by", [None, "folder"])
+def test_pages_tile_the_longer_list(photos, group_by):
+    whole = photos.search(query := Key(photos.keys()[0]), 8, group_by=group_by)
+    assert [hit for at in (0, 4) for hit in photos.search(query, 4, offset=at, group_by=group_by)] == whole
+    assert not group_by or len({Path(hit.key).parent for hit in whole}) == len(whole)
+
+
+def test_neighbours_are_what_a_search_without_the_image_gives(photos, photo_folder):
+    found = dict(photos.neighbours(3, under=(folder := photo_folder / "coffee")))
+    assert len(found) == 6
+    assert found == {key: photos.search(Key(key), 3, under=folder, exclude=[key]) for key in found}
+
+
 def test_a_region_searches_like_its_crop(photos):
     pixels = np.asarray(crop(OUTSIDER, (200, 150)))
     assert photos.search(pixels, region=(20, 30, 100, 80)) == photos.search(pixels[30:110, 20:120])

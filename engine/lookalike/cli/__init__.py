@@ -17,6 +17,7 @@ from lookalike.errors import InvalidInputError, LookalikeError
         demo.demo,
         index.index,
         search.search,
+        search.neighbours,
         duplicates.duplicates,
         aside.restore,
         evaluate.evaluate,

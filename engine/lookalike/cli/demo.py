@@ -9,7 +9,7 @@ import click
 
 from lookalike.cli.options import json_option
 from lookalike.cli.output import check_picture_path, save_picture, say
-from lookalike.cli.search import show_hits
+from lookalike.cli.results import show_hits
 
 if TYPE_CHECKING:
     from PIL import Image

@@ -1,5 +1,6 @@
 """Candidates: an immutable set of rows on one snapshot. Methods are written in its terms."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Protocol, TypeAlias, TypeVar
@@ -201,7 +202,7 @@ class Candidates:
     def _closest_groups(self, groups: Groups, name: str, query: Vector, k: int) -> "Candidates":
         """Widen until there are `k` groups. Each round leaves out the groups that the last one found."""
         ids, measured, rest = NO_IDS, NO_DISTANCES, self
-        wanted = k * min(groups.usual_size, _MOST_ROWS_A_GROUP)
+        wanted = math.ceil(k * self._rows_a_group(groups, name))
         while True:
             new_ids, new = rest._closest(name, query, wanted, FARTHEST)
             firsts = groups.firsts(new_ids)
@@ -209,6 +210,10 @@ class Candidates:
             if len(ids) >= k or len(new_ids) < wanted:
                 return self._listed(*in_order(ids, measured, k, FARTHEST))._one_of_each(groups, self)
             rest, wanted = rest._without_rows(groups.members(new_ids), once=True), 2 * wanted
+
+    def _rows_a_group(self, groups: Groups, name: str) -> float:
+        """How many rows a first search asks for, for each group that is wanted."""
+        return min(groups.usual_size, _MOST_ROWS_A_GROUP)
 
     def _one_of_each(self, groups: Groups | None, source: "Candidates") -> "Candidates":
         if groups is None:

@@ -122,7 +122,10 @@ class Tables:
             yield int.from_bytes(key[-8:], "big"), layout.decode_text(raw)
 
     def has_text(self, name: str, text: str) -> bool:
-        """Whether it is among `texts`."""
+        """Whether it is among `texts`, or in a field of lists, a member of one."""
+        if self.manifest.fields[name].kind == "list":
+            member = fields.list_text([text])
+            return any(member in members for _, members in self.texts(name))
         code: int = fields.encode(name, "text", text)
         return self.txn.get(self.text_prefix(name) + code.to_bytes(8, "big")) is not None
 
