@@ -13,15 +13,16 @@ PROBES = (8, 12, 16, 20, 24, 32, 48, 64, 80, 96, 128, 192, 256, 384, 512, 1024)
 REFINE_FACTORS = {"IVF_FLAT": [None], "IVF_SQ": [2, 4], "IVF_HNSW_SQ": [2, 4], "IVF_RQ": [10], "IVF_PQ": [30]}
 
 
-def build(folder, index_type, keys, vectors, groups):
+def build(folder, index_type, keys, vectors, **fields):
+    """The first field gets a bitmap index."""
     column = pa.FixedSizeListArray.from_arrays(pa.array(vectors.ravel()), vectors.shape[1])
     table = lancedb.connect(folder).create_table(
-        index_type, pa.table({"key": keys, "group": groups, "vector": column})
+        index_type, pa.table({"key": keys, **fields, "vector": column})
     )
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         partitions = 1 if "HNSW" in index_type else math.isqrt(len(keys))
         table.create_index(index_type=index_type, num_partitions=partitions)
-        table.create_scalar_index("group", index_type="BITMAP")
+        table.create_scalar_index(next(iter(fields)), index_type="BITMAP")
     return table
 
 
@@ -32,7 +33,7 @@ def searcher(table, index_type, probes, refine_factor, where):
         if refine_factor:
             request = request.refine_factor(refine_factor)
         if where:
-            request = request.where(where, prefilter=True)
+            request = request.where(where(query) if callable(where) else where, prefilter=True)
         return request.to_arrow()["key"].to_pylist()
 
     return search

@@ -148,7 +148,7 @@ def million(arguments, scratch):
     ours, tables, theirs = seconds(build, scratch / "large", vectors, keys, groups), {}, []
     for index_type in arguments.lance:
         start = time.perf_counter()
-        tables[index_type] = lance_peer.build(scratch / "lance", index_type, keys, vectors, groups)
+        tables[index_type] = lance_peer.build(scratch / "lance", index_type, keys, vectors, group=groups)
         theirs.append((time.perf_counter() - start, f"LanceDB {index_type}"))
     build(scratch / "small", vectors[:1000], keys[:1000], groups[:1000])
     large, small = Collection.open(scratch / "large"), Collection.open(scratch / "small")
