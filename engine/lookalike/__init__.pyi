@@ -1,3 +1,4 @@
+from .build.live.queue import WriteQueue as WriteQueue
 from .build.preflight import check_build as check_build
 from .build.report import Report as Report
 from .build.session import BuildOptions as BuildOptions

@@ -31,8 +31,13 @@ from lookalike_indexes.database import CheckReport, Database
 
 # Building, evaluating and finding duplicates are imported where they are used: a search starts sooner.
 if TYPE_CHECKING:
+    from concurrent.futures import Executor
+    from threading import Event
+
     from lookalike.build.ingest.metadata import Metadata
+    from lookalike.build.ingest.metadata_file import Imported
     from lookalike.build.ingest.streams import StreamedImage
+    from lookalike.build.live.queue import WriteQueue
     from lookalike.build.report import Report
     from lookalike.build.scan.globs import Exclude
     from lookalike.build.session import BuildOptions
@@ -49,7 +54,8 @@ class Collection(Searchable):
     """An index of images, in a folder of its own. Make one with `create` or `open`.
 
     Threads may share it. Each search sees one commit, also while another process builds. A method that
-    writes takes the index's lock for as long as it runs, and raises `IndexLockedError` if that is held.
+    writes takes the index's lock for as long as it runs. Threads wait their turn, but if another process
+    holds the lock, it raises `IndexLockedError`.
     """
 
     def __init__(self, database: Database) -> None:
@@ -301,6 +307,26 @@ class Collection(Searchable):
 
         return add_vectors(self._database, keys, vectors, {} if metadata is None else metadata)
 
+    def watch(
+        self,
+        paths: PathLike | Iterable[PathLike] | None = None,
+        *,
+        stop: Event | None = None,
+        **options: Unpack[BuildOptions],
+    ) -> Iterator[Report]:
+        """Rescan local folders, by default all known ones, now and at each change, until `stop` is set."""
+        from lookalike.build.watch import watch
+
+        named = None if paths is None else _several(paths)
+        return watch(self._database, named, lambda folders: self.add(folders, **options), stop)
+
+    def write_queue(self, *, workers: int | None = None, executor: Executor | None = None) -> WriteQueue:
+        """For many small writes from many threads, as in a server. It commits them in groups."""
+        from lookalike.build.live.queue import WriteQueue
+
+        database, details = self._open()
+        return WriteQueue(database, details.settle, workers, executor)
+
     def add_method(self, method: str | Method, **options: Unpack[BuildOptions]) -> Report:
         """Add a method, and extract the features that are missing for it."""
         from lookalike.build import update
@@ -329,13 +355,28 @@ class Collection(Searchable):
 
     # Editing
 
-    def remove(self, keys: PathLike | Iterable[PathLike]) -> int:
-        """Remove images by key, or whole folders, and return how many. No file is touched."""
+    def remove(
+        self,
+        keys: PathLike | Iterable[PathLike] | None = None,
+        *,
+        where: Any = None,
+        everything: bool = False,
+    ) -> int:
+        """Remove images by key, whole folders, or what passes a filter, and return how many.
+
+        No file is touched. A filter that every image passes is refused, unless `everything` is set.
+        """
         from lookalike.build import edits
         from lookalike.render import thumbnails
 
-        with edits.editing(self._database) as transaction:
-            count, digests = edits.remove(transaction, list(_several(keys)))
+        if (keys is None) == (where is None):
+            raise InvalidInputError("name either the images or folders to remove, or a filter")
+        with edits.editing(self._database) as transaction, self.reading() as reading:
+            count, digests = (
+                edits.remove(transaction, list(_several(keys)))
+                if where is None
+                else edits.remove_matching(transaction, where, reading.ids, everything=everything)
+            )
         thumbnails.erase(map(bytes.fromhex, digests))
         return count
 
@@ -374,12 +415,36 @@ class Collection(Searchable):
                 transaction, spelling_of(transaction, old), path_key(checked_place(new))
             )
 
-    def set_metadata(self, key: PathLike, values: Mapping[str, Any]) -> None:
-        """Set fields of one image. None clears a field."""
+    def set_metadata(self, key: PathLike | Iterable[Any], values: Mapping[str, Any] | None = None) -> int:
+        """Set fields of one image, or in one commit of many, and return how many. None clears a field.
+
+        Many are a mapping from keys to their fields, such pairs, or a DataFrame whose index holds the keys.
+        """
         from lookalike.build import edits
 
         with edits.editing(self._database) as transaction:
-            edits.set_metadata(transaction, key, values)
+            return edits.set_metadata(transaction, key, values)
+
+    def import_metadata(
+        self,
+        table: PathLike,
+        *,
+        key_column: str | None = None,
+        types: Mapping[str, str] | None = None,
+        skip_unknown: bool = False,
+    ) -> Imported:
+        """Set fields from a CSV file, in one commit. `types` says how to read some of its columns."""
+        from lookalike.build import edits
+        from lookalike.build.ingest.metadata_file import import_metadata
+
+        with edits.editing(self._database) as transaction:
+            return import_metadata(transaction, Path(table), key_column, types or {}, skip_unknown)
+
+    def backup(self, destination: PathLike) -> int:
+        """Copy one commit to a new folder, while others may write. Returns how many images it holds."""
+        from lookalike_indexes.backup import back_up
+
+        return back_up(self._open()[0], Path(path_key(destination)))
 
     # Looking inside
 

@@ -6,7 +6,19 @@ import sys
 
 import click
 
-from lookalike.cli import aside, compact, demo, duplicates, evaluate, index, maintain, search, serve
+from lookalike.cli import (
+    aside,
+    backup,
+    compact,
+    demo,
+    duplicates,
+    evaluate,
+    index,
+    maintain,
+    metadata,
+    search,
+    serve,
+)
 from lookalike.cli.output import MessageHandler, say
 from lookalike.cli.wildcards import expanded
 from lookalike.errors import InvalidInputError, LookalikeError
@@ -24,8 +36,10 @@ from lookalike.errors import InvalidInputError, LookalikeError
         serve.serve,
         maintain.info,
         maintain.check,
+        metadata.metadata,
         maintain.remove,
         compact.compact,
+        backup.backup,
         maintain.relocate,
         index.retrain,
     ],

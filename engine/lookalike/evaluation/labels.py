@@ -8,9 +8,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from lookalike.catalog.names import KeyFinder, folded
 from lookalike.errors import InvalidInputError
 from lookalike.evaluation.label_file import Entry, read_label_file
-from lookalike.evaluation.names import KeyFinder, folded
 from lookalike.sources.keys import container_around, without_credentials
 
 LabelSource: TypeAlias = str | os.PathLike[str] | Mapping[Any, object]  # "folder", a file, or labels by key
@@ -79,12 +79,7 @@ def _meaning(label: str) -> str:
 def _key_of(place: str, name: str, finder: KeyFinder) -> str | None:
     """None for a file that may exist but is not indexed. Any other unknown name is likely a mistake."""
     keys = finder.find(name)
-    if len(keys) > 1:
-        name = without_credentials(name)
-        raise InvalidInputError(
-            f"{place}: {name!r} could be {keys[0]!r} or {keys[1]!r}. Give more of its path"
-        )
     if not keys and not finder.may_exist(name):
         advice = "Correct or remove it" if name.isprintable() else "Save the file as CSV UTF-8"
         raise InvalidInputError(f"{place}: {name!r} is neither in the index nor a file. {advice}")
-    return keys[0] if keys else None
+    return finder.one_of(keys, place, name) if keys else None
