@@ -1,10 +1,12 @@
 """`lookalike serve`."""
 
+from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from lookalike.cli.options import index_option, open_collection
+from lookalike.cli.options import index_folder, index_option, open_collection, workers_option
+from lookalike.errors import IndexExistsError, InvalidInputError
 
 
 @click.command()
@@ -30,6 +32,17 @@ from lookalike.cli.options import index_option, open_collection
     help="What clients must send. Prefer the variable: other users can see a command line.",
 )
 @click.option(
+    "--read-token",
+    envvar="LOOKALIKE_READ_TOKEN",
+    metavar="SECRET",
+    help="A second token, which may only read.",
+)
+@click.option("--write", is_flag=True, help="Let clients with the token add, change and remove images.")
+@click.option(
+    "--method", "-m", multiple=True, metavar="NAME", help="With --write, create the index if there is none."
+)
+@workers_option
+@click.option(
     "--allow-host",
     multiple=True,
     metavar="NAME",
@@ -52,6 +65,10 @@ def serve(
     port: int,
     host: str,
     token: str | None,
+    read_token: str | None,
+    write: bool,
+    method: tuple[str, ...],
+    workers: int | None,
     allow_host: tuple[str, ...],
     cache_size: int,
     originals: bool,
@@ -64,15 +81,25 @@ def serve(
     Examples:
       lookalike serve --open
       LOOKALIKE_TOKEN=$(cat token.txt) lookalike serve --host 0.0.0.0
+      LOOKALIKE_TOKEN=$(cat token.txt) lookalike serve --write --method fisher
     """
-    from lookalike import web
+    from lookalike import Collection, web
 
+    if (method or workers) and not write:
+        raise InvalidInputError("--method and --workers belong to --write")
+    if method:
+        web.Access(token, read_token=read_token, write=write)  # a slip must leave no empty index behind
+        with suppress(IndexExistsError):
+            Collection.create(index_folder(folder), method).close()
     with open_collection(folder) as collection:
         web.serve(
             collection,
             host,
             port,
             token=token,
+            read_token=read_token,
+            write=write,
+            workers=workers,
             allow_hosts=allow_host,
             cache_bytes=cache_size * 10**6,
             originals=originals,

@@ -16,7 +16,7 @@ from lookalike import Collection
 from lookalike.errors import LookalikeError
 from lookalike.render.thumbnails import ThumbnailCache
 from lookalike.web.access import Access, Guard
-from lookalike.web.api import browse, duplicates, files, pictures, search, status
+from lookalike.web.api import browse, duplicates, files, pictures, search, status, writes
 from lookalike.web.load import BodyLimits
 from lookalike.web.responses import Problem, explain
 from lookalike.web.review import Review
@@ -33,6 +33,7 @@ def create_app(
     cache: ThumbnailCache | None = None,
     *,
     originals: bool = False,
+    workers: int | None = None,
 ) -> FastAPI:
     app = FastAPI(
         title="lookalike",
@@ -56,6 +57,9 @@ def create_app(
     app.state.originals = originals
     for routes in (pictures, files, search, browse, duplicates, status):
         app.include_router(routes.router, prefix="/api")
+    if service.access.write:
+        app.state.writes = collection.write_queue(workers=workers)
+        app.include_router(writes.router, prefix="/api")
     app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
     for suffix, media_type in _TYPES.items():  # Windows' registry may call them plain text
         mimetypes.add_type(media_type, suffix)
@@ -69,6 +73,8 @@ def create_app(
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
     app.state.service.review.stop()
+    if app.state.service.access.write:
+        app.state.writes.close()
 
 
 async def _page() -> Response:

@@ -30,17 +30,22 @@ def serve(
     port: int = 8765,
     *,
     token: str | None = None,
+    read_token: str | None = None,
+    write: bool = False,
+    workers: int | None = None,
     allow_hosts: Iterable[str] = (),
     cache_bytes: int = DEFAULT_BYTES,
     originals: bool = False,
     open_browser: bool = False,
 ) -> None:
     """Serve the page and the API until interrupted. Port 0 takes any that is free."""
-    access = access_for(host, token, allow_hosts)
+    access = access_for(host, token, allow_hosts, read_token, write)
     _release_large_blocks()
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the client is told of a bad form
     config = uvicorn.Config(
-        create_app(collection, access, ThumbnailCache(limit=cache_bytes), originals=originals),
+        create_app(
+            collection, access, ThumbnailCache(limit=cache_bytes), originals=originals, workers=workers
+        ),
         http="h11",  # it bounds the size of a request's head
         ws="none",
         proxy_headers=False,
@@ -58,9 +63,15 @@ def serve(
         uvicorn.Server(config).run([listener])
 
 
-def access_for(host: str, token: str | None, allow_hosts: Iterable[str] = ()) -> Access:
+def access_for(
+    host: str,
+    token: str | None,
+    allow_hosts: Iterable[str] = (),
+    read_token: str | None = None,
+    write: bool = False,
+) -> Access:
     own = [] if is_loopback(host) else [host or "0.0.0.0", *([socket.gethostname()] if token else [])]
-    return Access(token, frozenset(name.lower() for name in (*own, *allow_hosts)))
+    return Access(token, frozenset(name.lower() for name in (*own, *allow_hosts)), read_token, write)
 
 
 def _release_large_blocks() -> None:
