@@ -1,4 +1,0 @@
-"""Until `labels` imports these from the catalog."""
-
-from lookalike.catalog.names import KeyFinder as KeyFinder
-from lookalike.catalog.names import folded as folded
