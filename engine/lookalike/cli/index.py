@@ -1,8 +1,10 @@
 """`lookalike index` and `lookalike retrain`: the commands that run workers."""
 
 import dataclasses
+import logging
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +13,7 @@ import click
 from lookalike.cli.options import index_folder, index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import say, show, show_json
 from lookalike.errors import IndexNotFoundError, InvalidInputError
-from lookalike.render.text import counted
+from lookalike.render.text import counted, printable
 
 if TYPE_CHECKING:
     from lookalike import BuildOptions, Report
@@ -45,6 +47,7 @@ scheduler_option = click.option(
 @click.option(
     "--models-from", type=Path, metavar="INDEX", help="Adopt this index's methods and models, for good."
 )
+@click.option("--watch", is_flag=True, help="Then keep following the folders, until Ctrl-C.")
 @workers_option
 @scheduler_option
 @click.option("--retry-failed", is_flag=True, help="Decode bad files again.")
@@ -60,6 +63,7 @@ def index(
     key_column: str | None,
     shard: str | None,
     models_from: Path | None,
+    watch: bool,
     workers: int | None,
     scheduler: str | None,
     retry_failed: bool,
@@ -74,7 +78,7 @@ def index(
     \b
     Examples:
       lookalike index ~/Pictures --exclude 'Screenshots'
-      lookalike index
+      lookalike index --watch
       lookalike index s3://bucket/photos/ shard-00.tar
       lookalike index train.parquet --image-column image --key-column sku
       lookalike index --method two-layer:words=200
@@ -116,7 +120,9 @@ def index(
             )
         else:
             report = collection.rescan(methods=method, retry_failed=retry_failed, **options)
-    _show_report(report, str(report), as_json)
+        _show_report(report, str(report), as_json)
+        if watch:
+            _follow(collection.watch(paths or None, **options), report, as_json)
     if strict and (report.failed or report.needs_extra):
         raise SystemExit(1)
 
@@ -151,6 +157,28 @@ def _build_options(workers: int | None, scheduler: str | None) -> Iterator["Buil
     except KeyboardInterrupt:
         say("stopped. What was committed is kept: run the command again to finish")
         raise SystemExit(1) from None
+
+
+def _follow(reports: Iterator["Report"], first: "Report", as_json: bool) -> None:
+    """Every rescan meets the same bad files and offline folders again, so only what is new is shown."""
+    failed, said = set(first.failed), set(map(printable, first.messages()))
+
+    def is_new(record: logging.LogRecord) -> bool:
+        count = len(said)
+        said.add(record.getMessage())
+        return len(said) > count
+
+    for handler in logging.getLogger("lookalike").handlers:
+        handler.addFilter(is_new)
+    with suppress(KeyboardInterrupt):
+        sys.stdout.flush()
+        say("watching for changes (Ctrl-C stops)")
+        for report in reports:
+            fresh, failed = [one for one in report.failed if one not in failed], failed | set(report.failed)
+            if fresh or report.added or report.updated or report.moved or report.removed:
+                report = dataclasses.replace(report, failed=fresh)
+                _show_report(report, str(report), as_json)
+                sys.stdout.flush()
 
 
 def _show_report(report: "Report", summary: str, as_json: bool) -> None:

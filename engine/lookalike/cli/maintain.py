@@ -12,7 +12,7 @@ from lookalike.errors import InvalidInputError
 from lookalike.render.text import byte_size, counted
 
 if TYPE_CHECKING:
-    from lookalike import FolderInfo, MethodInfo
+    from lookalike import Collection, FolderInfo, MethodInfo
 
 
 @click.command()
@@ -73,10 +73,23 @@ def check(repair: bool, folder: Path | None, as_json: bool) -> None:
 
 @click.command()
 @click.argument("keys", nargs=-1, metavar="KEY...")
+@click.option(
+    "--where", multiple=True, metavar="FILTER", help="Remove the images that pass this filter. Repeatable."
+)
+@click.option("--all", "everything", is_flag=True, help="Allow a filter that every image passes.")
+@click.option("--dry-run", is_flag=True, help="List the images that pass the filter, and remove nothing.")
 @click.option("--method", "-m", metavar="NAME", help="Remove this method.")
 @index_option
 @json_option
-def remove(keys: tuple[str, ...], method: str | None, folder: Path | None, as_json: bool) -> None:
+def remove(
+    keys: tuple[str, ...],
+    where: tuple[str, ...],
+    everything: bool,
+    dry_run: bool,
+    method: str | None,
+    folder: Path | None,
+    as_json: bool,
+) -> None:
     """Remove images, folders, containers or a method from the index. No file is touched.
 
     A rescan brings back what is still in a known folder: keep that out with `index --exclude`.
@@ -84,14 +97,22 @@ def remove(keys: tuple[str, ...], method: str | None, folder: Path | None, as_js
     \b
     Examples:
       lookalike remove ~/Pictures/blurred.jpg /media/old-drive
+      lookalike remove --where 'stock=0' --dry-run
       lookalike remove --method histogram
     """
-    if bool(keys) == bool(method):
-        raise InvalidInputError("name either the images or folders to remove, or a --method")
+    if bool(keys) + bool(where) + bool(method) != 1:
+        raise InvalidInputError(
+            "name either the images or folders to remove, a --where filter, or a --method"
+        )
+    if (everything or dry_run) and not where:
+        raise InvalidInputError("--all and --dry-run belong to a --where filter")
     with open_collection(folder) as collection:
+        if dry_run:
+            _show_matching(collection, where, as_json)
+            return
         if method:
             collection.remove_method(method)
-        removed = collection.remove(keys) if keys else 0
+        removed = 0 if method else collection.remove(keys or None, where=where or None, everything=everything)
     if as_json:
         show_json({"removed": removed})
     else:
@@ -117,6 +138,17 @@ def relocate(old: str, new: str, folder: Path | None, as_json: bool) -> None:
         show_json({"moved": moved})
     else:
         show(f"moved {counted(moved, 'image')}")
+
+
+def _show_matching(collection: "Collection", where: tuple[str, ...], as_json: bool) -> None:
+    with collection.reading() as reading:
+        keys = [item.key for item in reading.items(reading.ids(where))]
+    if as_json:
+        show_json({"removed": 0, "keys": keys})
+    else:
+        for key in keys:
+            show(key)
+        say(f"would remove {len(keys):,} of {counted(len(collection), 'image')}")
 
 
 def _describe_method(method: "MethodInfo") -> str:

@@ -1,0 +1,132 @@
+from datetime import datetime
+
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from lookalike import Collection
+from lookalike.cli import app
+from lookalike.errors import InvalidInputError
+
+KEYS = ["007", "7", "b/café.jpg"]
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Collection.create(tmp_path / "default.index", ["vectors"])
+    store.add_vectors(KEYS, np.eye(3))
+    return store
+
+
+@pytest.fixture
+def imported(store, tmp_path):
+    def run(content, **options):
+        (table := tmp_path / "table.csv").write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
+        store.import_metadata(table, **options)
+        return metadata(store)
+
+    return run
+
+
+def metadata(store):
+    return [store[key].metadata for key in store]
+
+
+@pytest.mark.parametrize(
+    "shape", [dict, dict.items, lambda rows: pd.DataFrame.from_dict(rows, orient="index")], ids=str
+)
+def test_metadata_is_set_for_many_images_or_for_none(store, shape):
+    for flaw in ({"7": {"n": "two"}}, {"unknown": {"n": 2}}):
+        with pytest.raises(InvalidInputError):
+            store.set_metadata(shape({"007": {"n": 1}} | flaw))
+    assert metadata(store) == [{}, {}, {}]
+    assert store.set_metadata(shape({"007": {"n": 1}, "7": {"n": 2, "name": "b"}})) == 2
+    assert metadata(store) == [{"n": 1}, {"n": 2, "name": "b"}, {}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "key,price,name\n007,1.5,Café\n7,1200,\n",
+        "\ufeffsep=;\r\nprice;sku;name;\r\n1,50;007;Café;\r\n;;;\r\n1.200,00;7;;\r\n",
+        'Stock,2024\n\n,Key, price ,name\n0,007,$1.50,Café\n1,7,"$1,200"\n',
+        "id\tprice\tname\n007\t1.5\tCafé\n7\t1200\n".encode("utf-16"),
+        'key,price,name\n"=""007""",1.5,Café\n7,1200,\n7,1200,\nCAFÉ.JPG,n/a,\n',
+    ],
+)
+def test_a_table_is_read_as_spreadsheets_save_it(imported, content):
+    assert imported(content) == [{"price": 1.5, "name": "Café"}, {"price": 1200}, {}]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["007", "12"], None),
+        (["12345678901234567890", "1"], None),
+        (["4006381333931", "1"], None),
+        (["12E3", "1"], None),
+        (["+4930123", "1"], None),
+        (["NO", "NA"], None),
+        (["$5", "€5"], None),
+        (["TRUE", "false"], [True, False]),
+        (["-0.5", "1e-05"], [-0.5, 0.00001]),
+        (["1.234", "2.500"], [1.234, 2.5]),
+        (["2024-03-01", "2024-03-01T10:30"], [datetime(2024, 3, 1), datetime(2024, 3, 1, 10, 30)]),
+        (["01/02/2024", "13/02/2024 1:05 PM"], [datetime(2024, 2, 1), datetime(2024, 2, 13, 13, 5)]),
+    ],
+)
+def test_a_column_is_text_unless_all_of_it_is_plainly_something_else(imported, cells, values):
+    rows = imported(f"key,value\n007,{cells[0]}\n7,{cells[1]}\n")
+    assert [row["value"] for row in rows[:2]] == (values or cells)
+
+
+def test_a_known_field_or_a_given_type_decides(store, imported):
+    store.set_metadata("7", {"zip": "01234", "tags": ["old"]})
+    rows = imported("key;zip;tags;day\n007;12345;red, sale;01/02/2024", types={"day": "month-first"})
+    assert rows[0] == {"zip": "12345", "tags": ["red", "sale"], "day": datetime(2024, 1, 2)}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("key,day\n7,01/02/2024", "line 2: '01/02/2024' could be .*day=day-first"),
+        ("key;n\n7;1.234", "could be 1.234 or 1234"),
+        ("key,n\n7,1\nunknown,2", "line 3: 'unknown' is not in the index"),
+        ("key,n\n7,1\n7,2", "line 3: 'n' of '7' is both"),
+        ("key,n,n\n7,1,2", "two columns"),
+        ("key,n\n7,1,5", "more cells"),
+        ("7,1\n007,2", "needs a row of headings"),
+        ('key,name\n7,"open\n007,b\n', "unclosed quote"),
+        ("key,stock\n7,many", "line 2: 'stock' needs number values"),
+        ("key,name\n7,Café".encode("cp1252"), "not UTF-8"),
+    ],
+)
+def test_a_table_that_is_unclear_is_refused_whole(store, imported, content, message):
+    store.set_metadata("007", {"stock": 1})
+    with pytest.raises(InvalidInputError, match=message):
+        imported(content)
+    assert metadata(store) == [{"stock": 1}, {}, {}]
+
+
+@pytest.mark.parametrize("where", ["", " ", [], [""], [[]], {}, "shelf", "shelve=a", "shelf!=aa", None])
+def test_an_empty_or_mistyped_filter_removes_nothing(store, where):
+    store.set_metadata({key: {"shelf": "a"} for key in KEYS})
+    with pytest.raises(InvalidInputError):
+        store.remove(where=where)
+    assert len(store) == 3
+
+
+def test_the_commands_set_metadata_back_up_and_remove_by_filter(store, tmp_path):
+    def run(*arguments):
+        return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+    (table := tmp_path / "table.csv").write_text("key,stock\n007,0\n7,3\nunknown,1\ncafé.jpg,2", "utf-8")
+    assert run("metadata", table, "--skip-unknown") == "set stock (number) of 3 images\n"
+    assert run("backup", tmp_path / "copy").startswith("backed up 3 images")
+    assert run("remove", "--where", "stock=0", "--dry-run") == "007\n"
+    assert run("remove", "--where", "stock=0") == "removed 1 image\n"
+    assert store.keys() == KEYS[1:]
+    assert run("remove", "--where", "stock>0", "--all") == "removed 2 images\n"
