@@ -48,7 +48,7 @@ def test_each_image_of_the_arguments_and_their_folders_is_a_query(shop, tmp_path
 
 def test_a_query_that_cannot_be_read_stops_nothing(shop, tmp_path):
     (tmp_path / "new/bad.jpg").write_bytes(jpeg(0)[:300])
-    result = run("search", "new", "--json")
+    result = run("search", "new", "--json", expect=1)
     assert len(json.loads(result.stdout)) == 2
     assert result.stderr.count("bad.jpg") == 1
     result = run("search", "gone.jpg", "a.jpg", "-k", "1", expect=1)

@@ -163,7 +163,7 @@ def _is_folder(collection: "Collection", name: str) -> bool:
 def _search_each(
     collection: "Collection", names: tuple[str, ...], request: "SearchRequest", failed: set[str]
 ) -> Results:
-    """One that cannot be read stops nothing. It goes into `failed` if the user has named it."""
+    """One that cannot be read stops nothing, and goes into `failed`."""
 
     def together(queries: list[str]) -> "list[tuple[str, Hits]]":
         with collection.reading() as reading:
@@ -175,7 +175,7 @@ def _search_each(
                 return [(query, reading.search(request | {"query": query}))]
         except _FAULTS_OF_A_QUERY as error:
             say(str(error) if query in str(error) else f"{query}: {error}")
-            failed.update({query}.intersection(names))
+            failed.add(query)
             return []
 
     def results(queries: Iterator[str]) -> Results:
