@@ -3,7 +3,7 @@ import shutil
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -107,20 +107,42 @@ def client(connect, photos):
     return connect(photos)
 
 
+class Server:
+    """An application on a free port of loopback. It can be stopped, and started again on that port."""
+
+    port = 0
+
+    def start(self, *arguments, **options):
+        app = create_app(*arguments, **options)
+        self._server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
+        self._listener = socket.create_server(("127.0.0.1", self.port))
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.port = self._listener.getsockname()[1]
+        self._thread = threading.Thread(target=self._server.run, args=[[self._listener]])
+        self._thread.start()
+
+    def stop(self):
+        self._server.should_exit = True
+        self._thread.join()
+        self._listener.close()
+
+
 @pytest.fixture
-def listen():
-    """Serves an application on a free port of loopback, and gives its address."""
+def servers():
+    """Those that `listen` has started."""
+    started = []
+    yield started
+    for server in started:
+        server.stop()
 
-    @contextmanager
-    def running(app):
-        server = uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none"))
-        with socket.create_server(("127.0.0.1", 0)) as listener:
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            thread = threading.Thread(target=server.run, args=[[listener]])
-            thread.start()
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
-            server.should_exit = True
-            thread.join()
 
-    with ExitStack() as stack:
-        yield lambda *arguments, **options: stack.enter_context(running(create_app(*arguments, **options)))
+@pytest.fixture
+def listen(servers):
+    """Serves an application, and gives its address."""
+
+    def start(*arguments, **options):
+        (server := Server()).start(*arguments, **options)
+        servers.append(server)
+        return f"http://127.0.0.1:{server.port}/"
+
+    return start

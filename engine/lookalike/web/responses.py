@@ -24,6 +24,30 @@ _STATUSES = {
     errors.IndexLockedError: 409,
     errors.StorageError: 409,
 }
+# By Pydantic's type of error. Its own messages speak of inputs, validation and instances.
+_FLAWS = {
+    "missing": "is missing",
+    "extra_forbidden": "is not an option here",
+    "greater_than": "must be more than {gt:,}",
+    "greater_than_equal": "must be at least {ge:,}",
+    "less_than": "must be less than {lt:,}",
+    "less_than_equal": "must be at most {le:,}",
+    "too_short": "must list at least {min_length:,}",
+    "too_long": "may list at most {max_length:,}",
+    "string_too_short": "is too short",
+    "string_too_long": "may have at most {max_length:,} characters",
+    "literal_error": "must be {expected}",
+}
+_KINDS = {  # by the first word of the type
+    "int": "a whole number",
+    "float": "a number",
+    "finite": "a finite number",
+    "bool": "true or false",
+    "string": "text",
+    "list": "a list",
+    "dict": "an object",
+    "model": "an object",
+}
 _LONGEST_DETAIL = 600  # a message may quote the request
 
 
@@ -67,4 +91,10 @@ def _first_flaw(error: RequestValidationError) -> str:
     source, *place = flaw["loc"] or ("body",)
     if not place and isinstance(flaw.get("input"), bytes):
         return "the body must be a JSON object, sent with Content-Type: application/json"
-    return f"{'.'.join(map(str, place)) or source}: {flaw['msg'].removeprefix('Value error, ')}"
+    name = ".".join(map(str, place)) or source
+    if wording := _FLAWS.get(flaw["type"]):
+        return f"{name} {wording.format_map(flaw.get('ctx', {}))}"
+    if flaw["type"] == "value_error":
+        return f"{name}: {flaw['ctx']['error']}"
+    kind = _KINDS.get(flaw["type"].partition("_")[0])
+    return f"{name} must be {kind}" if kind else f"{name} is not valid"

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE = 60_000  # milliseconds; only a failing test waits that long
+_OWN_NAMES = "--host-resolver-rules=MAP *.test 127.0.0.1"
 
 
 @pytest.fixture(scope="module")
@@ -15,16 +16,16 @@ def browser():
         pytest.skip("the page's tests need a browser, and there is no `chromium` on PATH")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=[_OWN_NAMES])
 
 
 @pytest.fixture
 def visit(browser, listen):
-    """Serves a collection, and opens its page."""
+    """Serves a collection, and opens its page. `serving` has further arguments of `create_app`."""
     problems, contexts = [], []
 
-    def open_page(collection, fragment="", access=None, **options):
-        url = listen(collection, access)
+    def open_page(collection, fragment="", access=None, host="127.0.0.1", serving=None, **options):
+        url = listen(collection, access, **serving or {}).replace("127.0.0.1", host)
         contexts.append(browser.new_context(**{"viewport": {"width": 1000, "height": 600}} | options))
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE)

@@ -1,13 +1,15 @@
 """Filters, the viewer, the map, the keyboard, and the states without results."""
 
+import io
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
 from lookalike.web import Access
-from photos import jpeg, write_photos
+from photos import crop, jpeg, write_photos
 
 
 def test_filters_by_date_size_and_folder(visit, photos, folder):
@@ -15,7 +17,7 @@ def test_filters_by_date_size_and_folder(visit, photos, folder):
     for label, value in [
         ("Taken from", "2020-05-17"),
         ("Minimum width", "800"),
-        ("Minimum file size", "0.02"),
+        ("Minimum file size", ".02"),
     ]:
         page.get_by_role("button", name="Filter").click()
         page.get_by_label(label).fill(value)
@@ -27,6 +29,7 @@ def test_filters_by_date_size_and_folder(visit, photos, folder):
     page.get_by_role("button", name="Filter").click()
     page.get_by_role("radio", name="odd").check()
     page.get_by_role("button", name="Apply").click()
+    expect(page.locator(".chip")).to_be_visible()
     page.reload()
     expect(page.locator(tiles)).to_have_text([re.compile("<img src=x")])
     page.get_by_role("button", name="Filter").click()
@@ -34,6 +37,36 @@ def test_filters_by_date_size_and_folder(visit, photos, folder):
     page.get_by_role("button", name="Apply").click()
     page.get_by_role("link", name="Clear the filters").click()
     expect(page.get_by_text("72 images")).to_be_visible()
+
+
+def test_a_folder_is_found_by_typing_and_a_bad_filter_is_explained_in_place(visit, photos, monkeypatch):
+    monkeypatch.setattr("lookalike.web.api.browse.MAX_FOLDERS", 3)
+    page = visit(photos)
+    page.get_by_role("button", name="Filter").click()
+    expect(page.get_by_text("The 3 largest of 8 folders")).to_be_visible()
+    for label, typed, complaint in [
+        ("Taken from", "soon", "needs a date"),
+        ("Folder", "zzz", "No folder has"),
+    ]:
+        (field := page.get_by_label(label, exact=True)).fill(typed)
+        field.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text(complaint)
+        field.clear()
+    page.get_by_placeholder("Find a folder").fill("Rocket ")
+    page.keyboard.press("Enter")
+    expect(page.locator(".chip")).to_have_text("rocket")
+    expect(page.locator(".tile")).to_have_count(12)
+
+
+def test_a_time_is_the_cameras_even_where_the_reader_has_no_such_hour(visit, build):
+    exif, file = Image.Exif(), io.BytesIO()
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = "2021:03:14 02:30:00"
+    crop(0).save(file, "jpeg", exif=exif)
+    page = visit(
+        build({"spring": file.getvalue()}), "from=2021&to=2021&open=0", timezone_id="America/New_York"
+    )
+    expect(page.get_by_role("dialog")).to_contain_text("14 Mar 2021, 02:30")
+    expect(page.locator(".tile")).to_have_count(1)
 
 
 def test_the_viewer_shows_names_and_metadata_as_text(visit, photos, odd_key):

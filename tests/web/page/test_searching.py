@@ -2,13 +2,14 @@
 
 import base64
 import re
+from pathlib import Path
 from urllib.parse import parse_qs
 
 import pytest
 from playwright.sync_api import expect
 
 from films import shots, write_video
-from photos import jpeg, write_photo
+from photos import crop, jpeg, write_photo
 
 SEND_FILE = """([kind, content]) => {
   const data = new DataTransfer();
@@ -122,12 +123,74 @@ def test_own_vectors_are_searched_by_their_keys(visit, vectors):
     expect(page.get_by_role("search")).to_have_count(0)
 
 
-def test_a_hit_in_a_video_shows_its_moment(tmp_path, build, visit):
-    write_video(tmp_path / "files" / "a.mp4", shots([0, 1, 2]))
+def test_a_hit_in_a_video_shows_its_moment_and_plays_from_it(tmp_path, build, visit):
+    video = write_video(tmp_path / "files" / "a.mp4", shots([0, 1, 2]))
     write_photo(tmp_path / "files" / "still.jpg", 2)
-    page = visit(build(tmp_path / "files"), "id=0")
+    page = visit(collection := build(tmp_path / "files"), "id=0")
     tile = page.locator('.tile[data-id="1"]')
-    expect(tile.locator(".caption")).to_contain_text("0:02 · a.mp4")
+    expect(tile.locator(".badge")).to_have_text("0:02")
     expect(tile.locator("img")).to_have_attribute("src", "api/images/1/thumbnail?time=2")
     page.goto(f"{page.url}&open=1")
     expect(page.locator(".stage img")).to_have_attribute("src", "api/images/1/large?time=2")
+    expect(page.get_by_role("dialog")).to_contain_text("start the server with --originals")
+    expect(page.get_by_role("dialog").get_by_text(re.compile("^(Play|Download)"))).to_have_count(0)
+
+    page = visit(collection, "id=0&open=1", serving={"originals": True})
+    page.get_by_role("button", name="Play from 0:02").click()
+    expect(page.locator("video")).to_have_js_property("ended", True)
+    assert page.locator("video").evaluate("video => video.played.start(0)") == pytest.approx(2, abs=0.2)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download").click()
+    assert download.value.suggested_filename == "a.mp4"
+    assert download.value.path().read_bytes() == Path(video).read_bytes()
+
+
+def test_an_object_is_outlined_in_its_tile_and_in_the_viewer(tmp_path, build, visit):
+    (tmp_path / "files").mkdir()
+    scene = crop(2, (480, 360)).copy()
+    scene.paste(crop(0, (200, 150)), (240, 180))
+    scene.save(tmp_path / "files" / "scene.png")
+    crop(0, (200, 150)).save(tmp_path / "files" / "thing.png")
+    collection = build(tmp_path / "files", ["objects"])
+    page = visit(collection, f"id={collection[tmp_path / 'files' / 'thing.png'].id}")
+    expect(page.locator(".purposes")).to_contain_text("objects The same thing, anywhere in a picture")
+    expect(page.locator(".badge")).to_have_text("verified")
+    page.get_by_role("link", name="Open large").click()
+    for holder in (".tile", ".frame"):
+        whole, box = (page.locator(f"{holder} {part}").bounding_box() for part in ("img", "rect"))
+        place = [(box[at] - whole[at]) / whole[side] for at, side in [("x", "width"), ("y", "height")]]
+        assert [*place, box["width"] / whole["width"]] == pytest.approx([0.5, 0.5, 200 / 480], abs=0.07)
+
+
+def test_a_dropped_picture_has_its_original_named_without_holding_up_the_results(visit, copies):
+    def files():
+        return {
+            path: path.read_bytes()
+            for path in copies.path.rglob("*")
+            if "lock" not in path.name and path.is_file()
+        }
+
+    page, held, before = visit(copies), [], files()
+    page.route("**/originals/upload", lambda route: held.append(route))
+    expect(page.locator(".tile")).to_have_count(7)
+    with page.expect_request("**/originals/upload"):
+        page.evaluate(SEND_FILE, ["drop", base64.b64encode(jpeg(2, (240, 180))).decode()])
+    expect(page.get_by_role("heading", name="Similar images")).to_be_visible()
+    place = page.locator(".tile").first.bounding_box()
+    held[0].continue_()
+    expect(page.locator(".origin li")).to_have_text([re.compile("The original.*alone.jpg")])
+    assert page.locator(".tile").first.bounding_box() == place
+    page.locator(".origin a").click()
+    expect(page.get_by_role("dialog").get_by_role("heading")).to_have_text("alone.jpg")
+    assert files() == before
+
+
+def test_a_query_file_may_be_renamed_once_it_is_chosen(visit, photos, tmp_path):
+    page, query = visit(photos), write_photo(tmp_path / "query.jpg", 200)
+    expect(page.locator(".tile").first).to_be_visible()
+    page.set_input_files("input[type=file]", query)
+    expect(page.locator(".origin code")).to_have_text(f"lookalike duplicates --index {photos.path}")
+    query.rename(tmp_path / "renamed.jpg")
+    liked = photos.search(jpeg(200), 5)[4]
+    page.locator(f'[data-id="{liked.id}"] .like').click()
+    expect_hits(page, photos.search(jpeg(200), 60, like=[liked.key]))

@@ -2,8 +2,8 @@
 
 import math
 import os
+import unicodedata
 from dataclasses import dataclass
-from itertools import islice
 from typing import Annotated
 
 import numpy as np
@@ -27,6 +27,7 @@ class PageRequest(Filters):
     before: int | None = Field(None, ge=0, lt=2**63, description="An id: gives the page that ends below it.")
     limit: int = Field(60, ge=1, le=MAX_PAGE)
     cell: int | None = Field(None, ge=0, description="Only this cell of the map.")
+    keys: list[str] | None = Field(None, max_length=MAX_PAGE, description="Only the images with these keys.")
 
 
 @dataclass
@@ -61,6 +62,8 @@ async def browse(request: PageRequest, service: Served) -> Response:
 
     def read(reading: Reading) -> Page:
         ids = reading.ids(request.where, request.under, request.cell)
+        if request.keys is not None:
+            ids = np.intersect1d(ids, reading.ids_of(request.keys))
         start = int(np.searchsorted(ids, request.after, side="right"))
         end = len(ids) if request.before is None else int(np.searchsorted(ids, request.before))
         if request.before is not None:
@@ -92,12 +95,22 @@ async def color_map(filters: Filters, service: Served) -> Response:
 
 @router.get("/folders", response_model=list[Folder])
 async def folders(service: Served, contains: str = "") -> Response:
-    """The 100 largest folders whose paths contain some text, in any case."""
+    """The 100 largest folders whose paths contain some text, in any case. `Total-Count` counts them all."""
+    total = 0
 
     def read(reading: Reading) -> list[Folder]:
-        wanted = contains.casefold()
-        matching = (each for each in reading.folders() if wanted in printable(each[0]).casefold())
-        found = [Folder(path, printable(path), size) for path, size in islice(matching, MAX_FOLDERS)]
+        nonlocal total
+        wanted = _folded(contains)
+        matching = [each for each in reading.folders() if not wanted or wanted in _folded(printable(each[0]))]
+        total = len(matching)
+        found = [Folder(path, printable(path), size) for path, size in matching[:MAX_FOLDERS]]
         return sorted(found, key=lambda folder: folder.path.split(os.sep))
 
-    return await service.answer(read)
+    response = await service.answer(read)
+    response.headers["Total-Count"] = str(total)
+    return response
+
+
+def _folded(text: str) -> str:
+    """A Mac stores an accent apart from its letter, and a keyboard does not."""
+    return unicodedata.normalize("NFC", text.strip()).casefold()

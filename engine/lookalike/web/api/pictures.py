@@ -4,8 +4,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response, UploadFile
 
+from lookalike import Item
 from lookalike.render import renditions
 from lookalike.render.renditions import LARGE_PIXELS, THUMBNAIL_PIXELS, Rendition
+from lookalike.render.text import counted
 from lookalike.render.thumbnails import erase
 from lookalike.web.service import Served, Service
 
@@ -17,6 +19,7 @@ class Jpeg(Response):
 router = APIRouter(tags=["pictures"], default_response_class=Jpeg)
 
 _UNCHANGED: dict[int | str, dict[str, Any]] = {304: {"description": "It matches If-None-Match."}}
+_SLACK_SECONDS = 1  # a container may understate its duration
 
 Time = Annotated[float | None, Query(ge=0, allow_inf_nan=False, description="A hit's, in a video.")]
 Page = Annotated[int | None, Query(ge=1, description="A hit's, in a document or an animation.")]
@@ -59,7 +62,10 @@ async def _picture(
             item = reading.item(id_)
             if item.digest is None:
                 raise HTTPException(404, f"'{item.key}' is a vector, and has no picture")
+            _check_place(item, time, page)
             content, part = reading.content(item), reading.part(item, time, page)
+        if page and part and content.kept is None:  # also a page that the index skipped as a repeat
+            part = part._replace(page=page)
         rendition = Rendition(content, pixels, part)
         name = rendition.name()
         # An image from memory exists in the index alone, and stays there.
@@ -80,3 +86,15 @@ async def _picture(
     if name in known:
         return Response(status_code=304, headers=headers)
     return Jpeg(cached or await service.slow.run(render), headers=headers)
+
+
+def _check_place(item: Item, time: Time, page: Page) -> None:
+    if item.kind != "video":
+        if time is not None:
+            raise HTTPException(404, f"'{item.key}' is no video, so it has no picture at a time")
+        if page and page > (pages := item.pages or 1):
+            raise HTTPException(404, f"'{item.key}' has only {counted(pages, 'page')}")
+    elif page:
+        raise HTTPException(404, f"'{item.key}' is a video, and has no pages")
+    elif time and item.duration and time > item.duration + _SLACK_SECONDS:
+        raise HTTPException(404, f"'{item.key}' lasts only {item.duration:.1f} seconds")

@@ -1,12 +1,13 @@
 """What the server has to offer, whether it is up, and signing in."""
 
+import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from lookalike import Info
+from lookalike import Info, Method
 from lookalike.web import load
 from lookalike.web.commands import index_option
 from lookalike.web.responses import Json
@@ -28,8 +29,11 @@ class Overview:
     images: int
     methods: list[str]
     text_methods: list[str]
+    purposes: Annotated[dict[str, str], Field(description="By method, a line that says what it is for.")]
     has_pictures: bool
     has_map: bool
+    has_originals: Annotated[bool, Field(description="Whether the files themselves are given out.")]
+    has_token: bool
     upload_bytes: int
 
 
@@ -46,18 +50,21 @@ async def info(service: Served) -> Response:
 
 
 @router.get("/overview", response_model=Overview)
-async def overview(service: Served) -> Response:
+async def overview(request: Request, service: Served) -> Response:
     """What a client can offer on this index. Unlike `/api/info` it reads no folder, so it suits polling."""
     return await service.answer(
         lambda reading: Overview(
             service.collection.path.name,
-            f"{reading.next_id} {len(reading)} {list(reading.methods)}",
+            reading.version,
             index_option(service.collection.path),
             len(reading),
             list(reading.methods),
             [label for label, method in reading.methods.items() if method.understands_text],
+            {label: _purpose(method) for label, method in reading.methods.items()},
             reading.has_pictures,
             reading.has_map,
+            request.app.state.originals,
+            service.access.token is not None,
             load.UPLOAD_BYTES,
         )
     )
@@ -71,5 +78,11 @@ async def sign_in(request: Request, service: Served) -> Response:
 
 @router.delete("/session", status_code=204)
 async def sign_out(service: Served) -> Response:
-    """Have the browser drop its cookie."""
+    """End this browser's session."""
     return service.access.sign_out()
+
+
+def _purpose(method: Method) -> str:
+    """The first sentence of its docstring. A dataclass that has none is given its signature instead."""
+    text = " ".join((type(method).__doc__ or "").split())
+    return "" if text.startswith(f"{type(method).__name__}(") else re.split(r"(?<=\.) ", text)[0]

@@ -76,3 +76,7 @@ export function pictureUrl({ id, time, page }, size = "thumbnail") {
   const place = page ? `?page=${page}` : time != null ? `?time=${time}` : "";
   return `api/images/${id}/${size}${place}`;
 }
+
+export function originalUrl({ id }) {
+  return `api/images/${id}/original`;
+}

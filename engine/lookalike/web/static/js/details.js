@@ -1,8 +1,12 @@
 // The panel beside the large picture: what can be done with the image, and what is known of it.
 
-import { fill, h, icon, iconButton } from "./dom.js";
-import { byteSize, dateTaken, dimensions, distance, nameOf, placeInFile } from "./format.js";
+import { originalUrl } from "./api.js";
+import { copyable } from "./copying.js";
+import { h, icon } from "./dom.js";
+import { byteSize, dateTaken, dimensions, distance, lengthOf, nameOf, placeInFile } from "./format.js";
 import { MARKS, markLink } from "./marks.js";
+import { index } from "./overview.js";
+import { prose } from "./prose.js";
 import { NO_QUERY, hasQuery, link } from "./state.js";
 
 export function details(state, image) {
@@ -17,15 +21,17 @@ export function details(state, image) {
       link("a.button.primary", { ...NO_QUERY, id: image.id }, {}, icon("search"), "Find similar"),
       marks.map(([mark, [symbol, label]]) => markLink("a.button", mark, image, {}, icon(symbol), label)),
     ),
-    h("div.path", {}, h("code", {}, image.label), navigator.clipboard && copyButton(image.key)),
+    h("div.path", {}, copyable(image.label, "Copy the path", image.key)),
     facts(image),
+    image.has_picture && fileOffer(image),
   );
 }
 
 function facts(image) {
   const known = Object.entries({
     Distance: image.distance != null && distance(image.distance),
-    Match: placeInFile(image),
+    Match: [placeInFile(image), image.verified && "verified by geometry"].filter(Boolean).join(", "),
+    Length: lengthOf(image),
     Dimensions: dimensions(image),
     Size: image.size && byteSize(image.size),
     Format: image.format?.toUpperCase(),
@@ -40,8 +46,9 @@ function facts(image) {
   );
 }
 
-function copyButton(key) {
-  const copy = () => navigator.clipboard.writeText(key).then(() => fill(button, icon("check")));
-  const button = iconButton("copy", "Copy the path", { onclick: copy });
-  return button;
+function fileOffer(image) {
+  if (index.has_originals)
+    return h("a.button", { href: originalUrl(image), download: true }, icon("download"), "Download");
+  const hint = "To play videos here, start the server with `--originals`.";
+  return image.kind === "video" && h("p.hint", {}, prose(hint));
 }

@@ -1,6 +1,7 @@
 // Building elements. Strings become text nodes, so no name or field is ever read as markup.
 
 const SVG = "http://www.w3.org/2000/svg";
+const KEPT_AT_THE_END = 12;
 
 /** `h("a.button", {href, onclick}, "Text")`. Attributes and children that are false or null are left out. */
 export function h(selector, attributes = {}, ...children) {
@@ -21,12 +22,14 @@ export function fill(element, ...children) {
   return element;
 }
 
+export function svg(tag, attributes, ...children) {
+  const element = document.createElementNS(SVG, tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  return fill(element, children);
+}
+
 export function icon(name) {
-  const svg = document.createElementNS(SVG, "svg");
-  svg.classList.add("icon");
-  svg.ariaHidden = "true";
-  svg.appendChild(document.createElementNS(SVG, "use")).setAttribute("href", `#${name}`);
-  return svg;
+  return svg("svg", { class: "icon", "aria-hidden": true }, svg("use", { href: `#${name}` }));
 }
 
 export function iconButton(name, label, attributes) {
@@ -58,4 +61,11 @@ export function hasModifier(event) {
 
 export function pause(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/** A name that is cut in its middle where it lacks room: the end is what tells a file from its copy. */
+export function shortened(name) {
+  const letters = [...name];
+  const [start, end] = [letters.slice(0, -KEPT_AT_THE_END), letters.slice(-KEPT_AT_THE_END)];
+  return h("span.shortened", { title: name }, h("span", {}, start.join("")), h("span", {}, end.join("")));
 }

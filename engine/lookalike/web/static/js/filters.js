@@ -1,9 +1,11 @@
 // Filters by folder, date and size: the dialog that sets them, and the chips that show them.
 
-import { get } from "./api.js";
+import { post } from "./api.js";
 import { field, fill, h, icon, iconButton } from "./dom.js";
+import { folderChoice } from "./folders.js";
 import { nameOf } from "./format.js";
-import { NO_FILTERS, address, currentState, go } from "./state.js";
+import { prose } from "./prose.js";
+import { NO_FILTERS, currentState, filtersOf, go, link } from "./state.js";
 
 const CHIPS = {
   under: (path) => [icon("folder"), nameOf({ label: path.toWellFormed() })],
@@ -19,11 +21,12 @@ const CHIPS = {
 /** A view's title, with the filters that apply and the button that changes them. */
 export function heading(state, title, subtitle) {
   const chips = Object.entries(CHIPS)
-    .filter(([name]) => state[name])
+    .filter(([name]) => state[name] != null)
     .map(([name, describe]) =>
-      h(
+      link(
         "a.chip",
-        { href: address(state, { [name]: undefined }), title: "Remove this filter" },
+        { [name]: undefined },
+        { title: "Remove this filter" },
         h("span", {}, describe(state[name])),
         icon("close"),
       ),
@@ -43,17 +46,27 @@ function openFilters() {
     field(label, h("input", { name, value: state[name], ...attributes }));
   const pixels = { type: "number", min: 0, placeholder: "Any" };
   const megabytes = { ...pixels, step: "any" };
-  const folder = { path: state.under };
+  const date = { placeholder: "2021 or 2021-03-14", spellcheck: "false" };
+  const folder = folderChoice(state.under);
+  const problem = h("p.problem", { role: "alert" });
 
   function apply(changes) {
     dialog.close();
     go(changes);
   }
 
-  function submit(event) {
+  /** A filter that the server refuses is explained here, where it can be put right. */
+  async function submit(event) {
     event.preventDefault();
-    const { folder: _, ...values } = Object.fromEntries(new FormData(event.target));
-    apply({ ...values, under: folder.path });
+    const { folder: _, ...typed } = Object.fromEntries(new FormData(event.target));
+    const values = Object.fromEntries(Object.entries(typed).map(([name, value]) => [name, value.trim()]));
+    try {
+      values.under = await folder.chosen();
+      await post("browse", { ...filtersOf(values), limit: 1 });
+    } catch (error) {
+      return fill(problem, prose(error.message));
+    }
+    if (dialog.open) apply(values);
   }
 
   const dialog = h(
@@ -68,13 +81,8 @@ function openFilters() {
         h("h2", {}, "Filters"),
         iconButton("close", "Close", { onclick: () => dialog.close() }),
       ),
-      folderChoice(folder),
-      h(
-        "div.pair",
-        {},
-        input("Taken from", "from", { type: "date" }),
-        input("Taken until", "to", { type: "date" }),
-      ),
+      folder.element,
+      h("div.pair", {}, input("Taken from", "from", date), input("Taken until", "to", date)),
       h(
         "div.pair",
         {},
@@ -91,6 +99,7 @@ function openFilters() {
       h(
         "footer",
         {},
+        problem,
         h("button.button", { type: "button", onclick: () => apply(NO_FILTERS) }, "Clear"),
         h("button.button.primary", {}, "Apply"),
       ),
@@ -98,50 +107,5 @@ function openFilters() {
   );
   document.body.append(dialog);
   dialog.showModal();
-}
-
-function folderChoice(chosen) {
-  const list = h("div.folders", { role: "radiogroup", "aria-label": "Folders" });
-  const search = h("input", { type: "search", placeholder: "Find a folder", oninput: load });
-  const section = h("div", {}, field("Folder", search), list);
-  let latest;
-
-  const choice = (path, name, depth, note, title) =>
-    h(
-      "label",
-      { "--depth": depth, title },
-      h("input", {
-        type: "radio",
-        name: "folder",
-        checked: path === chosen.path,
-        onchange: () => (chosen.path = path),
-      }),
-      h("span", {}, name),
-      h("small", {}, note),
-    );
-
-  function rows(folders) {
-    return folders.map(({ path, label, images }) => {
-      const above = folders.filter((other) => other.path !== path && isBelow(path, other.path));
-      const name = above.length
-        ? label.slice(above.at(-1).label.length).replace(/^[/\\]/, "")
-        : nameOf({ label });
-      return choice(path, name, above.length, images.toLocaleString("en"), label);
-    });
-  }
-
-  async function load() {
-    const asked = (latest = get(`folders?${new URLSearchParams({ contains: search.value })}`));
-    const content = await asked.then(rows, (error) => [h("p.hint", {}, error.message)]);
-    if (asked !== latest) return;
-    section.hidden = !content.length && !search.value;
-    fill(list, choice(undefined, "All folders", 0), content);
-  }
-
-  load();
-  return section;
-}
-
-function isBelow(path, folder) {
-  return ["/", "\\"].some((separator) => path.startsWith(folder.replace(/[/\\]$/, "") + separator));
+  addEventListener("hashchange", () => dialog.close(), { once: true });
 }

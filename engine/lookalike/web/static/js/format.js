@@ -13,14 +13,29 @@ export function dimensions({ width, height }) {
   return width && `${width} × ${height}`;
 }
 
+/** By the camera's clock, whose zone is unknown. The reader's own zone may lack that hour. */
 export function dateTaken({ taken }) {
-  return taken && new Date(taken).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+  const style = { dateStyle: "medium", timeStyle: "short", timeZone: "UTC" };
+  return taken && new Date(`${taken.slice(0, 19)}Z`).toLocaleString("en-GB", style);
+}
+
+export function clockTime(seconds) {
+  const twoDigits = (part) => String(Math.floor(part) % 60).padStart(2, "0");
+  return `${Math.floor(seconds / 3600)}:${twoDigits(seconds / 60)}:${twoDigits(seconds)}`.replace(
+    /^0:0?/,
+    "",
+  );
 }
 
 /** Where a hit is in its video or document. */
 export function placeInFile({ time, page }) {
-  if (time == null) return page && `page ${page}`;
-  return new Date(time * 1000).toISOString().slice(11, 19).replace(/^(00:)?0?/, "");
+  return time == null ? page && `page ${page}` : clockTime(time);
+}
+
+/** How long a video or a document is. */
+export function lengthOf({ duration, pages, kind, format }) {
+  if (duration) return clockTime(Math.ceil(duration));
+  return pages && counted(pages, kind === "document" || format === "tiff" ? "page" : "frame");
 }
 
 export function distance(value) {

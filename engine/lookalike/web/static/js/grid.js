@@ -1,10 +1,10 @@
 // Rows of pictures that grow as the page scrolls. One tab stop; the arrow keys move within it.
 
-import { h, hasModifier, icon } from "./dom.js";
-import { distance, nameOf, placeInFile } from "./format.js";
+import { h, hasModifier, icon, shortened } from "./dom.js";
+import { distance, lengthOf, nameOf, placeInFile } from "./format.js";
 import { growingList } from "./lists.js";
 import { MARKS, markLink } from "./marks.js";
-import { picture, ratioOf } from "./picture.js";
+import { outline, picture, ratioOf } from "./picture.js";
 import { NO_QUERY, hasQuery, link } from "./state.js";
 
 const KEY_NAMES = { like: "+", unlike: "−", open: "Space" };
@@ -22,7 +22,6 @@ function tile(state, { image: file, time, page, box, verified, distance: gap }) 
   const hit = { time, page, box, verified, distance: gap };
   const image = { ...file, ...hit };
   const name = nameOf(image);
-  const place = placeInFile(hit);
   const marks = hasQuery(state) ? Object.entries(MARKS) : [];
   const named = (kind, label) => ({
     tabindex: -1,
@@ -37,6 +36,7 @@ function tile(state, { image: file, time, page, box, verified, distance: gap }) 
       { ...NO_QUERY, id: image.id },
       { tabindex: -1, "aria-label": `Search with ${name}`, "data-focus": `tile ${image.id}` },
       picture(image),
+      outline(image),
     ),
     h(
       "div.actions",
@@ -44,13 +44,17 @@ function tile(state, { image: file, time, page, box, verified, distance: gap }) 
       marks.map(([mark, [symbol, label]]) => markLink("a", mark, image, named(mark, label), icon(symbol))),
       link("a.open", { open: image.id }, named("open", "Open large"), icon("expand")),
     ),
-    h(
-      "p.caption",
-      {},
-      h("span", {}, place ? `${place} · ${name}` : name),
-      gap != null && h("span.distance", {}, `${verified ? "verified · " : ""}${distance(gap)}`),
-    ),
+    badge(image),
+    h("p.caption", {}, shortened(name), gap != null && h("span.distance", {}, distance(gap))),
   );
+}
+
+/** What a thumbnail does not show: that it is of a video or a document, and that its object was verified. */
+function badge(image) {
+  const place = placeInFile(image) || lengthOf(image);
+  const symbol = place ? (image.kind === "video" ? "play" : "pages") : "check";
+  const text = [place, image.verified && "verified"].filter(Boolean).join(" · ");
+  return text ? h("p.badge", {}, icon(symbol), text) : null;
 }
 
 function moveTabStop({ currentTarget: list, target }) {

@@ -1,9 +1,15 @@
 // The bar at the top: the views, and the ways to start a search. It follows the address and the index.
 
-import { h, icon } from "./dom.js";
+import { h, icon, iconButton } from "./dom.js";
 import { index } from "./overview.js";
+import { signOut } from "./sign-in.js";
 import { NO_QUERY, address, currentState, go } from "./state.js";
 import { pickFile } from "./uploads.js";
+
+// Words are taken even where no method understands them: the answer says how to add one.
+const INVITATION = matchMedia("(pointer: coarse)").matches
+  ? "Type words"
+  : "Type words, or drop or paste an image";
 
 const views = [
   { label: "Collection", isOffered: () => true },
@@ -17,7 +23,6 @@ const nav = h(
 );
 const words = h("input", {
   type: "search",
-  placeholder: "Describe an image",
   "aria-label": "Search by words",
   maxlength: 2000,
 });
@@ -25,36 +30,24 @@ const byImage = h(
   "button.pick-file",
   { type: "button", onclick: pickFile, title: "Or drop or paste one" },
   icon("image"),
-  "By image",
+  "Choose an image",
 );
-const prompt = h(
-  "button.prompt",
-  { type: "button", onclick: pickFile },
-  h("span", {}, "Drop, paste or "),
-  "choose an image",
-);
-const box = h(
-  "form.search-box",
-  { role: "search", onsubmit: submit },
-  icon("search"),
-  words,
-  prompt,
-  byImage,
-);
+const box = h("form.search-box", { role: "search", onsubmit: submit }, icon("search"), words, byImage);
+const exit = iconButton("sign-out", "Sign out", { onclick: signOut });
 let synced; // the address
 
 export function syncHeader() {
   if (!index.version) return;
   const state = currentState();
-  if (!nav.isConnected) document.querySelector(".bar").append(nav, box);
+  if (!nav.isConnected) document.querySelector(".bar").append(nav, box, exit);
   for (const { view, element, isOffered } of views) {
     element.hidden = !isOffered();
     element.href = address(state, { ...NO_QUERY, view });
     element.ariaCurrent = view === state.view ? "page" : null;
   }
   box.hidden = !index.has_pictures;
-  prompt.hidden = index.text_methods.length > 0;
-  words.hidden = byImage.hidden = !prompt.hidden;
+  exit.hidden = !index.has_token;
+  words.placeholder = index.text_methods.length ? "Describe an image" : INVITATION;
   if (synced !== location.hash) words.value = state.text ?? "";
   synced = location.hash;
 }
@@ -67,5 +60,5 @@ function submit(event) {
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.closest("input, dialog")) return;
   event.preventDefault();
-  (words.hidden ? prompt : words).focus();
+  words.focus();
 });

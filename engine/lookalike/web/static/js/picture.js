@@ -2,7 +2,7 @@
 
 import { pictureUrl, probe } from "./api.js";
 import { whenUp } from "./connection.js";
-import { h, icon, pause } from "./dom.js";
+import { h, icon, pause, svg } from "./dom.js";
 import { nameOf } from "./format.js";
 import { prose } from "./prose.js";
 
@@ -24,11 +24,15 @@ export function picture(image, size = "thumbnail") {
   return element;
 }
 
-export function largePicture(image) {
-  const large = picture(image, "large");
-  // The thumbnail is cached, and stands in while the file is decoded.
-  if (image.has_picture) large.style.backgroundImage = `url(${pictureUrl(image)})`;
-  return h("div.frame", { "--ratio": ratioOf(image), "--width": `${image.width ?? 240}px` }, large);
+/** Where an object was found, to lay over a picture. It is cropped as `object-fit: cover` crops that. */
+export function outline({ box, width, height }) {
+  if (!box || !width) return null;
+  const [x, y, across, down] = box;
+  return svg(
+    "svg",
+    { class: "outline", viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "xMidYMid slice" },
+    svg("rect", { x, y, width: across, height: down }),
+  );
 }
 
 export function ratioOf({ width, height }, limit = Infinity) {

@@ -1,9 +1,11 @@
 // The panel beside the results: what is searched for, the marks that steer it, and the methods.
 
-import { field, h, icon } from "./dom.js";
+import { field, h, icon, shortened } from "./dom.js";
 import { dimensions, nameOf } from "./format.js";
 import { MARKS, markLink } from "./marks.js";
+import { index } from "./overview.js";
 import { picture } from "./picture.js";
+import { prose } from "./prose.js";
 import { regionPicker } from "./region.js";
 import { go, link } from "./state.js";
 
@@ -14,6 +16,7 @@ export function queryPanel(state, image, methods) {
     image && imageQuery(state, image),
     state.text && h("blockquote", {}, state.text),
     methods.offered.length > 1 && methodChoice(methods),
+    purposes(methods.chosen),
     h(
       "div.marks",
       {},
@@ -23,7 +26,7 @@ export function queryPanel(state, image, methods) {
 }
 
 function imageQuery(state, image) {
-  const name = h("p.name", { title: image.label }, nameOf(image));
+  const name = h("p.name", {}, shortened(nameOf(image)));
   if (image.has_picture === false) return h("blockquote", {}, image.label);
   const content = image.url ? h("img", { src: image.url, alt: "", draggable: "false" }) : picture(image);
   return [
@@ -50,7 +53,11 @@ function methodChoice({ offered, chosen: [method, versus] }) {
       "select",
       { name, "data-focus": name, onchange: (event) => go({ [name]: event.target.value }) },
       choices.map((choice) =>
-        h("option", { value: choice, selected: choice === selected }, choice || "None"),
+        h(
+          "option",
+          { value: choice, selected: choice === selected, title: index.purposes[choice] },
+          choice || "None",
+        ),
       ),
     );
   return h(
@@ -59,6 +66,11 @@ function methodChoice({ offered, chosen: [method, versus] }) {
     field("Method", select("method", method, offered)),
     field("Compare with", select("versus", versus, ["", ...offered.filter((other) => other !== method)])),
   );
+}
+
+function purposes(methods) {
+  const line = (method) => h("p.hint", {}, h("b", {}, `${method} `), prose(index.purposes[method]));
+  return h("div.purposes", {}, methods.filter((method) => index.purposes[method]).map(line));
 }
 
 function marked(state, mark) {

@@ -5,6 +5,7 @@ import { connection } from "./connection.js";
 import { fill, h } from "./dom.js";
 import { notice } from "./notices.js";
 import { prose } from "./prose.js";
+import { forgetUploads } from "./uploads.js";
 
 const dialog = h("dialog.sign-in", { "aria-label": "Sign in", closedby: "none", onclose: syncSignIn });
 
@@ -15,6 +16,12 @@ export function syncSignIn() {
     document.body.append(fill(dialog, form()));
     dialog.showModal();
   }
+}
+
+export async function signOut() {
+  await requestOnce("session", { method: "DELETE" });
+  await forgetUploads();
+  location.replace("."); // the page holds pictures, and its address a search
 }
 
 function form() {

@@ -83,8 +83,8 @@ export function filtersOf({ under, from, to, width, height, least, most, where }
     to && `taken<=${to}`,
     width && `width>=${width}`,
     height && `height>=${height}`,
-    least && `size>=${Math.round(least * 1e6)}`,
-    most && `size<=${Math.round(most * 1e6)}`,
+    least > 0 && `size>=${Math.round(least * 1e6)}`,
+    (most || most === 0) && `size<=${Math.round(most * 1e6)}`,
     where,
   ];
   return { under, where: conditions.filter(Boolean) };

@@ -63,6 +63,10 @@ export async function uploaded(name, signal) {
   return recent.get(name);
 }
 
+export function forgetUploads() {
+  return inStore((files) => files.clear()).catch(() => {});
+}
+
 function keep(name, entry) {
   recent.set(name, entry);
   for (const old of [...recent.keys()].slice(0, -KEPT)) recent.delete(old);

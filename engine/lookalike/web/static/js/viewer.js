@@ -5,7 +5,7 @@ import { details } from "./details.js";
 import { fill, h, hasModifier, iconButton } from "./dom.js";
 import { entryOf, neighboursOf, seek } from "./lists.js";
 import { failure } from "./notices.js";
-import { largePicture } from "./picture.js";
+import { largePicture } from "./stage.js";
 import { currentState, go } from "./state.js";
 
 const SHORTEST_SWIPE = 48; // in pixels

@@ -5,7 +5,9 @@ import { h } from "../dom.js";
 import { heading } from "../filters.js";
 import { grid } from "../grid.js";
 import { showMarks } from "../marks.js";
-import { failure, nothingFound } from "../notices.js";
+import { command, failure, notice, nothingFound } from "../notices.js";
+import { origin } from "../origin.js";
+import { prose } from "../prose.js";
 import { queryPanel } from "../query.js";
 import { filtersOf } from "../state.js";
 import { uploaded } from "../uploads.js";
@@ -14,6 +16,7 @@ const FIRST_HITS = 60;
 const MOST_HITS = 960;
 
 export async function search(state, index, signal) {
+  if (state.text && !index.text_methods.length) return wordsNeedSemantic();
   let image;
   if (state.upload) image = await uploaded(state.upload, signal);
   else if (state.id != null) image = await get(`images/${state.id}`, signal);
@@ -35,9 +38,23 @@ export async function search(state, index, signal) {
     h(
       "div.results",
       {},
+      image?.file && origin(image.file),
       heading(state, state.text ? "Best matches" : "Similar images", lists.length > 1 && overlap(batches)),
       lists.length > 1 ? h("div.versus", {}, columns) : lists,
     ),
+  );
+}
+
+function wordsNeedSemantic() {
+  return notice(
+    "search",
+    "Searching by words needs one more method",
+    h(
+      "p",
+      {},
+      prose("Add `semantic`, which needs the extra `neural` and downloads a model. This page will follow."),
+    ),
+    command("lookalike index --method semantic"),
   );
 }
 
