@@ -40,12 +40,12 @@ def test_a_refusal_names_the_served_index(client, photos):
 @pytest.mark.parametrize(
     ("body", "detail"),
     [
-        ({"id": 1.5}, "id must be a whole number"),
-        ({"id": 1, "k": 0}, "k must be at least 1"),
-        ({"id": 1, "k": 10**6}, "k must be at most 10,000"),
-        ({"id": 1, "region": [1]}, "region must list at least 4"),
-        ({"id": 1, "colour": 1}, "colour is not an option here"),
-        ({"like": [0] * 65}, "like may list at most 64"),
+        ({"id": 1.5}, "id: must be a whole number"),
+        ({"id": 1, "k": 0}, "k: must be at least 1"),
+        ({"id": 1, "k": 10**6}, "k: must be at most 10,000"),
+        ({"id": 1, "region": [1]}, "region: must list at least 4"),
+        ({"id": 1, "colour": 1}, "colour: there is no such option"),
+        ({"like": [0] * 65}, "like: may list at most 64"),
     ],
 )
 def test_a_flaw_is_put_in_plain_words(client, body, detail):

@@ -26,8 +26,9 @@ _STATUSES = {
 }
 # By Pydantic's type of error. Its own messages speak of inputs, validation and instances.
 _FLAWS = {
+    "value_error": "{error}",
     "missing": "is missing",
-    "extra_forbidden": "is not an option here",
+    "extra_forbidden": "there is no such option",
     "greater_than": "must be more than {gt:,}",
     "greater_than_equal": "must be at least {ge:,}",
     "less_than": "must be less than {lt:,}",
@@ -91,10 +92,11 @@ def _first_flaw(error: RequestValidationError) -> str:
     source, *place = flaw["loc"] or ("body",)
     if not place and isinstance(flaw.get("input"), bytes):
         return "the body must be a JSON object, sent with Content-Type: application/json"
-    name = ".".join(map(str, place)) or source
+    return f"{'.'.join(map(str, place)) or source}: {_wording(flaw)}"
+
+
+def _wording(flaw: dict[str, Any]) -> str:
     if wording := _FLAWS.get(flaw["type"]):
-        return f"{name} {wording.format_map(flaw.get('ctx', {}))}"
-    if flaw["type"] == "value_error":
-        return f"{name}: {flaw['ctx']['error']}"
+        return wording.format_map(flaw.get("ctx", {}))
     kind = _KINDS.get(flaw["type"].partition("_")[0])
-    return f"{name} must be {kind}" if kind else f"{name} is not valid"
+    return f"must be {kind}" if kind else "is not valid"

@@ -1,6 +1,7 @@
 // Where a dropped picture is from: the indexed image of which it is a copy or a variant.
 
 import { post, upload } from "./api.js";
+import { whenUp } from "./connection.js";
 import { fill, h, icon, shortened } from "./dom.js";
 import { counted, dimensions, placeInFile, splitPath } from "./format.js";
 import { index } from "./overview.js";
@@ -16,29 +17,42 @@ const asked = new WeakMap(); // by file: the version of the index, and its answe
 /** It is returned at once and filled later, at a fixed height, so the results neither wait nor move. */
 export function origin(file) {
   const element = h("section.origin", { "aria-label": "Where it is from", "aria-live": "polite" });
-  const say = (symbol, message) => fill(element, h("p.remark", {}, symbol, h("span", {}, prose(message))));
-  say(h("span.spinner"), "Looking for the original of this picture…");
-  originalsOf(file).then(
-    ({ images, total, unchecked }) => {
-      if (total)
-        fill(element, h("ul", {}, images.map(entry)), total > images.length && rest(total - images.length));
-      else if (!unchecked.length)
-        say(icon("search"), "No original of this picture was found in the collection.");
-      else say(icon("alert"), `No original was found, but ${unchecked[0].key} ${unchecked[0].reason}`);
-    },
-    (error) => say(icon("alert"), `Its original cannot be looked for: ${error.message}`),
-  );
+  const show = (content) => fill(element, content);
+
+  async function look() {
+    show(remark(h("span.spinner"), "Looking for the original of this picture…"));
+    try {
+      show(answer(await originalsOf(file)));
+    } catch (error) {
+      show(remark(icon("alert"), `Its original cannot be looked for: ${error.message}`));
+      if (error.status === 0) whenUp().then(() => element.isConnected && look());
+    }
+  }
+
+  look();
   return element;
+}
+
+function answer({ images, total, unchecked: [skipped] }) {
+  const others = total - images.length;
+  if (total)
+    return [h("ul", {}, images.map(entry)), others > 0 && h("p.hint", {}, `and ${counted(others, "other")}`)];
+  if (skipped) return remark(icon("alert"), `No original was found, but ${skipped.key} ${skipped.reason}`);
+  return remark(icon("search"), "No original of this picture was found in the collection.");
+}
+
+function remark(symbol, message) {
+  return h("p.remark", {}, symbol, h("span", {}, prose(message)));
 }
 
 /** Marks and filters draw the view again, and do not change the answer. */
 function originalsOf(file) {
   if (asked.get(file)?.version !== index.version) {
-    const answer = findOriginals(file);
-    asked.set(file, { version: index.version, answer });
-    answer.catch(() => asked.delete(file));
+    const found = findOriginals(file);
+    asked.set(file, { version: index.version, found });
+    found.catch(() => asked.delete(file));
   }
-  return asked.get(file).answer;
+  return asked.get(file).found;
 }
 
 async function findOriginals(file) {
@@ -75,8 +89,4 @@ function entry(image) {
       h("p.hint", {}, shortened(folder)),
     ),
   );
-}
-
-function rest(count) {
-  return h("p.hint", {}, `and ${counted(count, "other")}`);
 }
