@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ JSON_BYTES = 1_000_000
 VECTOR_BYTES = 20_000_000
 BYTES_AT_ONCE = 400_000_000  # of all the requests in progress
 SILENT_SECONDS = 30
+_GIVE_WAY_SECONDS = 0.025
 _JSON_GROWTH = 30  # a list of digits takes that many times its length once it is parsed
 _VECTOR_GROWTH = 8  # only the holder of the token gets that far, and real vectors have many digits
 
@@ -29,16 +31,33 @@ class Lane:
 
     def __init__(self, threads: int, queue: int) -> None:
         self._threads = ThreadPoolExecutor(threads, "lookalike-web")
-        self._room = threads + queue
+        self._room = self._size = threads + queue
+        self._idle, self._passing = asyncio.Event(), asyncio.Lock()
+        self._idle.set()
 
     async def run(self, work: Callable[[], Result]) -> Result:
         if not self._room:
             raise overloaded()
         self._room -= 1
+        self._idle.clear()
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         finally:
             self._room += 1
+            if self._room == self._size:
+                self._idle.set()
+
+    async def give_way(self) -> None:
+        """For requests that can wait a moment. They go on one at a time, when this lane has nothing to do.
+
+        A thread that shares the interpreter with a busy event loop waits for it after every call into NumPy.
+        """
+        deadline = asyncio.get_running_loop().time() + _GIVE_WAY_SECONDS
+        async with self._passing:
+            await asyncio.sleep(0)  # the loop takes in new requests
+            with suppress(TimeoutError):
+                async with asyncio.timeout_at(deadline):
+                    await self._idle.wait()
 
 
 @dataclass

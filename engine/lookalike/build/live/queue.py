@@ -37,7 +37,8 @@ from lookalike_indexes.writer import Writer
 
 QUEUE_LIMIT = 256
 LOCKED_SECONDS = 5.0  # that a write waits for a build in another process
-_GROUP_SECONDS = 0.05  # that a commit waits for the uploads which are still being extracted
+_GROUP_SHARE = 0.6  # of the writes in progress make a group. The workers have the others to do meanwhile
+_GROUP_SECONDS = 0.05  # the longest that a commit waits for them
 _MOST_WORKERS = 8  # by default. More would only wait for the one interpreter that takes requests and commits
 
 
@@ -65,6 +66,7 @@ class WriteQueue:
         self._uploads: deque[Upload] = deque()  # to extract
         self._ready: deque[Write] = deque()  # to commit
         self._unanswered = 0
+        self._crowd = 0  # the most that were unanswered at once, since the last group was taken
         self._is_closed = False
         self._upkeep = Upkeep(database, Workers(max(1, count // 2), executor, private=True))
         first_fit = threading.Lock()
@@ -122,6 +124,7 @@ class WriteQueue:
             if self._unanswered >= self._limit:
                 raise BusyError(f"{self._limit} writes are waiting already. Try again in a moment")
             self._unanswered += 1
+            self._crowd = max(self._crowd, self._unanswered)
         self._enqueue([write], is_ready=not isinstance(write, Upload))
         return write.future
 
@@ -133,7 +136,6 @@ class WriteQueue:
     def _answer(self, results: Mapping[Any, Any]) -> None:
         with self._lock:
             self._unanswered -= len(results)
-            self._can_commit.notify()
             if self._has_ended():
                 self._wake_all()
         for write, result in results.items():
@@ -187,10 +189,11 @@ class WriteQueue:
             self._answer(results)
 
     def _next_group(self) -> list[Write]:
-        """Half of all that wait make a group, so that the workers have the other half to do meanwhile."""
+        """A commit costs as much for one write as for many, and a client that was answered sends another."""
         with self._lock:
             self._can_commit.wait_for(lambda: self._ready or self._has_ended())
-            self._can_commit.wait_for(lambda: 2 * len(self._ready) >= self._unanswered, _GROUP_SECONDS)
+            self._can_commit.wait_for(lambda: len(self._ready) >= _GROUP_SHARE * self._crowd, _GROUP_SECONDS)
+            self._crowd = self._unanswered
             return _take(self._ready, len(self._ready))
 
 

@@ -7,13 +7,15 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
-from fastapi import APIRouter, Form, HTTPException, Request, Response, UploadFile
-from pydantic import ConfigDict, Field, ValidationError
+from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import Field, ValidationError
+from python_multipart.exceptions import FormParserError
+from starlette.datastructures import FormData, UploadFile
+from starlette.requests import ClientDisconnect
 
 from lookalike import WriteQueue
 from lookalike.errors import BusyError, InvalidInputError, KeyTakenError
 from lookalike.web.api.records import Body, Image
-from lookalike.web.load import JSON_BYTES
 from lookalike.web.responses import Json
 
 Result = TypeVar("Result")
@@ -21,13 +23,18 @@ Value = bool | int | float | str | list[str] | None
 
 router = APIRouter(tags=["writes"])
 
-
-class NewImage(Body):
-    model_config = ConfigDict(strict=False)  # a form holds only text
-
-    image: UploadFile
-    key: str = Field(description="Any text. It is never read as a path or a URL.")
-    metadata: str = Field("{}", max_length=JSON_BYTES, description="Fields, as a JSON object.")
+# The route reads its form itself, which saves a sixth of an upload's time in the server.
+_FORM: dict[str, Any] = {
+    "type": "object",
+    "required": ["image", "key"],
+    "additionalProperties": False,
+    "properties": {
+        "image": {"type": "string", "format": "binary"},
+        "key": {"type": "string", "description": "Any text. It is never read as a path or a URL."},
+        "metadata": {"type": "string", "description": "Fields, as a JSON object."},
+    },
+}
+_UPLOAD = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
 
 
 class NewMetadata(Body):
@@ -55,16 +62,17 @@ class WrittenVectors:
     updated: int
 
 
-@router.post("/images", response_model=Written)
-async def add_image(
-    form: Annotated[NewImage, Form(media_type="multipart/form-data")], request: Request
-) -> Response:
+@router.post("/images", response_model=Written, openapi_extra=_UPLOAD)
+async def add_image(request: Request) -> Response:
     """Add an image, or replace the one that was uploaded under its key. New content gets a new id."""
-    sent = await request.form()
-    if repeated := [name for name in sent if len(sent.getlist(name)) > 1]:  # all but the last would be lost
-        raise InvalidInputError(f"the form has more than one '{repeated[0]}'. Send a request for each image")
-    metadata, image = _parse_metadata(form.metadata), await form.image.read()
-    return Json(Written(await _made(request, lambda queue: queue.add(form.key, image, metadata)), form.key))
+    await request.app.state.service.quick.give_way()
+    try:
+        async with request.form(max_files=2, max_fields=8) as form:
+            key, file, metadata = _parts_of(form)
+            image = await file.read()
+    except (ClientDisconnect, FormParserError):
+        raise HTTPException(400, "the form is malformed, or was cut off") from None
+    return Json(Written(await _made(request, lambda queue: queue.add(key, image, metadata)), key))
 
 
 @router.patch("/images/{id}", response_model=Image)
@@ -93,6 +101,20 @@ async def _made(request: Request, submit: Callable[[WriteQueue], Future[Result]]
         raise HTTPException(503, str(error), {"Retry-After": "1"}) from None
     except KeyTakenError as error:
         raise HTTPException(409, str(error)) from None
+
+
+def _parts_of(form: FormData) -> tuple[str, UploadFile, dict[str, Any]]:
+    for name in form:
+        if name not in _FORM["properties"]:
+            raise InvalidInputError(f"the form has no field '{name}'. Fields of your own go in metadata")
+        if len(form.getlist(name)) > 1:
+            raise InvalidInputError(f"the form has more than one '{name}'. Send a request for each image")
+    key, image, metadata = form.get("key"), form.get("image"), form.get("metadata") or "{}"
+    if not (isinstance(image, UploadFile) and isinstance(key, str) and isinstance(metadata, str)):
+        raise InvalidInputError(
+            "send a form with the file 'image', the text 'key', and any 'metadata' as text"
+        )
+    return key, image, _parse_metadata(metadata)
 
 
 def _parse_metadata(text: str) -> dict[str, Any]:
