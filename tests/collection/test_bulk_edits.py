@@ -54,7 +54,7 @@ def test_metadata_is_set_for_many_images_or_for_none(store, shape):
         "\ufeffsep=;\r\nprice;sku;name;\r\n1,50;007;Café;\r\n;;;\r\n1.200,00;7;;\r\n",
         'Stock,2024\n\n,Key, price ,name\n0,007,$1.50,Café\n1,7,"$1,200"\n',
         "id\tprice\tname\n007\t1.5\tCafé\n7\t1200\n".encode("utf-16"),
-        'key,price,name\n"=""007""",1.5,Café\n7,1200,\n7,1200,\nCAFÉ.JPG,n/a,\n',
+        'key,price,name\n"=""007""",1.5,Café\n7,1200,\n7,1200,\nCAFÉ.JPG,#DIV/0!,\n',
     ],
 )
 def test_a_table_is_read_as_spreadsheets_save_it(imported, content):
@@ -73,6 +73,7 @@ def test_a_table_is_read_as_spreadsheets_save_it(imported, content):
         (["$5", "€5"], None),
         (["TRUE", "false"], [True, False]),
         (["-0.5", "1e-05"], [-0.5, 0.00001]),
+        (["1 Mar 2024", "March 2 2024"], [datetime(2024, 3, 1), datetime(2024, 3, 2)]),
         (["1.234", "2.500"], [1.234, 2.5]),
         (["2024-03-01", "2024-03-01T10:30"], [datetime(2024, 3, 1), datetime(2024, 3, 1, 10, 30)]),
         (["01/02/2024", "13/02/2024 1:05 PM"], [datetime(2024, 2, 1), datetime(2024, 2, 13, 13, 5)]),
@@ -85,7 +86,7 @@ def test_a_column_is_text_unless_all_of_it_is_plainly_something_else(imported, c
 
 def test_a_known_field_or_a_given_type_decides(store, imported):
     store.set_metadata("7", {"zip": "01234", "tags": ["old"]})
-    rows = imported("key;zip;tags;day\n007;12345;red, sale;01/02/2024", types={"day": "month-first"})
+    rows = imported("key;ZIP;tags;day\n007;12345;red, sale;01/02/2024", types={"day": "month-first"})
     assert rows[0] == {"zip": "12345", "tags": ["red", "sale"], "day": datetime(2024, 1, 2)}
 
 

@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import cache, partial
@@ -14,7 +15,8 @@ from lookalike.render.text import FLAGS
 
 _MOST_DIGITS = 15  # that a float holds
 _BAR_CODE_DIGITS = 12  # a whole number this long is more likely a code, whose next one may start with 0
-_GAPS = ("n/a", "#n/a", "na", "nan", "nat", "null", "none", "-", "\N{EN DASH}", "\N{EM DASH}")
+_GAP = re.compile(r"n/?a|na[nt]|null|none|[-\u2013\u2014]|#(n/a|div/0!|value!|ref!|name\?|num!|null!)", re.I)
+_NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _CURRENCY = re.compile("[$€£¥]")
 _CLOCK = r"(?:(?:,? +|T)(\d\d?):(\d\d)(?::(\d\d))? *([AaPp][Mm])?)?"
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how an export keeps a spreadsheet from dropping zeros
@@ -42,6 +44,9 @@ def _date(order: str, text: str) -> datetime:
         return datetime(year, month, day, hour, minute, second)
     if order == "ymd" and re.match(r"\d{4}-\d\d-\d\d[T ]", text):
         return datetime.fromisoformat(text)
+    for layout in _NAMED_MONTHS if order == "ymd" else ():
+        with suppress(ValueError):
+            return datetime.strptime(re.sub("[-,. ]+", " ", text), layout)
     raise ValueError(text)
 
 
@@ -75,11 +80,9 @@ def read_column(
     """The values of the cells that are filled, by row. `kind` is the field's, if the index has it already."""
     forms = [form] if form else _FOR_KINDS.get(kind, [kind]) if kind else _guessed_forms(list(cells.values()))
     is_text = forms[0] in ("text", "list")
-    cells = {row: cell for row, cell in cells.items() if is_text or cell.lower() not in _GAPS}
+    cells = {row: cell for row, cell in cells.items() if is_text or not _GAP.fullmatch(cell)}
     readings = {each: _read(each, cells) for each in forms}
     whole = {each: values for each, values in readings.items() if len(values) == len(cells)}
-    if not whole and not (form or kind):
-        whole = {"text": _read("text", cells)}
     if not whole:
         row = min(cells.keys() - max(readings.values(), key=len).keys())
         raise InvalidInputError(
@@ -107,7 +110,7 @@ def as_typed(cell: str) -> str:
 
 def _guessed_forms(cells: Sequence[str]) -> Sequence[str]:
     """For a new field. Whatever is not plainly something else stays text."""
-    meant = {cell for cell in cells if cell.lower() not in _GAPS}
+    meant = {cell for cell in cells if not _GAP.fullmatch(cell)}
     if meant and all(cell.lower() in ("true", "false") for cell in meant):
         return ["flag"]
     is_code = any(cell.isdecimal() and len(cell) >= _BAR_CODE_DIGITS for cell in meant)

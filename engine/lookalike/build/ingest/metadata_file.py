@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lookalike.build.ingest.metadata import put_metadata
+from lookalike.build.ingest.metadata import own_fields, put_metadata
 from lookalike.catalog.cells import FORMS, as_typed, read_column
-from lookalike.catalog.names import KeyFinder
+from lookalike.catalog.names import KeyFinder, folded
 from lookalike.catalog.table_file import IMAGE_HEADINGS, SEPARATORS, TableFile, filled, headed
 from lookalike.errors import InvalidInputError
 from lookalike_indexes.store.transaction import Transaction
@@ -56,10 +56,12 @@ def import_metadata(
                 f"{place}: {name!r} is not in the index. Correct it, or use --skip-unknown"
             )
     columns, fields = {}, transaction.manifest.fields
-    for column, name in names.items():
+    spellings = {folded(name): name for name in own_fields(transaction.manifest) if name not in header.names}
+    for column, heading in names.items():
+        name = heading if heading in fields else spellings.pop(folded(heading), heading)
         texts = {at: text for at, row in enumerate(rows) if (text := row[column].strip())}
         kind = fields[name].kind if name in fields else None
-        values = read_column(name, texts, places, kind, types.get(name), header.separator)
+        values = read_column(name, texts, places, kind, types.get(heading), header.separator)
         columns[name] = _one_for_each_key(name, values, keys, places)
     put_metadata(transaction, transaction.ids_in_order(keys) if keys else np.zeros(0, np.int64), columns)
     return Imported(len(set(keys)), {name: fields[name].kind for name in columns if columns[name]}, skipped)
