@@ -17,7 +17,7 @@ import subprocess
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from http.client import HTTPConnection
 from pathlib import Path
@@ -43,19 +43,21 @@ LOAD_THUMBNAILS = """async (first) => {
 
 
 @contextmanager
-def server(index, scratch):
-    command = [*LOOKALIKE, "serve", "--index", index, "--port", "0"]
+def server(index, scratch, *options):
+    command = [*LOOKALIKE, "serve", "--index", index, "--port", "0", *options]
     environment = os.environ | {"XDG_CACHE_HOME": str(scratch / "cache")}
     with psutil.Popen(command, stderr=subprocess.PIPE, text=True, env=environment) as process:
         try:
             yield process, int(re.search(r":(\d+)/", process.stderr.readline())[1])
         finally:
-            process.send_signal(signal.SIGINT)
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGINT)
             print(process.stderr.read(), end="")
 
 
-def ask(connection, path, body=None, kind="application/json"):
-    connection.request("POST" if body else "GET", path, body, {"Content-Type": kind})
+def ask(connection, path, body=None, kind="application/json", verb=None):
+    headers = {"Content-Type": kind, "Authorization": f"Bearer {os.environ.get('LOOKALIKE_TOKEN')}"}
+    connection.request(verb or ("POST" if body else "GET"), path, body, headers)
     response = connection.getresponse()
     return response.status, response.read()
 
@@ -66,10 +68,14 @@ def search(connection, **request):
 
 def upload(connection, path, **options):
     parts = {'"options"': json.dumps(options).encode(), '"image"; filename="a"': Path(path).read_bytes()}
+    return ask(connection, "/api/search/upload", *form(parts))
+
+
+def form(parts):
+    """A body and its type."""
     head = "--edge-of-a-part\r\nContent-Disposition: form-data; name={}\r\n\r\n"
     body = b"".join(head.format(name).encode() + content + b"\r\n" for name, content in parts.items())
-    kind = "multipart/form-data; boundary=edge-of-a-part"
-    return ask(connection, "/api/search/upload", body + b"--edge-of-a-part--\r\n", kind)
+    return body + b"--edge-of-a-part--\r\n", "multipart/form-data; boundary=edge-of-a-part"
 
 
 def latency(index, scratch):
