@@ -2,8 +2,6 @@
 
 import json
 import os
-import subprocess
-import sys
 from concurrent.futures import Executor, Future
 from pathlib import Path
 
@@ -16,32 +14,15 @@ from photos import crop, write_photos
 from probes import Inline
 
 distributed = pytest.importorskip("distributed", reason="needs the extra 'dask'")
+Cluster = pytest.importorskip("loopback").Cluster
 METHODS = ["histogram", "som-dwt", "objects"]
 
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dask")
-    common = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    common += ["--scheduler-file", str(folder / "scheduler.json")]
-    commands = [["scheduler", "--port", "0"], *[["worker", "--nthreads", "1", "--no-nanny"]] * 2]
-    environment = os.environ | {"OMP_NUM_THREADS": "1", "DASK_TEMPORARY_DIRECTORY": str(folder)}
-    processes = [
-        subprocess.Popen(
-            [sys.executable, "-m", "dask", *command, *common], stderr=subprocess.DEVNULL, env=environment
-        )
-        for command in commands
-    ]
-    try:
-        with distributed.Client(
-            scheduler_file=folder / "scheduler.json", timeout=120, set_as_default=False
-        ) as client:
-            client.wait_for_workers(2, timeout=120)
-            yield client, processes[1:]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
+    with Cluster(folder, [folder] * 2) as cluster:
+        yield cluster.client, cluster.workers
 
 
 @pytest.fixture(scope="module")

@@ -43,13 +43,24 @@ class Share(NamedTuple):
         return f"{self.number}/{self.shards}"
 
     def has(self, name: str) -> bool:
-        """Shards that exist depend on this rule, so it never changes."""
-        return xxhash.xxh3_64_intdigest(encode_text(name)) % self.shards == self.number
+        return self._owner(name) == self.number
 
     def has_file(self, key: str, folders: FolderSet, container: str | None = None) -> bool:
         """By its path below the followed folder, or from its container's name on: mounts may differ."""
         top = parent_of(container) if container else folders.enclosing(key) or parent_of(parent_of(key))
         return self.has(key.removeprefix(as_folder(top)).replace(os.sep, "/"))
+
+    def require(self, key: str) -> None:
+        """For a write that is answered for, and so cannot be passed over."""
+        if not self.has(key):
+            owner = self._replace(number=self._owner(key))
+            raise InvalidInputError(
+                f"the key {key!r:.200} belongs to shard {owner}, and this is shard {self}"
+            )
+
+    def _owner(self, name: str) -> int:
+        """Shards that exist depend on this rule, so it never changes."""
+        return xxhash.xxh3_64_intdigest(encode_text(name)) % self.shards
 
     def left_to_others(self) -> str:
         return f"this is shard {self}, so it took only its share of the keys"

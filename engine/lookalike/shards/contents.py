@@ -1,43 +1,21 @@
 """Images of shards. Their bytes are read where the shard is, since no other machine may see the files."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from lookalike.catalog.items import Item, read_items
-from lookalike.catalog.models import Fitted
 from lookalike.images.encoded import Encoded, Streamed, opened
-from lookalike.reading import Reading
-from lookalike.search.details import Details
 from lookalike.sources.content import Content
 from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.shards.database import ShardedDatabase
-from lookalike_indexes.shards.shard import InProcess
 
 Result = TypeVar("Result")
 
 _BLOCK = 1 << 20  # of a long file, in one round trip
-
-
-class ShardedReading(Reading):
-    def __init__(self, database: ShardedDatabase, fitted: Fitted, details: Details) -> None:
-        super().__init__(database.snapshot(), fitted, details)
-        self._database = database
-
-    def items(self, ids: Ids | Sequence[int]) -> list[Item]:
-        ids = np.asarray(ids, np.int64)
-        own = self.snapshot.by_id(read_items, ids)
-        return [replace(item, id=id_) for item, id_ in zip(own, ids.tolist(), strict=True)]
-
-    def content(self, item: Item) -> Content:
-        content = super().content(item)
-        if content.kept is not None or isinstance(self._database.transport, InProcess):
-            return content
-        return FarContent(**vars(content), id=item.id, database=self._database)
 
 
 @dataclass(frozen=True, kw_only=True)

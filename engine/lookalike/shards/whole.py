@@ -14,8 +14,8 @@ from lookalike.reading import Reading
 from lookalike.search.details import Details
 from lookalike.searchable import Searchable
 from lookalike.shards.agreement import agreed_settings, require_disjoint
-from lookalike.shards.contents import ShardedReading
 from lookalike.shards.info import describe_shards
+from lookalike.shards.reading import ShardedReading
 from lookalike.sources.keys import path_key
 from lookalike_indexes.shards.database import ShardedDatabase
 from lookalike_indexes.shards.shard import InProcess, Transport

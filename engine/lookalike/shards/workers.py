@@ -38,6 +38,8 @@ class _Placed:
 class OnWorkers:
     """The coroutines run on the client's event loop, which is all the locking that they need."""
 
+    is_remote = True
+
     def __init__(self, address: str, paths: Sequence[str]) -> None:
         self.names: Sequence[str] = list(paths)
         self._spellings = [(path_key(path), path) for path in paths]  # from this folder, or from the worker's
@@ -160,8 +162,9 @@ async def _watched(awaited: Awaitable[Result], check: Callable[[], Awaitable[Non
     """Wait for as long as `check` passes promptly. Dask alone would wait minutes for a silent worker."""
 
     async def watch() -> None:
-        while True:
-            await asyncio.wait_for(check(), SILENT_SECONDS)
+        while not work.done():
+            async with asyncio.timeout(SILENT_SECONDS):
+                await check()
             await asyncio.sleep(_CHECK_SECONDS)
 
     work = asyncio.ensure_future(awaited)

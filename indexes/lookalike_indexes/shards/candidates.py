@@ -6,6 +6,7 @@ anchor or a weight is that of the whole, and an exact search gives what one inde
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from itertools import count
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,8 +20,8 @@ from lookalike_indexes.query.groups import Groups
 from lookalike_indexes.query.predicates import Predicate
 from lookalike_indexes.records import Matches
 from lookalike_indexes.shards import stages
-from lookalike_indexes.shards.snapshot import ShardedSnapshot
-from lookalike_indexes.shards.stages import Label, Plan, Space
+from lookalike_indexes.shards.snapshot import Carried, ShardedSnapshot
+from lookalike_indexes.shards.stages import Found, Label, Plan, Space
 from lookalike_indexes.threads import in_threads
 
 Item = TypeVar("Item")
@@ -85,15 +86,30 @@ class Scattered(Candidates):
         return ScatteredGroups(self.snapshot, field)
 
     def _closest(self, name: str, query: Vector, k: int | None, radius: float) -> tuple[Ids, Vector]:
-        return _merged(self._scatter(stages.closest, name, query, k, radius), k)
+        carry = k is not None and self.snapshot.is_worth_carrying(k)
+        found = self._scatter(stages.closest, name, query, k, radius, carry)
+        return in_order(*self._joined(name, found, carry), k, FARTHEST)
 
     def _closest_groups(self, groups: Groups, name: str, query: Vector, k: int) -> Candidates:
         assert isinstance(groups, ScatteredGroups)
-        found = self._scatter(stages.closest_groups, groups.field, name, query, k)
-        for ids, _, labels in found:
-            groups.learn(ids, labels)
-        rows = self._listed(*_merged([each[:2] for each in found], None))
-        return rows._one_of_each(groups, self).take(slice(k))
+        carry = self.snapshot.is_worth_carrying(k)
+        answers = self._scatter(stages.closest_groups, groups.field, name, query, k, carry)
+        for found, labels in answers:
+            groups.learn(found.ids, labels)
+        rows = in_order(*self._joined(name, [found for found, _ in answers], carry), None, FARTHEST)
+        return self._listed(*rows)._one_of_each(groups, self).take(slice(k))
+
+    def _joined(self, name: str, found: Sequence[Found], carry: bool) -> tuple[Ids, Vector]:
+        ids = np.concatenate([NO_IDS, *(each.ids for each in found)])
+        if carry and found:
+            vectors = [each.vectors for each in found if each.vectors is not None]
+            self.snapshot.carried = Carried(
+                name,
+                dict(zip(ids.tolist(), count())),
+                [key for each in found for key in each.keys],
+                np.concatenate(vectors) if len(vectors) == len(found) else None,
+            )
+        return ids, np.concatenate([NO_DISTANCES, *(each.distances for each in found)])
 
     def _rows(self) -> "Scattered":
         groups, source = self._groups, self._source
@@ -156,8 +172,3 @@ class ScatteredPool(Scattered):
 
     def _then(self, step: Callable[..., Candidates], *arguments: Any) -> "ScatteredPool":
         return ScatteredPool(self.snapshot, (*self._plan, (step, arguments)), self._groups)
-
-
-def _merged(found: Sequence[tuple[Ids, Vector]], k: int | None) -> tuple[Ids, Vector]:
-    ids, distances = map(np.concatenate, zip((NO_IDS, NO_DISTANCES), *found, strict=True))
-    return in_order(ids, distances, k, FARTHEST)

@@ -40,6 +40,11 @@ class ShardedDatabase:
             raise
         return ShardedSnapshot(self.transport, lease, known)
 
+    def as_last_seen(self) -> ShardedSnapshot:
+        """Without a round trip. If a shard has changed, a read of it or `confirm` raises `OutdatedError`."""
+        assert self._survey, "`snapshot` comes first"
+        return ShardedSnapshot(self.transport, next(self._leases), self._survey)
+
     def _surveyed(self, summaries: list[Summary]) -> Survey:
         names = self.transport.names
         positions = positions_by_number(names, [summary.manifest for summary in summaries])

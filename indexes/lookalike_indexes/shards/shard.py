@@ -42,6 +42,7 @@ class Transport(Protocol):
     """The way to some shards, which it knows by their positions in `names`."""
 
     names: Sequence[str]
+    is_remote: bool  # whether a call costs a round trip
 
     def call(self, calls: Mapping[int, Call]) -> list[Any]:
         """Every answer, in the order of the calls, or an error."""
@@ -76,6 +77,8 @@ class Shard:
 
 class InProcess:
     """The transport for shards that this process opens itself."""
+
+    is_remote = False
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.names: Sequence[str] = list(map(str, folders))

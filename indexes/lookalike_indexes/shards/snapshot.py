@@ -19,6 +19,7 @@ from lookalike_indexes.store.parts import Part, runs
 
 Result = TypeVar("Result")
 
+_CARRIED_ROWS, _CARRIED_IN_ALL = 256, 2048
 ONE_INDEX_ONLY = "this works on one index, and not over shards"
 
 
@@ -26,6 +27,19 @@ class Survey(NamedTuple):
     summaries: list[Summary]  # by position in the transport
     positions: list[int]  # by shard number
     state: State
+
+
+class Carried(NamedTuple):
+    """What came along with the last stage's rows, since the next read is likely to ask for it."""
+
+    space: str
+    places: dict[int, int]  # by id
+    keys: list[str]
+    vectors: Matrix | None
+
+    def places_of(self, ids: Ids) -> list[int] | None:
+        places = [self.places.get(id_, -1) for id_ in ids.tolist()]
+        return None if -1 in places else places
 
 
 class ShardedSnapshot(Snapshot):
@@ -37,6 +51,8 @@ class ShardedSnapshot(Snapshot):
         self._state, self._survey = survey.state, survey
         self._transport, self._lease = transport, lease
         self._count = len(survey.positions)
+        self._unasked = set(survey.positions)
+        self.carried = Carried("", {}, [], None)
 
     def __exit__(self, *_: object) -> None:
         self._transport.release(self._lease)
@@ -49,6 +65,15 @@ class ShardedSnapshot(Snapshot):
     def names(self) -> list[str]:
         """In the order of `each`."""
         return [self._transport.names[position] for position in self._survey.positions]
+
+    def is_worth_carrying(self, rows: int) -> bool:
+        """Whether the keys of that many rows from each shard cost less than a round trip."""
+        return self._transport.is_remote and rows <= min(_CARRIED_ROWS, _CARRIED_IN_ALL // self._count)
+
+    def confirm(self) -> None:
+        """That the shards which no read has reached are at their commits too."""
+        positions = enumerate(self._survey.positions)
+        self._ask(len, {number: () for number, position in positions if position in self._unasked})
 
     def each(self, read: Callable[..., Result], *arguments: Any) -> list[Result]:
         return self._ask(read, dict.fromkeys(range(self._count), arguments))
@@ -85,6 +110,8 @@ class ShardedSnapshot(Snapshot):
         return 0 <= id_ < self.manifest.next_id and self.by_id(_exist, np.array([id_]))[0]
 
     def keys(self, ids: Ids) -> list[str]:
+        if (places := (carried := self.carried).places_of(ids)) is not None:
+            return [carried.keys[place] for place in places]
         return self.by_id(Snapshot.keys, ids)
 
     def values(self, name: str, ids: Ids) -> list[Value | None]:
@@ -120,6 +147,9 @@ class ShardedSnapshot(Snapshot):
         )[0]
 
     def vectors(self, name: str, ids: Ids) -> tuple[Matrix, Mask]:
+        carried = self.carried
+        if carried.space == name and carried.vectors is not None and (rows := carried.places_of(ids)):
+            return carried.vectors[rows], np.ones(len(ids), bool)
         vectors = np.zeros((len(ids), self.manifest.spaces[name].width or 0), np.float32)
         found = np.zeros(len(ids), bool)
         for places, answer in self._by_owner(_vectors, ids, name):
@@ -163,7 +193,8 @@ class ShardedSnapshot(Snapshot):
         for number, own in arguments.items():
             position = self._survey.positions[number]
             calls[position] = Call(self._lease, self._survey.summaries[position].commit, read, own)
-        return self._transport.call(calls)
+        self._unasked.difference_update(calls)
+        return self._transport.call(calls) if calls else []
 
 
 def _exist(snapshot: Snapshot, ids: Ids) -> list[bool]:

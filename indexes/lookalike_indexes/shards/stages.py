@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from lookalike_indexes.arrays import Ids, Vector
+from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.distances import FARTHEST
 from lookalike_indexes.query.candidates import NO_IDS, Candidates
 from lookalike_indexes.query.groups import Groups
@@ -18,6 +18,8 @@ from lookalike_indexes.query.predicates import Condition, Predicate, matching
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.records import Matches
 from lookalike_indexes.shards.shard import Numbering, issued
+
+_CARRIED_VALUES = 32_768
 
 Plan: TypeAlias = tuple[tuple[Callable[..., Candidates], Sequence[Any]], ...]
 
@@ -33,6 +35,13 @@ class Label(NamedTuple):
 
     value: object
     file: int | None
+
+
+class Found(NamedTuple):
+    ids: Ids
+    distances: Vector
+    keys: Sequence[str] = ()  # these two if they were to be carried along
+    vectors: Matrix | None = None
 
 
 def run(snapshot: Snapshot, numbering: Numbering, plan: Plan, stage: Callable[..., Any], *rest: Any) -> Any:
@@ -82,15 +91,26 @@ def sizes(members: Candidates, _: Numbering) -> tuple[int, int]:
 
 
 def closest(
-    members: Candidates, numbering: Numbering, name: str, query: Vector, k: int | None, radius: float
-) -> tuple[Ids, Vector]:
-    found, distances = members._closest(name, query, k, radius)
-    return numbering.in_whole(found), distances
+    members: Candidates,
+    numbering: Numbering,
+    name: str,
+    query: Vector,
+    k: int | None,
+    radius: float,
+    carry: bool,
+) -> Found:
+    return _found(members._listed(*members._closest(name, query, k, radius)), numbering, name, carry)
 
 
 def closest_groups(
-    members: Candidates, numbering: Numbering, field: str | None, name: str, query: Vector, k: int
-) -> tuple[Ids, Vector, list[Label]]:
+    members: Candidates,
+    numbering: Numbering,
+    field: str | None,
+    name: str,
+    query: Vector,
+    k: int,
+    carry: bool,
+) -> tuple[Found, list[Label]]:
     """Each of the whole's `k` best groups is among the `k` best of the shard that has its best row."""
     snapshot = members.snapshot
     own_field = field if field in snapshot.manifest.fields else None
@@ -98,7 +118,7 @@ def closest_groups(
         found = members._listed(*members._closest(name, query, k, FARTHEST))
     else:
         found = members._closest_groups(Groups.of(snapshot, own_field), name, query, k)
-    return numbering.in_whole(found.ids), found.distances, labels(found, numbering, field)[1]
+    return _found(found, numbering, name, carry), labels(found, numbering, field)[1]
 
 
 def labels(members: Candidates, numbering: Numbering, field: str | None) -> tuple[Ids, list[Label]]:
@@ -115,3 +135,13 @@ def matches(members: Candidates, numbering: Numbering, space: Space, *probes: An
 
 def sample(members: Candidates, numbering: Numbering, space: Space, size: int) -> Ids:
     return numbering.in_whole(members.sample(space, size).ids)
+
+
+def _found(rows: Candidates, numbering: Numbering, name: str, carry: bool) -> Found:
+    snapshot, found = rows.snapshot, Found(numbering.in_whole(rows.ids), rows.distances)
+    if not carry:
+        return found
+    is_small = len(rows) * (snapshot.manifest.spaces[name].width or 0) <= _CARRIED_VALUES
+    return found._replace(
+        keys=snapshot.keys(rows.ids), vectors=rows.vectors(Space(name)) if is_small else None
+    )
