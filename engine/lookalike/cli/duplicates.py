@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from lookalike.cli.aside import show_set_aside
 from lookalike.cli.options import index_option, json_option, open_collection, workers_option
 from lookalike.cli.output import check_picture_path, save_picture, say, show, show_json, show_table
 from lookalike.errors import InvalidInputError
@@ -31,6 +32,10 @@ _MOST_NAMED = 100
     is_flag=True,
     help="Also list edits and bursts, of which none is spare. With --of FOLDER, look harder for them.",
 )
+@click.option("--under", metavar="DIR", help="Only the files below this folder.")
+@click.option("--where", multiple=True, metavar="EXPR", help="Only the files that pass a filter. Repeatable.")
+@click.option("--keep-in", multiple=True, metavar="DIR", help="No file in this folder is spare. Repeatable.")
+@click.option("--set-aside", metavar="DIR", help="Move the spare files here. `lookalike restore` undoes it.")
 @click.option("--sheet", type=Path, metavar="FILE.png", help="Draw a contact sheet.")
 @click.option("--html", type=Path, metavar="FILE.html", help="Write a page with pictures.")
 @click.option("--mark", is_flag=True, help="The KEYs are not duplicates of each other.")
@@ -42,6 +47,10 @@ def duplicates(
     keys: tuple[str, ...],
     of: str | None,
     variants: bool,
+    under: str | None,
+    where: tuple[str, ...],
+    keep_in: tuple[str, ...],
+    set_aside: str | None,
     sheet: Path | None,
     html: Path | None,
     mark: bool,
@@ -56,14 +65,29 @@ def duplicates(
     Examples:
       lookalike duplicates --html duplicates.html
       lookalike duplicates --variants
+      lookalike duplicates --keep-in ~/Pictures/archive --set-aside ~/spare
       lookalike duplicates --of cropped.jpg
       lookalike duplicates --of /media/card
       lookalike duplicates --mark colour.jpg grey.jpg
     """
+    narrowing: dict[str, Any] = {"under": under, "where": where, "keep_in": keep_in}
+    is_about_groups = bool(where or keep_in) or (under, set_aside) != (None, None)
     if keys or mark or unmark:
-        if not keys or mark == unmark or of is not None or variants or sheet or html:
+        if not keys or mark == unmark or of is not None or variants or sheet or html or is_about_groups:
             raise InvalidInputError("KEYs go with --mark or --unmark alone. To look up an image, use --of")
         _change_marks(folder, keys, mark, as_json)
+        return
+    if of is not None and is_about_groups:
+        raise InvalidInputError("--under, --where, --keep-in and --set-aside do not go with --of")
+    if set_aside is not None:
+        if variants or sheet or html:
+            raise InvalidInputError(
+                "--set-aside never moves variants and draws nothing. Use --variants, --sheet and --html alone"
+            )
+        with open_collection(folder) as collection:
+            moves = collection.set_aside(set_aside, workers=workers, **narrowing)
+        _say_unchecked(moves.unchecked)
+        show_set_aside(moves, set_aside, as_json)
         return
     from lookalike.duplicates import Report
 
@@ -73,7 +97,9 @@ def duplicates(
         _check_page_path(html)
     with open_collection(folder) as collection:
         if of is None:
-            report = _show_groups(collection.duplicates(variants=variants, workers=workers), as_json)
+            report = _show_groups(
+                collection.duplicates(variants=variants, workers=workers, **narrowing), as_json
+            )
         elif os.path.isdir(os.path.expanduser(of)):
             report = _show_folder(collection.compare_folder(of, variants=variants, workers=workers), as_json)
         else:

@@ -16,4 +16,5 @@ from .results import Moves as Moves
 from .results import Original as Original
 from .results import Originals as Originals
 from .results import Unchecked as Unchecked
+from .review import Remainder as Remainder
 from .review import Reviewer as Reviewer

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from lookalike.catalog.items import Item, PathLike, read_item, required_id
-from lookalike.duplicates.candidates.catalog import require_images
+from lookalike.catalog.items import Item
 from lookalike.duplicates.results import Mark, MarkKind
-from lookalike.errors import InvalidInputError
-from lookalike.sources.content import digest_of
-from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.store.ledger import Ledger
 from lookalike_indexes.store.tables import Tables
 
@@ -92,25 +88,3 @@ def marked_content(key: bytes) -> bytes | None:
 
 def value_on(kind: str, item: Item) -> bytes:
     return f"{kind} {item.id}".encode()
-
-
-def mark_distinct(folder: Path, images: Iterable[bytes]) -> None:
-    """Record that no two of these images are duplicates. The mark follows their content, not their names."""
-    digests = Counter(images)
-    if digests.total() < 2:
-        raise InvalidInputError("name at least two images to mark them as not duplicates of each other")
-    name = digest_of(b"".join(sorted(digests.elements())))
-    Ledger(folder).write({MARK + d + name: b"2" if n > 1 else b"" for d, n in digests.items()})
-
-
-def unmark(folder: Path, images: Iterable[bytes]) -> None:
-    """Forget every mark on these images."""
-    Ledger(folder).write({}, clear=[MARK + digest for digest in images])
-
-
-def digests_of(snapshot: Snapshot, keys: Iterable[PathLike]) -> list[bytes]:
-    if isinstance(keys, str):
-        raise InvalidInputError(f"give a list of keys, not the single string {keys!r}")
-    require_images(snapshot)
-    ids = dict.fromkeys(required_id(snapshot, key) for key in keys)
-    return [read_item(snapshot, id_).digest or b"" for id_ in ids]

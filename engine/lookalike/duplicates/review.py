@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from lookalike.catalog.items import Item, read_items
@@ -11,12 +12,13 @@ from lookalike.duplicates.groups.members import Keeping, copy_group
 from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.results import Group, Unchecked
 from lookalike.duplicates.searches import Commit
+from lookalike.sources.keys import is_url
 from lookalike.sources.local.links import is_link
 
 
 class Remainder(NamedTuple):
     group: Group | None  # None if nothing is left to show
-    items: list[Item]  # of its members
+    ids: list[int]  # of its members
     missing: list[Unchecked]  # files that are indexed, but have gone or changed
 
 
@@ -28,17 +30,26 @@ class Reviewer:
         self._marks = Marks(reading.snapshot.folder)
         self._keeping = Keeping(Surroundings(), self._marks)
 
-    def remainder(self, group: Group) -> Remainder:
+    def remainders(self, groups: Sequence[Group], *, ask_servers: bool = True) -> list[Remainder]:
+        """Without `ask_servers`, only the files on disks are looked at."""
+        ids = self._snapshot.ids_of([key for group in groups for key in group.keys])
+        by_key = {
+            item.key: item for item in read_items(self._snapshot, ids[ids < self._bound], metadata=False)
+        }
+        problems = {key: problem_with(item) for key, item in by_key.items() if ask_servers or not is_url(key)}
+
+        def remainder(group: Group) -> Remainder:
+            missing = [Unchecked(key, problem) for key in group.keys if (problem := problems.get(key))]
+            items = [by_key[key] for key in group.keys if key in by_key and not problems.get(key)]
+            return Remainder(*self._left(group, items), missing)
+
+        return list(map(remainder, groups))
+
+    def _left(self, group: Group, items: list[Item]) -> tuple[Group | None, list[int]]:
         """Nothing is a copy of a first file that has gone."""
-        ids = self._snapshot.ids_of(group.keys)
-        items, missing = list[Item](), []
-        for item in read_items(self._snapshot, ids[ids < self._bound]):
-            if problem := problem_with(item):
-                missing.append(Unchecked(item.key, problem))
-            elif not self._marks.has(item, "apart"):
-                items.append(item)
+        items = [item for item in items if not self._marks.has(item, "apart")]
         if not items or items[0].key != group.members[0].key:
-            return Remainder(None, [], missing)
+            return None, []
         items = self._marks.together(items)
         keys = {item.key for item in items}
         left = Group(tuple(member for member in group.members if member.key in keys))
@@ -47,7 +58,7 @@ class Reviewer:
             first = max(twins, key=self._keeping.is_wanted)
             items = next(self._keeping.split([first, *(item for item in items if item is not first)]))
             left = copy_group(items)
-        return Remainder(left if len(items) > 1 else None, items, missing)
+        return left if len(items) > 1 else None, [item.id for item in items]
 
     def why_first(self, group: Group, items: list[Item]) -> str:
         """In whole sentences."""
@@ -56,11 +67,13 @@ class Reviewer:
         first, *others = items
         twins = [item for item in others if item.digest == first.digest]
         copies = [item for item in others if item.digest != first.digest]
-        sentences = ["Every copy can be remade from it, and holds nothing that it lacks."] * bool(copies)
+        sentences = ["Every copy can be remade from the first file, and holds nothing more."] * bool(copies)
         if any(_pixels(copy) > _pixels(first) for copy in copies):
             sentences.append("A copy with more pixels has no more detail.")
         if twins:
-            sentences.append(f"Of the files with the same bytes, {self._tie_break(first, twins[0])}.")
+            sentences.append(
+                f"It is kept in place of its identical twins because {self._tie_break(first, twins[0])}."
+            )
         return " ".join(sentences)
 
     def loss_if_kept(self, item: Item, first: Item) -> str | None:

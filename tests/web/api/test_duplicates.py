@@ -23,7 +23,7 @@ def groups_of(client, **parameters):
 
 
 def exported(client):
-    return list(csv.DictReader(io.StringIO(client.get("/api/duplicates/export").text)))
+    return list(csv.DictReader(io.StringIO(client.get("/api/duplicates/export").content.decode("utf-8-sig"))))
 
 
 @pytest.fixture
@@ -78,7 +78,7 @@ def test_the_search_runs_once_holds_nothing_up_and_tells_its_failure(client, mon
         release.wait()
         raise StorageError("the disk is full")
 
-    monkeypatch.setattr("lookalike.web.review.Child", lambda *_: SimpleNamespace(result=run, stop=int))
+    monkeypatch.setattr("lookalike.web.review.runs.Child", lambda *_: SimpleNamespace(result=run, stop=int))
     assert [client.post("/api/duplicates").json()["state"] for _ in range(3)] == ["running"] * 3
     assert client.post("/api/search", json={"id": 0}).status_code == 200
     release.set()

@@ -73,6 +73,8 @@ class Planner:
     def _objection(self, spare: Item, kept: Item) -> str | None:
         if self._marks.separate(spare, kept):
             return "it is marked as no duplicate"
+        if spare.digest == kept.digest and self._marks.has(spare, "keep"):
+            return "it is marked as the one to keep"
         if link := self._linked_to(spare.digest or b"").get(os.path.realpath(spare.key)):
             return f"a link leads to it: {link}"
         return self._surroundings.objection(spare.key, kept)

@@ -44,7 +44,7 @@ def find_groups(
     catalog, records = Catalog(snapshot), Records(snapshot.folder)
     _shortlist_new(catalog, records, processes.count, progress)
     with progress_bar("Comparing", None, progress, "pairs") as advance:
-        grouping = Grouping(catalog, selection, records, processes, advance)
+        grouping = Grouping(catalog, selection, records, processes, advance, progress)
         keepers = grouping.keepers()
         groups = [copy_group(images) for images in keepers if len(images) > 1]
         groups += grouping.variants(keepers) if variants else []

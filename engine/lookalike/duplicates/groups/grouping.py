@@ -19,6 +19,7 @@ from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.records import Records
 from lookalike.duplicates.relations import Relation
 from lookalike.duplicates.results import Group, Unchecked
+from lookalike.runtime.progress import progress_bar
 from lookalike.sources.source import SourceKind
 
 if TYPE_CHECKING:
@@ -38,12 +39,14 @@ class Grouping:
         records: Records,
         workers: Workers,
         advance: Callable[[int], object],
+        progress: bool,
     ) -> None:
         self._catalog, self._records, self._workers, self._advance = catalog, records, workers, advance
         self._marks, self._surroundings = Marks(catalog.folder), Surroundings()
         self._keeping = Keeping(self._surroundings, self._marks, selection.protects)
         self._items: dict[bytes, list[Item]] = {}
         self._confirmed: set[int] = set()
+        self._progress = progress
         self.unchecked: list[Unchecked] = []
         present = set(catalog.digests[catalog.distinct].tolist())
         digests = set(catalog.digests[catalog.repeated].tolist())
@@ -171,12 +174,16 @@ class Grouping:
             item for item in items if item.source is not SourceKind.KEPT and item.id not in self._confirmed
         ]
         self._confirmed.update(item.id for item in files)
-        with ThreadPoolExecutor(self._workers.count) as threads:
-            problems = list(threads.map(absence_of, map(file_content, files)))
-        for item, problem in zip(files, problems, strict=True):
-            if problem:
-                self._leave_out(item, problem)
-        return not any(problems)
+        unchecked = len(self.unchecked)
+        with (
+            ThreadPoolExecutor(self._workers.count) as threads,
+            progress_bar("Checking", len(files), self._progress, "files") as advance,
+        ):
+            for item, problem in zip(files, threads.map(absence_of, map(file_content, files)), strict=True):
+                advance(1)
+                if problem:
+                    self._leave_out(item, problem)
+        return len(self.unchecked) == unchecked
 
     def _leave_out(self, item: Item, reason: str) -> None:
         self.unchecked.append(Unchecked(item.key, reason))
