@@ -63,7 +63,7 @@ def test_a_file_that_has_changed_is_refused_even_with_its_old_size_and_time(vide
 
 
 def test_nothing_is_sent_as_a_type_or_under_a_name_that_a_browser_would_run(tmp_path, build, connect):
-    names = {"a.html": "a.html.jpeg", 'é "b".svg': "%C3%A9%20%22b%22.svg.jpeg", "c.pdf": "c.pdf"}
+    names = {"a.html": "a.html.jpeg", "é; b.svg": "%C3%A9%3B%20b.svg.jpeg", "c.pdf": "c.pdf"}
     write_pages(tmp_path / "c.pdf", [0, 1])
     for number, name in enumerate(list(names)[:2]):
         write_photo(tmp_path / name, number)

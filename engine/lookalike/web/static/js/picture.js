@@ -7,6 +7,7 @@ import { nameOf } from "./format.js";
 import { prose } from "./prose.js";
 
 const RETRY_MILLISECONDS = 1500;
+const NEARLY_ALL = 0.95; // a box around that much of a picture points at nothing
 
 export function picture(image, size = "thumbnail") {
   if (image.has_picture === false) return standIn("vector", nameOf(image));
@@ -28,6 +29,7 @@ export function picture(image, size = "thumbnail") {
 export function outline({ box, width, height }) {
   if (!box || !width) return null;
   const [x, y, across, down] = box;
+  if (across * down > NEARLY_ALL * width * height) return null;
   return svg(
     "svg",
     { class: "outline", viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "xMidYMid slice" },
