@@ -1,5 +1,3 @@
-import os
-
 import numpy as np
 import pytest
 
@@ -47,9 +45,7 @@ def test_a_missing_picture_keeps_its_place():
     assert where(with_gap, RED) == where(contact_sheet([tile(GREEN), tile(RED)]), RED)
 
 
-@pytest.mark.parametrize(
-    "name", ["a\n" * 9, "\x1b[31m\0", os.fsdecode(b"caf\xe9"), "写真 صورة 🙂", "W" * 4000]
-)
+@pytest.mark.parametrize("name", ["a\n" * 9, "\x1b[31m\0", "caf\udce9", "写真 صورة 🙂", "W" * 4000])
 def test_any_name_stays_on_its_own_line(name):
     plain, named = (np.asarray(contact_sheet([tile(RED, detail=text), tile(BLUE)])) for text in ("", name))
     rows, columns = np.nonzero((plain != named).any(axis=2))
