@@ -145,7 +145,7 @@ class Workers:
                 self.count,
                 timeout=None if self._private else _IDLE_SECONDS,
                 initializer=_start_worker,
-                initargs=(os.getpid(), tuple(sys.path), storage_settings()),
+                initargs=(os.getpid(), tuple(sys.path), storage_settings(), self._private),
                 env=_ENVIRONMENT,
             )
         return self._executor
@@ -280,7 +280,9 @@ def _interrupts_held() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _start_worker(parent: int, _import_path: tuple[str, ...], _settings: int) -> None:
+def _start_worker(parent: int, _import_path: tuple[str, ...], _settings: int, private: bool) -> None:
+    if private:  # these work beside a server, whose searches come first
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", psutil.Process().nice() + 5))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 

@@ -1,7 +1,7 @@
 """The manifest: one JSON value in LMDB that says what an index consists of."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +70,7 @@ class Manifest:
         return self.next_number
 
     def encode(self) -> bytes:
-        return layout.with_checksum(json.dumps(asdict(self)).encode())
+        return layout.with_checksum(json.dumps(self, default=vars).encode())
 
     @classmethod
     def decode(cls, raw: bytes | None, folder: Path) -> "Manifest":
