@@ -16,6 +16,8 @@ from lookalike.methods.color_zones import ColorZones
 from lookalike.methods.histogram import Histogram
 from lookalike.methods.som_dwt import SomDwt
 from lookalike.methods.two_layer import TwoLayer
+from photos import crop
+from probes import INLINE
 
 TWO_LAYER = TwoLayer(words=40, shortlist=8)
 PARTS = [replace(TWO_LAYER, part=part) for part in ("words", "fused", "texture", "color")]
@@ -163,3 +165,10 @@ def test_surf_describes_a_photo_and_names_its_extra(monkeypatch, tmp_path):
 def test_a_bad_option_is_refused_by_name(method, option, value):
     with pytest.raises(InvalidInputError, match=f"'{method.name}' cannot use {option}=.*Give "):
         method(**{option: value})
+
+
+def test_a_som_dwt_query_needs_no_hues_of_its_own(tmp_path, monkeypatch):
+    photos = Collection.create(tmp_path, "som-dwt")
+    photos.add({str(number): crop(number) for number in range(6)}, **INLINE)
+    monkeypatch.delattr("lookalike.features.som_dwt.color_cluster.ColorCluster.extract")
+    assert photos.search(crop(3), like=[crop(3)])[0].key == "3"

@@ -40,6 +40,11 @@ class Method(ABC):
     def features(self) -> Sequence[Feature]:
         """What to store of each image. The last one gives the distances that users see."""
 
+    @property
+    def query_features(self) -> Sequence[Feature]:
+        """Those that `rank` reads from a query, ending with the last. No other is extracted."""
+        return self.features
+
     def rank(self, query: Query, pool: Candidates, k: int) -> Candidates:
         """The best `k` of the pool, best first. Several threads may call it at once."""
         return pool.nearest(self.features[-1], query, k)

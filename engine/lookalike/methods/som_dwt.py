@@ -57,6 +57,10 @@ class SomDwt(Method):
     def features(self) -> Sequence[Feature]:
         return [self.cluster, self.texture]
 
+    @property
+    def query_features(self) -> Sequence[Feature]:
+        return [self.texture]  # the cluster is the anchor's
+
     def rank(self, query: Query, pool: Candidates, k: int) -> Candidates:
         anchor = pool.nearest(self.texture, query, 1)
         return self._clusters_of(anchor, pool).nearest(self.texture, query, k)

@@ -85,7 +85,7 @@ def _look_up(
             raise InvalidInputError(shape) if isinstance(example, np.ndarray) else MethodError(NO_IMAGES)
         example = Key(example)
     # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
-    features = [models.fitted(feature) for feature in method.features] if models.is_ready(method) else []
+    features = list(map(models.fitted, method.query_features)) if models.is_ready(method) else []
     with _naming(example):
         source = _source(snapshot, example, features if region is None else [])
         if isinstance(source, Indexed) and source.rows:

@@ -48,7 +48,7 @@ class Search:
         self._steering = None
         if (self._like or unliked) and models.is_ready(self._method):
             marks = (list(map(self._checked, queries)) for queries in (self._like, unliked))
-            self._steering = Steering(self._method.features, self._pool, *marks)
+            self._steering = Steering(self._method.query_features, self._pool, *marks)
 
     def run(self) -> Hits:
         example, region = self._request.get("query"), self._request.get("region")
