@@ -56,7 +56,7 @@ def _bring_back(journal: Journal, entry: Entry, outcome: Outcome) -> None:
         if (picture := journal.entries.get(entry.picture)) and picture.step is not Step.BACK:
             raise steps.RefusedError(f"it stays with {picture.path}")
         steps.come_back(journal, entry)
-    if entry.step is Step.BACK:
+    if entry.step is Step.BACK and os.path.lexists(entry.path):
         outcome.add(entry, journal.place_of(entry))
         if lacking := steps.put_attributes_back(entry):
             outcome.leave(entry.path, f"it is back, but without its {', '.join(lacking)}")
@@ -82,7 +82,7 @@ def _put_metadata(transaction: Transaction, entry: Entry, outcome: Outcome) -> b
     """Whether there is nothing left to try."""
     if (id_ := transaction.id_of(entry.path)) is None:
         if entry.metadata:
-            outcome.leave(entry.path, "it is back, but the index did not take it, so its metadata waits")
+            outcome.leave(entry.path, "it is not in the index, so its metadata waits in the journal")
         return not entry.metadata
     for name, value in entry.metadata.items():
         try:

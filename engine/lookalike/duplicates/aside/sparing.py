@@ -89,7 +89,8 @@ class Planner:
                 continue
             item, twin = self._item(path), twins.get(digest := digest_at(path))
             is_marked = item and (self._marks.has(item, "apart") or item.digest in self._marks.twins)
-            if not twin or is_marked or is_link(path) or is_container(path) or self._verdicts.is_kept(path):
+            is_needed = is_marked or is_link(path) or is_container(path) or self._verdicts.is_kept(path)
+            if is_needed or not twin or os.path.samefile(twin, path):
                 raise NotSpareError(f"it goes with a file that must stay: {path}")
             yield self._entry(path, digest, twin, picture.token)
 
