@@ -12,6 +12,7 @@ from lookalike.build.live import queue as queueing
 from lookalike.build.live import refit, upkeep
 from lookalike.errors import BusyError, ImageError, InvalidInputError, KeyTakenError, NotIndexedError
 from lookalike.images.decode import decode
+from lookalike.runtime.workers import Workers
 from lookalike_indexes import writer
 from lookalike_indexes.database import Database
 from photos import crop, jpeg, write_photos
@@ -90,6 +91,21 @@ def test_writes_go_on_during_a_refit_and_end_up_under_its_model(tmp_path, monkey
         until(lambda: photos.info().method_details[0].fitted_on > 1)
     assert sorted(photos, key=int) == [f"{n}" for n in range(1, 12)]
     assert_one_model(photos)
+
+
+def test_a_picture_that_is_erased_while_a_refit_reads_it_does_not_stop_the_refit(tmp_path, monkeypatch):
+    photos = Collection.create(tmp_path / "index", [Learned()])
+    photos.add({f"{n}": jpeg(n) for n in range(4)}, **INLINE)
+    entries = refit.indexed_entries
+
+    def overtaken(*arguments):
+        monkeypatch.undo()
+        photos.remove("0")
+        return entries(*arguments)
+
+    monkeypatch.setattr(refit, "indexed_entries", overtaken)
+    refit.refit(Database(photos.path), Workers(1, INLINE["executor"]), *Learned().features)
+    assert np.allclose(photos.features()[1].mean(axis=0), 0, atol=1e-3)
 
 
 def test_an_upload_that_a_new_model_overtakes_is_extracted_again(tmp_path, monkeypatch):

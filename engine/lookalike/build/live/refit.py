@@ -124,6 +124,8 @@ def _entries(database: Database, ids: Ids) -> Iterator[list[Entry]]:
         with database.snapshot() as snapshot:
             chunk = ids[start : start + _CHUNK]
             entries = indexed_entries(snapshot, chunk[snapshot.live[chunk]])
+        with database.snapshot() as snapshot:  # a removal erases a picture even under an open snapshot
+            entries = [entry for entry in entries if snapshot.live[entry.id]]
         yield entries
 
 
