@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+import math
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import ClientDisconnect
@@ -19,7 +20,6 @@ from lookalike.web.api.records import Body, Image
 from lookalike.web.responses import Json
 
 Result = TypeVar("Result")
-Value = bool | int | float | str | list[str] | None
 
 router = APIRouter(tags=["writes"])
 
@@ -35,6 +35,18 @@ _FORM: dict[str, Any] = {
     },
 }
 _UPLOAD = {"requestBody": {"required": True, "content": {"multipart/form-data": {"schema": _FORM}}}}
+
+
+def _finite(value: Any) -> Any:
+    """The index refuses other things itself, but would take NaN for a gap."""
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("a number must be finite")
+    return value
+
+
+Value = Annotated[
+    Any, AfterValidator(_finite), Field(description="A number, text, a list of text or a bool.")
+]
 
 
 class NewMetadata(Body):
@@ -65,7 +77,8 @@ class WrittenVectors:
 @router.post("/images", response_model=Written, openapi_extra=_UPLOAD)
 async def add_image(request: Request) -> Response:
     """Add an image, or replace the one that was uploaded under its key. New content gets a new id."""
-    await request.app.state.service.quick.give_way()
+    for lane in (request.app.state.service.slow, request.app.state.service.quick):
+        await lane.give_way()
     try:
         async with request.form(max_files=2, max_fields=8) as form:
             key, file, metadata = _parts_of(form)
@@ -120,8 +133,8 @@ def _parts_of(form: FormData) -> tuple[str, UploadFile, dict[str, Any]]:
 def _parse_metadata(text: str) -> dict[str, Any]:
     try:
         return NewMetadata(metadata=json.loads(text)).metadata
-    except ValidationError:
-        cause = "its values are finite numbers, text, lists of text, true, false or null"
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
     except (ValueError, RecursionError) as error:
         cause = str(error)
     raise InvalidInputError(f"metadata must be a JSON object: {cause}")
