@@ -39,6 +39,8 @@ def test_generated_requests_get_the_answers_that_the_schema_promises(photos, mod
 
     for result in schema.get_all_operations():
         operation = result.ok()
+        if operation.path.endswith("/prepare"):  # it would change the index that the tests share
+            continue
         if mode.is_positive or operation.body or operation.query or operation.path_parameters:
             exercise(operation)
     assert 422 in statuses

@@ -59,6 +59,9 @@ from lookalike.errors import IndexExistsError, InvalidInputError
 @click.option(
     "--originals", is_flag=True, help="Let clients play and download the files themselves, with their EXIF."
 )
+@click.option(
+    "--set-aside", metavar="DIR", help="Let the page move spare duplicates to this folder, and back."
+)
 @click.option("--open", "open_browser", is_flag=True, help="Open the page in a browser.")
 @index_option
 def serve(
@@ -72,6 +75,7 @@ def serve(
     allow_host: tuple[str, ...],
     cache_size: int,
     originals: bool,
+    set_aside: str | None,
     open_browser: bool,
     folder: Path | None,
 ) -> None:
@@ -103,5 +107,6 @@ def serve(
             allow_hosts=allow_host,
             cache_bytes=cache_size * 10**6,
             originals=originals,
+            set_aside=set_aside,
             open_browser=open_browser,
         )

@@ -33,6 +33,7 @@ def create_app(
     cache: ThumbnailCache | None = None,
     *,
     originals: bool = False,
+    set_aside: str | Path | None = None,
     workers: int | None = None,
 ) -> FastAPI:
     app = FastAPI(
@@ -52,7 +53,7 @@ def create_app(
         },
     )
     service = app.state.service = Service(
-        collection, access or Access(), cache or ThumbnailCache(), Review(collection)
+        collection, access or Access(), cache or ThumbnailCache(), Review(collection, set_aside)
     )
     app.state.originals = originals
     for routes in (pictures, files, search, browse, duplicates, status):

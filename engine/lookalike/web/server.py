@@ -8,6 +8,7 @@ import socket
 import webbrowser
 from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
 import uvicorn
 
@@ -36,6 +37,7 @@ def serve(
     allow_hosts: Iterable[str] = (),
     cache_bytes: int = DEFAULT_BYTES,
     originals: bool = False,
+    set_aside: str | Path | None = None,
     open_browser: bool = False,
 ) -> None:
     """Serve the page and the API until interrupted. Port 0 takes any that is free."""
@@ -44,7 +46,12 @@ def serve(
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the client is told of a bad form
     config = uvicorn.Config(
         create_app(
-            collection, access, ThumbnailCache(limit=cache_bytes), originals=originals, workers=workers
+            collection,
+            access,
+            ThumbnailCache(limit=cache_bytes),
+            originals=originals,
+            set_aside=set_aside,
+            workers=workers,
         ),
         http="h11",  # it bounds the size of a request's head
         ws="none",

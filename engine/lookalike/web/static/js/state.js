@@ -25,11 +25,26 @@ const FILTERS = {
   most: number,
   where: text,
 };
-const FIELDS = { view: text, cell: number, ...QUERY, method: text, versus: text, ...FILTERS, open: number };
+const FIELDS = {
+  view: text,
+  tab: text,
+  cell: number,
+  ...QUERY,
+  method: text,
+  versus: text,
+  ...FILTERS,
+  open: number,
+};
 
 const cleared = (fields) => Object.fromEntries(Object.keys(fields).map((name) => [name, undefined]));
 export const NO_FILTERS = cleared(FILTERS);
-export const NO_QUERY = { ...cleared(QUERY), view: undefined, cell: undefined, open: undefined };
+export const NO_QUERY = {
+  ...cleared(QUERY),
+  view: undefined,
+  tab: undefined,
+  cell: undefined,
+  open: undefined,
+};
 
 export function currentState() {
   const given = new URLSearchParams(location.hash.slice(1));
