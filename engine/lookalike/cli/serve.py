@@ -1,11 +1,12 @@
 """`lookalike serve`."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 
 import click
 
-from lookalike.cli.options import index_folder, index_option, open_collection, workers_option
+from lookalike.cli.options import index_folder, open_collection, workers_option
 from lookalike.errors import IndexExistsError, InvalidInputError
 
 
@@ -63,7 +64,16 @@ from lookalike.errors import IndexExistsError, InvalidInputError
     "--set-aside", metavar="DIR", help="Let the page move spare duplicates to this folder, and back."
 )
 @click.option("--open", "open_browser", is_flag=True, help="Open the page in a browser.")
-@index_option
+@click.option(
+    "--index",
+    "-i",
+    "folders",
+    type=Path,
+    multiple=True,
+    metavar="DIR",
+    help="The index's folder. By default $LOOKALIKE_INDEX, or one in your data folder. Repeat it for shards.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="The shards are on this Dask scheduler's workers.")
 def serve(
     port: int,
     host: str,
@@ -77,7 +87,8 @@ def serve(
     originals: bool,
     set_aside: str | None,
     open_browser: bool,
-    folder: Path | None,
+    folders: tuple[Path, ...],
+    scheduler: str | None,
 ) -> None:
     """Search by eye in a web page, or over HTTP. Needs the extra `web`.
 
@@ -86,16 +97,22 @@ def serve(
       lookalike serve --open
       LOOKALIKE_TOKEN=$(cat token.txt) lookalike serve --host 0.0.0.0
       LOOKALIKE_TOKEN=$(cat token.txt) lookalike serve --write --method fisher
+      lookalike serve --index 0.index --index 1.index
     """
-    from lookalike import Collection, web
+    from lookalike import Collection, Shards, web
 
+    # Click would split a variable for several folders at each colon or space.
+    folders = folders or (
+        index_folder(Path(named) if (named := os.environ.get("LOOKALIKE_INDEX")) else None),
+    )
+    are_shards = len(folders) > 1 or scheduler is not None
     if (method or workers) and not write:
         raise InvalidInputError("--method and --workers belong to --write")
-    if method:
+    if method and not are_shards:
         web.Access(token, read_token=read_token, write=write)  # a slip must leave no empty index behind
         with suppress(IndexExistsError):
-            Collection.create(index_folder(folder), method).close()
-    with open_collection(folder) as collection:
+            Collection.create(folders[0], method).close()
+    with Shards.open(folders, scheduler) if are_shards else open_collection(folders[0]) as collection:
         web.serve(
             collection,
             host,

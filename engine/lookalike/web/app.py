@@ -12,8 +12,8 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from lookalike import Collection
-from lookalike.errors import LookalikeError
+from lookalike import Collection, Shards
+from lookalike.errors import InvalidInputError, LookalikeError
 from lookalike.render.thumbnails import ThumbnailCache
 from lookalike.web.access import Access, Guard
 from lookalike.web.api import browse, duplicates, files, pictures, search, status, writes
@@ -28,7 +28,7 @@ _PROBLEM = {"content": {"application/json": {"schema": Problem.model_json_schema
 
 
 def create_app(
-    collection: Collection,
+    collection: Collection | Shards,
     access: Access | None = None,
     cache: ThumbnailCache | None = None,
     *,
@@ -36,6 +36,10 @@ def create_app(
     set_aside: str | Path | None = None,
     workers: int | None = None,
 ) -> FastAPI:
+    if isinstance(collection, Shards) and (set_aside or (access and access.write)):
+        raise InvalidInputError(
+            "shards are only searched together. To write or set aside, serve each by itself"
+        )
     app = FastAPI(
         title="lookalike",
         summary="Find images by their content.",
@@ -52,14 +56,13 @@ def create_app(
             503: {"description": "The server is overloaded.", **_PROBLEM},
         },
     )
-    service = app.state.service = Service(
-        collection, access or Access(), cache or ThumbnailCache(), Review(collection, set_aside)
-    )
+    review = Review(collection, set_aside) if isinstance(collection, Collection) else None
+    service = app.state.service = Service(collection, access or Access(), cache or ThumbnailCache(), review)
     app.state.originals = originals
     for routes in (pictures, files, search, browse, duplicates, status):
         app.include_router(routes.router, prefix="/api")
     if service.access.write:
-        app.state.writes = collection.write_queue(workers=workers)
+        app.state.writes = service.collection.write_queue(workers=workers)
         app.include_router(writes.router, prefix="/api")
     app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
     for suffix, media_type in _TYPES.items():  # Windows' registry may call them plain text
@@ -73,7 +76,7 @@ def create_app(
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     yield
-    app.state.service.review.stop()
+    app.state.service.stop()
     if app.state.service.access.write:
         app.state.writes.close()
 

@@ -23,6 +23,7 @@ _STATUSES = {
     errors.OfflineError: 409,
     errors.IndexLockedError: 409,
     errors.StorageError: 409,
+    errors.UnreachableShardError: 503,
 }
 # By Pydantic's type of error. Its own messages speak of inputs, validation and instances.
 _FLAWS = {
@@ -82,7 +83,8 @@ async def explain(request: Request, error: Exception) -> Response:
     elif not isinstance(error, HTTPException):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
         error = HTTPException(status, str(error))
-    return refusal(error, request.app.state.service.collection.path)
+    first, *others = request.app.state.service.paths
+    return refusal(error, None if others else first)
 
 
 def _first_flaw(error: RequestValidationError) -> str:

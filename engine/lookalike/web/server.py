@@ -12,7 +12,7 @@ from pathlib import Path
 
 import uvicorn
 
-from lookalike import Collection
+from lookalike import Collection, Shards
 from lookalike.errors import LookalikeError
 from lookalike.render.text import counted
 from lookalike.render.thumbnails import DEFAULT_BYTES, ThumbnailCache
@@ -26,7 +26,7 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def serve(
-    collection: Collection,
+    collection: Collection | Shards,
     host: str = "127.0.0.1",
     port: int = 8765,
     *,

@@ -19,6 +19,7 @@ from lookalike.build.live.upkeep import Upkeep
 from lookalike.build.live.writes import AddedVectors, Edit, Upload, Write
 from lookalike.catalog.items import Item, check_key, holds_own_vectors
 from lookalike.catalog.settings import kept_features
+from lookalike.catalog.share import Share
 from lookalike.errors import (
     BusyError,
     IndexDamagedError,
@@ -61,6 +62,8 @@ class WriteQueue:
         with suppress(IndexLockedError), database.writer():  # a read-only index is refused now
             pass
         count = _worker_count(database, workers)
+        with database.snapshot() as snapshot:
+            self._share = Share.of(snapshot.manifest)
         self._lock = threading.Lock()
         self._can_extract, self._can_commit = threading.Condition(self._lock), threading.Condition(self._lock)
         self._uploads: deque[Upload] = deque()  # to extract
@@ -85,13 +88,17 @@ class WriteQueue:
             raise MethodError(NO_IMAGES)
         if not isinstance(image, bytes):
             raise InvalidInputError(f"a queue takes an image as bytes, not {type(image).__name__}")
-        return self._submit(Upload(Entry(check_key(key), len(image), content=image), dict(metadata or {})))
+        return self._submit(
+            Upload(Entry(self._own(check_key(key)), len(image), content=image), dict(metadata or {}))
+        )
 
     def add_vectors(
         self, keys: Iterable[str], vectors: ArrayLike, metadata: Mapping[str, Iterable[Any]] | None = None
     ) -> Future[AddedVectors]:
         """As `Collection.add_vectors`, in one commit."""
-        return self._submit(Edit(partial(writes.add_vectors, list(keys), vectors, dict(metadata or {}))))
+        return self._submit(
+            Edit(partial(writes.add_vectors, list(map(self._own, keys)), vectors, dict(metadata or {})))
+        )
 
     def set_metadata(self, id_: int, values: Mapping[str, Any]) -> Future[Item]:
         """None clears a field. Gives the image as it is then."""
@@ -115,6 +122,11 @@ class WriteQueue:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _own(self, key: str) -> str:
+        if self._share:
+            self._share.require(check_key(key))
+        return key
 
     def _submit(self, write: Write) -> Future[Any]:
         write.future.set_running_or_notify_cancel()  # from here on it cannot be taken back

@@ -27,7 +27,7 @@ async def original(id: int, request: Request, service: Served) -> Response:
         raise HTTPException(404, "the files themselves are given out only with `lookalike serve --originals`")
 
     def work() -> Response:
-        with service.collection.reading() as reading:
+        with service.searched.reading() as reading:
             content = reading.content(item := reading.item(id))
         if content.kept is not None or content.digest is None:
             raise HTTPException(404, f"'{item.key}' was added from memory, so there is no file of it")

@@ -58,7 +58,7 @@ async def _picture(
     known, cache = request.headers.get("if-none-match", ""), service.cache
 
     def look_up() -> tuple[Rendition, str, bytes | None, bytes | None]:
-        with service.collection.reading() as reading:
+        with service.searched.reading() as reading:
             item = reading.item(id_)
             if item.digest is None:
                 raise HTTPException(404, f"'{item.key}' is a vector, and has no picture")
@@ -76,7 +76,7 @@ async def _picture(
         jpeg = rendition.jpeg()
         if digest:
             cache.put(digest, name, jpeg)
-            with service.collection.reading() as reading:
+            with service.searched.reading() as reading:
                 if id_ not in reading:  # it was removed meanwhile, perhaps before there was a file to erase
                     erase([digest], cache.folder)
         return jpeg

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from lookalike import Info, Method
+from lookalike import Info, Method, Shards
 from lookalike.web import load
 from lookalike.web.commands import index_option
 from lookalike.web.responses import Json
@@ -32,6 +32,7 @@ class Overview:
     purposes: Annotated[dict[str, str], Field(description="By method, a line that says what it is for.")]
     has_pictures: bool
     has_map: bool
+    has_duplicates: Annotated[bool, Field(description="Whether they can be looked for: not over shards.")]
     has_originals: Annotated[bool, Field(description="Whether the files themselves are given out.")]
     has_token: bool
     upload_bytes: int
@@ -46,7 +47,7 @@ async def health() -> Response:
 @router.get("/info", response_model=Info)
 async def info(service: Served) -> Response:
     """What `lookalike info --json` prints."""
-    return await service.slow.run(lambda: Json(service.collection.info()))
+    return await service.slow.run(lambda: Json(service.searched.info()))
 
 
 @router.get("/overview", response_model=Overview)
@@ -54,15 +55,16 @@ async def overview(request: Request, service: Served) -> Response:
     """What a client can offer on this index. Unlike `/api/info` it reads no folder, so it suits polling."""
     return await service.answer(
         lambda reading: Overview(
-            service.collection.path.name,
+            service.paths[0].name if len(service.paths) == 1 else f"{len(service.paths)} shards",
             reading.version,
-            index_option(service.collection.path),
+            " ".join(map(index_option, service.paths)),
             len(reading),
             list(reading.methods),
             [label for label, method in reading.methods.items() if method.understands_text],
             {label: _purpose(method) for label, method in reading.methods.items()},
             reading.has_pictures,
             reading.has_map,
+            reading.has_pictures and not isinstance(service.searched, Shards),
             request.app.state.originals,
             service.access.token is not None,
             load.UPLOAD_BYTES,

@@ -14,7 +14,7 @@ const INVITATION = matchMedia("(pointer: coarse)").matches
 const views = [
   { label: "Collection", isOffered: () => true },
   { label: "Map", view: "map", isOffered: () => index.has_map },
-  { label: "Duplicates", view: "duplicates", isOffered: () => index.has_pictures },
+  { label: "Duplicates", view: "duplicates", isOffered: () => index.has_duplicates },
 ].map((entry) => ({ ...entry, element: h("a", {}, entry.label) }));
 const nav = h(
   "nav",
