@@ -212,3 +212,14 @@ def test_a_full_queue_refuses_and_a_build_elsewhere_is_let_in_and_waited_for(tmp
             with pytest.raises(BusyError, match="2 writes are waiting"):
                 queue.add_vectors(["c"], [[0.0]])
     assert sorted(store) == ["a", "b"]
+
+
+def test_each_key_is_taken_by_one_shard_and_refused_by_the_other(tmp_path):
+    keys, taken = list("abcdefgh"), []
+    for number in range(2):
+        shard = Collection.create(tmp_path / f"{number}", ["vectors"], shard=(number, 2))
+        with shard.write_queue() as queue:
+            futures = {key: queue.add_vectors([key], [[0.0]]) for key in keys}
+        assert [key for key in keys if not futures[key].exception()] == shard.keys()
+        taken += shard.keys()
+    assert sorted(taken) == keys

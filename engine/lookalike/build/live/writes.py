@@ -21,6 +21,7 @@ from lookalike.catalog.containers import is_known_container
 from lookalike.catalog.folders import known_folders
 from lookalike.catalog.items import Item, read_item
 from lookalike.catalog.settings import kept_features
+from lookalike.catalog.share import Share
 from lookalike.errors import KeyTakenError, NotIndexedError
 from lookalike.sources.keys import container_around, is_absolute, lineage
 from lookalike_indexes.store.manifest import Manifest
@@ -102,6 +103,7 @@ def add_vectors(
     }
     rows, report = OwnVectors(keys, vectors, columns), Report()
     rows.check(transaction)
+    _require_own_share(transaction, rows.keys)
     ids = [id_ for chunk in rows.chunks for id_ in rows.put(transaction, chunk, report).tolist()]
     return AddedVectors(ids, report.added, report.updated)
 
@@ -109,6 +111,7 @@ def add_vectors(
 def _add_uploads(transaction: Transaction, uploads: Sequence[Upload], names: Mapping[str, str]) -> list[int]:
     """Their ids. One that the index has already keeps its own, so that a client can simply try again."""
     batch, keys = Extracted(), [upload.entry.key for upload in uploads]
+    _require_own_share(transaction, keys)
     for upload in uploads:
         if not _holds_already(transaction, upload):
             result = {name: upload.outcome.result[number] for number, name in names.items()}
@@ -153,6 +156,12 @@ def _typed(tables: Tables, name: str, value: Any) -> Any:
         if field and isinstance(value, str) and field.kind in _FROM_TEXT:
             return _FROM_TEXT[field.kind](value)
     return value
+
+
+def _require_own_share(tables: Tables, keys: Sequence[str]) -> None:
+    if share := Share.of(tables.manifest):
+        for key in keys:
+            share.require(key)
 
 
 def _require(tables: Tables, id_: int) -> None:
