@@ -106,7 +106,8 @@ def fit_transforms(pairs: Correspondences, candidates: int) -> Fits:
 
 def _tables(pairs: Correspondences, candidates: int) -> tuple[Matrix, Complex, Complex, Complex]:
     """Weight, source, target and change of pose: a row for each candidate, heaviest first, padded with 0."""
-    order = np.argsort(pairs.candidate - pairs.weight / (1.0 + pairs.weight))
+    # Stable, or the order of equal weights would depend on the other candidates, and so on ids.
+    order = np.argsort(pairs.candidate - pairs.weight / (1.0 + pairs.weight), kind="stable")
     counts = np.bincount(pairs.candidate, minlength=candidates)
     rows = pairs.candidate[order]
     columns = np.arange(len(order)) - (np.cumsum(counts) - counts)[rows]
