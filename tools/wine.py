@@ -14,8 +14,10 @@ from pathlib import Path, PureWindowsPath
 
 ROOT = Path(__file__).resolve().parents[1]
 PYTHON_VERSION = "3.11"
-EXTRAS = "heic,jxl,parquet,pdf,raw,remote,surf,video,web"
-TEST_PACKAGES = ("boto3", "httpx", "hypothesis", "pandas", "pytest", "scikit-image")
+EXTRAS = "heic,parquet,pdf,raw,remote,surf,video,web"
+# Wine 8 lacks bcryptprimitives.dll, which all that is built with Rust 1.78 or later needs: the extra `jxl`,
+# watchfiles, and later versions of pydantic.
+TEST_PACKAGES = ("pydantic==2.7.0", "boto3", "httpx", "hypothesis", "pandas", "pytest", "scikit-image")
 LEFT_OUT = ("tests/web/page", "tests/web/test_schema.py", "tests/sources/test_remote.py")
 
 

@@ -11,6 +11,9 @@ from types import SimpleNamespace
 import pytest
 
 from lookalike import Collection, LookalikeError
+from lookalike.build import relocation
+from lookalike.catalog.folders import FolderSet
+from lookalike.sources.keys import lineage, repointed
 from photos import jpeg, png, write_photo
 from probes import INLINE
 
@@ -262,3 +265,25 @@ def test_names_that_differ_in_case_stay_apart_on_a_disk_that_tells_them_apart(ph
     write_photo(root.with_name("pictures") / "a.jpg", 9)
     photos.add([root, root.with_name("pictures"), write_photo(root / "A.jpg", 8)], **INLINE)
     assert len(photos) == 6
+
+
+def test_keys_of_either_system_have_their_own_folders():
+    member = "C:\\p\\x.zip!/a/b.jpg"
+    assert list(lineage(member))[1:] == ["C:\\p\\x.zip!/a", "C:\\p\\x.zip!", "C:\\p", "C:\\"]
+    for folder in lineage(member):
+        assert member in FolderSet([folder])
+    assert member not in FolderSet(["C:\\p\\x"])
+    assert repointed(member, "C:\\p", "/q") == "/q/x.zip!/a/b.jpg"
+    assert repointed("/q/r/x.zip!/a/b.jpg", "/q", "C:\\") == "C:\\r\\x.zip!/a/b.jpg"
+
+
+def test_an_index_from_another_system_is_relocated(photos, root, monkeypatch):
+    elsewhere = "/home/ann/Pictures" if os.name == "nt" else "D:\\Pictures"
+    photos.add(root, **INLINE)
+    with monkeypatch.context() as patch, photos._database.writer() as writer, writer.transaction() as changes:
+        patch.setattr(relocation, "_holds", lambda *_: True)
+        relocation.relocate(changes, str(root), elsewhere)
+    assert photos.rescan(**INLINE).offline == [elsewhere]
+    assert photos.relocate(elsewhere, root) == 4
+    assert str(photos.rescan(**INLINE)) == "0 added, 4 unchanged"
+    assert names(photos, root) == sorted(NAMES)

@@ -1,7 +1,6 @@
 """Pointing the rows of a folder or a container at a new place, in the same source or another."""
 
 import logging
-import os
 from collections.abc import Mapping
 from itertools import compress
 
@@ -138,7 +137,7 @@ def _in_container(
         raise InvalidInputError(f"cannot read {key}: {cause_of(error)}. Nothing was changed") from error
 
     def placed(entry: Entry) -> Entry:
-        listed = members.get(entry.key.replace(os.sep, "/") if entry.key not in members else entry.key)
+        listed = members.get(entry.key)
         if not (listed and listed.member):
             return entry._replace(member=Member(key, 0, 1), version=0, inode=0, ctime=0)
         is_same = listed.member.column or listed.size == entry.size

@@ -10,7 +10,15 @@ from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
-from lookalike.sources.keys import as_folder, lineage, parent_of, path_key, repointed, separator_of
+from lookalike.sources.keys import (
+    as_folder,
+    lineage,
+    parent_of,
+    path_key,
+    repointed,
+    separator_of,
+    with_member_slashes,
+)
 from lookalike.sources.local.links import in_resolved_folder, resolved
 from lookalike.sources.local.spelling import as_on_disk
 from lookalike_indexes import Mask
@@ -92,9 +100,14 @@ class Aliases:
         self._by_real_path = {folder["real"]: path for path, folder in known.items()}
 
     def of(self, given: str | os.PathLike[str]) -> str:
+        if (typed := os.fspath(given)) in self._known:  # perhaps a path of the system that built the index
+            return typed
         path = path_key(given)
-        if "\0" in path:
-            return path
+        if "\0" not in path:
+            path = self._spelled(path)
+        return path if (key := with_member_slashes(path)) == path or os.path.lexists(path) else key
+
+    def _spelled(self, path: str) -> str:
         path = as_on_disk(path, below=self._nearest(path))
         if not self._known or self._nearest(path):
             return path

@@ -1,5 +1,6 @@
 """Keys that name a place: paths, URLs, and the members of containers. Nothing here looks at that place."""
 
+import ntpath
 import os
 import re
 from collections.abc import Iterator
@@ -22,6 +23,10 @@ _CONTAINER_SUFFIXES = {
     "parquet": (".parquet", ".pq"),
 }
 _ANY_CONTAINER = tuple(suffix for suffixes in _CONTAINER_SUFFIXES.values() for suffix in suffixes)
+_CONTAINER_END = f"(?:{'|'.join(map(re.escape, _ANY_CONTAINER))})!"
+_IN_CONTAINER = re.compile(f"{_CONTAINER_END}(?:/|$)", re.IGNORECASE)
+_BELOW_CONTAINER = re.compile(rf"({_CONTAINER_END})(\\.*)", re.IGNORECASE)
+_WINDOWS_PATH = re.compile(r"[a-zA-Z]:\\|\\\\")
 
 
 def is_url(key: str) -> bool:
@@ -84,12 +89,22 @@ def checked_place(given: object) -> str:
 
 
 def separator_of(key: str) -> str:
-    return "/" if os.sep == "/" or is_url(key) else os.sep
+    """By the key's own form, since it may be from another system. In a container it is always a slash."""
+    if key.startswith("/") or is_url(key) or _IN_CONTAINER.search(key):
+        return "/"
+    return "\\" if _WINDOWS_PATH.match(key) else os.sep
+
+
+def with_member_slashes(path: str) -> str:
+    """A Windows path that leads into a container, as a key."""
+    below = _WINDOWS_PATH.match(path) and _BELOW_CONTAINER.search(path)
+    return path[: below.end(1)] + below[2].replace("\\", "/") if below else path
 
 
 def as_folder(path: str) -> str:
     """With the trailing separator, which keeps `/a/b` from being a prefix of `/a/bc`."""
-    return path.removesuffix("/") + "/" if is_url(path) else os.path.join(path, "")
+    separator = separator_of(path)
+    return path and path.removesuffix(separator) + separator
 
 
 def folder_of(key: str) -> str:
@@ -99,7 +114,7 @@ def folder_of(key: str) -> str:
 def parent_of(path: str) -> str:
     """A root, a bucket and a host are their own parents."""
     if not is_url(path):
-        return os.path.dirname(path)
+        return ntpath.dirname(path) if _WINDOWS_PATH.match(path) else os.path.dirname(path)
     return path.rpartition("/")[0] if path.count("/") > 2 else path
 
 
@@ -120,7 +135,7 @@ def repointed(path: str, old: str, new: str) -> str:
     if path == old:
         return new
     below = path.removeprefix(as_folder(old))
-    return as_folder(new) + below.replace(separator_of(old), separator_of(new))
+    return with_member_slashes(as_folder(new) + below.replace(separator_of(old), separator_of(new)))
 
 
 def is_container(key: str) -> bool:

@@ -10,7 +10,7 @@ from lookalike.sources.keys import is_url
 def as_on_disk(path: str, below: str | None = None) -> str:
     """The path is absolute. Its links stay, as do the part up to `below` and whatever does not exist."""
     folder, name = os.path.split(path)
-    if path == below or not name or is_url(path):
+    if path == below or not (folder and name) or is_url(path):
         return path
     folder = as_on_disk(folder, below)
     return os.path.join(folder, _stored_name(folder, name))
