@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, HTTPException, Path, Query, Response
 from pydantic import Field
 
 from lookalike import Reading
@@ -84,7 +84,7 @@ async def add_mark(mark: NewMark, service: Served) -> Response:
 
 
 @router.delete("/marks/{id}", status_code=204)
-async def remove_mark(id: str, service: Served) -> Response:
+async def remove_mark(id: Annotated[str, Path(pattern="^[0-9a-f]{32}$")], service: Served) -> Response:
     """Undo one mark, and no other on the same images."""
 
     def work() -> Response:
