@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from lookalike import Collection, LookalikeError
 from lookalike.build import relocation
 from lookalike.catalog.folders import FolderSet
 from lookalike.sources.keys import lineage, repointed
+from packing import pack
 from photos import jpeg, png, write_photo
 from probes import INLINE
 
@@ -287,3 +289,13 @@ def test_an_index_from_another_system_is_relocated(photos, root, monkeypatch):
     assert photos.relocate(elsewhere, root) == 4
     assert str(photos.rescan(**INLINE)) == "0 added, 4 unchanged"
     assert names(photos, root) == sorted(NAMES)
+
+
+@pytest.mark.parametrize("name", ["x.tar.gz", "x.parquet"])
+def test_a_container_is_not_left_open_after_a_read(photos, tmp_path, name):
+    path = pack(tmp_path / name, {"a.jpg": jpeg(0), "b.jpg": jpeg(1)})
+    photos.add(path, keep_pictures=False, **INLINE)
+    assert {photos.read(key) for key in photos} == {jpeg(0), jpeg(1)}
+    if os.name == "posix":  # Windows shows it by refusing the next line
+        assert str(path) not in [file.path for file in psutil.Process().open_files()]
+    os.remove(path)

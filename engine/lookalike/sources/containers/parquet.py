@@ -65,8 +65,7 @@ class Parquet(Container):
                     yield self._keyed(entry._replace(fields=fields, problem=refusal("", size, size)))
 
     def _contents(self, members: Sequence[tuple[Member, int]]) -> Iterator[Fetched]:
-        name = self.key, self.files.version(self.key)
-        with borrowed(name, lambda: _Table(self.files.open(self.key))) as table:
+        with borrowed(self.files, self.key, _Table) as table:
             for member, _ in members:
                 content = table.image(member.column or "", member.offset)
                 if not content:

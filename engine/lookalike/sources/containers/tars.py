@@ -59,8 +59,7 @@ class Tar(Container):
             yield content if len(content) == size else ImageError("the container ends before it does")
 
     def _unpacked(self, members: Sequence[tuple[Member, int]]) -> Iterator[bytes]:
-        name = self.key, self.files.version(self.key)
-        with borrowed(name, lambda: Unpacked(self.files.open(self.key))) as tar:
+        with borrowed(self.files, self.key, Unpacked) as tar:
             for member, size in members:
                 tar.stream.seek(member.offset)
                 yield tar.stream.read(size)
