@@ -1,5 +1,6 @@
 """A database: a folder with an LMDB store, which is the truth, and FAISS segments made from it."""
 
+import logging
 import os
 import secrets
 import threading
@@ -40,6 +41,7 @@ Migration: TypeAlias = Callable[[Writer], None]
 
 _GRACE_SECONDS = 1.0  # a server holds the lock for a commit at a time, which is worth waiting for
 _POLL_SECONDS = 0.005
+log = logging.getLogger("lookalike")
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,11 @@ class Database:
             if FIXED_LENGTH:  # Windows removes no file that is mapped, so let go of the replaced ones
                 self._store, self._state = newest_store(self.folder), None
                 writer.remove_leftovers()
+                if writer.has_compacted and len(store_files(self.folder)) > 1:
+                    log.warning(
+                        f"the old files of {self.folder} are still open, and hold what was to be erased. "
+                        "Close the programs that use the index, and compact it again"
+                    )
 
     def merge(self) -> None:
         """Seal and merge as `Writer.tidy` does, but let others write meanwhile: only the swap takes the lock.

@@ -53,6 +53,7 @@ class Writer:
         self._folder = folder
         self._keep_drafts = keep_drafts
         self._segments = folder / "segments"
+        self.has_compacted = False
         self._store = newest_store(folder)
         self.remove_leftovers()
         self.erase()
@@ -113,6 +114,7 @@ class Writer:
         with self.transaction() as transaction:
             transaction.drop_unused_texts()
         self.rebuild_store()
+        self.has_compacted = True
 
     def rebuild_store(self) -> None:
         """Replace the store with one that has its entries, and no trace of earlier ones."""

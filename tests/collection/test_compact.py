@@ -30,6 +30,7 @@ def test_keys_metadata_vectors_landmarks_and_marks_are_erased(tmp_path):
         with photos.reading() as reading:
             spaces = reading.snapshot.manifest.spaces
             stored = [reading.snapshot.stored(name, np.array([item.id]))[0].tobytes() for name in spaces]
+        del reading  # Windows removes no file that it has mapped
         traces = [b"secret key", b"secret name", np.float64(12345.678).tobytes(), item.digest, *stored]
         assert found_in(photos.path, traces) == traces
         photos.remove("secret key")

@@ -97,7 +97,8 @@ def test_a_kill_at_any_step_leaves_an_index_that_is_whole_and_gets_finished(old,
                 assert photos.originals(crop(2), extract=False, **INLINE).matches[0].key == "2"
                 assert len(photos.methods) == 5
         with Database(left, migrate).writer():
-            assert_migrated(left, before)
+            pass
+        assert_migrated(left, before)
 
 
 def test_converted_landmarks_are_those_that_are_extracted_today(folder):

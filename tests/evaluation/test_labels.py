@@ -85,7 +85,7 @@ def test_keys_need_not_be_paths(tmp_path):
 
 
 def test_names_that_are_not_utf8_match(tmp_path):
-    key = os.fsdecode(b"/photos/caf\xe9.jpg")
+    key = os.path.abspath("/photos/caf\udce9.jpg")
     (tmp_path / "labels.csv").write_bytes(b"caf\xe9.jpg,cup\n")
     assert read_labels(tmp_path / "labels.csv", [key]).by_key == {key: "cup"}
 

@@ -103,6 +103,18 @@ def test_erasing_leaves_one_store_without_the_removed_keys(windows, mirrored, ra
     assert not any(b"row-1234" in path.read_bytes() for path in mirrored.folder.glob("store-*"))
 
 
+def test_erasing_says_so_if_a_reader_keeps_the_old_store_open(windows, mirrored, caplog):
+    idle = Database(mirrored.add(np.eye(3)).folder)
+    with mirrored.database.writer() as writing:
+        writing.compact()
+    assert "still open" in caplog.text
+    del idle
+    caplog.clear()
+    with mirrored.database.writer() as writing:
+        writing.compact()
+    assert not caplog.text
+
+
 def test_a_store_that_was_made_far_too_long_shrinks(windows, mirrored):
     folder = mirrored.add(np.eye(3)).folder
     del mirrored.database

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from lookalike.build.extract.loading import Entry
 from lookalike.catalog.items import CTIME, DIRECTORY, MEMBER_FIELDS, VERSION
-from lookalike.sources.keys import folder_of, inside, separator_of
+from lookalike.sources.keys import folder_of, inside
 from lookalike.sources.source import Member
 from lookalike_indexes import Ids
 from lookalike_indexes.store.transaction import Transaction
@@ -36,4 +36,4 @@ def _folder_of(entry: Entry) -> str:
         return folder_of(entry.key)
     top = inside(entry.member.container)
     below = entry.path.removeprefix(top).rpartition("/")[0]
-    return f"{top}{below}/".replace("/", separator_of(top))
+    return f"{top}{below}/"
