@@ -14,7 +14,7 @@ from lookalike.web import commands
 @pytest.mark.skipif(os.name == "nt" or not shutil.which("bash"), reason="it needs bash")
 @pytest.mark.parametrize("name", ["plain", "Ann's $HOME; `x` *", "l'été", "two\nlines 'caf\udce9'"])
 def test_a_shell_reads_the_path_of_the_index_back(name):
-    command = commands.on_index("lookalike index --method x", Path(f"/data/{name}"))
+    command = commands.on_index("lookalike index --method x", [Path(f"/data/{name}")])
     script = f'lookalike() {{ printf "%s|" "$@"; }}; {command}'
     printed = subprocess.run(["bash", "-c", script], capture_output=True, check=True).stdout
     assert printed == os.fsencode(f"index|--index|/data/{name}|--method|x|")
@@ -24,7 +24,14 @@ def test_a_shell_reads_the_path_of_the_index_back(name):
     "message", ["/a/lookalike index is gone", "my lookalike info.jpg", "lookalike reads it"]
 )
 def test_other_words_stay_as_they_are(message):
-    assert commands.on_index(message, Path("/data")) == message
+    assert commands.on_index(message, [Path("/data")]) == message
+
+
+def test_over_shards_no_single_one_is_named():
+    assert (
+        commands.on_index("Run: lookalike index", [Path("a"), Path("b")])
+        == "Run: lookalike index --index SHARD"
+    )
 
 
 def test_each_known_verb_takes_an_index():
@@ -34,7 +41,7 @@ def test_each_known_verb_takes_an_index():
 
 def test_a_refusal_names_the_served_index(client, photos):
     detail = client.post("/api/search", json={"text": "a cat"}).json()["detail"]
-    assert detail.endswith(f"lookalike index {commands.index_option(photos.path)} --method semantic")
+    assert detail.endswith(f"lookalike index {commands.index_option([photos.path])} --method semantic")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 
 from lookalike.render.text import printable
@@ -12,12 +13,13 @@ VERBS = ("backup", "check", "compact", "duplicates", "index", "info", "relocate"
 _COMMAND = re.compile(rf"(?<![^\s`])lookalike (?:{'|'.join(VERBS)})(?![\w/\\-]|\.\w| --index )")
 
 
-def index_option(index: Path) -> str:
-    return f"--index {_quoted(str(index.absolute()))}"
+def index_option(indexes: Sequence[Path]) -> str:
+    """These commands take one index, so over shards the user has to fill it in."""
+    return f"--index {_quoted(str(indexes[0].absolute())) if len(indexes) == 1 else 'SHARD'}"
 
 
-def on_index(message: str, index: Path) -> str:
-    return _COMMAND.sub(lambda command: f"{command[0]} {index_option(index)}", message)
+def on_index(message: str, indexes: Sequence[Path]) -> str:
+    return _COMMAND.sub(lambda command: f"{command[0]} {index_option(indexes)}", message)
 
 
 def _quoted(path: str) -> str:

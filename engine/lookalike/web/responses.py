@@ -1,6 +1,7 @@
 """Answers as JSON, and each kind of failure as a status with a one-line `detail`."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,10 +67,10 @@ class Json(Response):
         return json.dumps(content, default=vars, allow_nan=False, separators=(",", ":")).encode()
 
 
-def refusal(error: HTTPException, index: Path | None = None) -> Response:
+def refusal(error: HTTPException, indexes: Sequence[Path] = ()) -> Response:
     detail = printable(error.detail[:_LONGEST_DETAIL])
     return Json(
-        Problem(detail=on_index(detail, index) if index else detail), error.status_code, error.headers
+        Problem(detail=on_index(detail, indexes) if indexes else detail), error.status_code, error.headers
     )
 
 
@@ -83,8 +84,7 @@ async def explain(request: Request, error: Exception) -> Response:
     elif not isinstance(error, HTTPException):
         status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 500)
         error = HTTPException(status, str(error))
-    first, *others = request.app.state.service.paths
-    return refusal(error, None if others else first)
+    return refusal(error, request.app.state.service.paths)
 
 
 def _first_flaw(error: RequestValidationError) -> str:

@@ -57,7 +57,7 @@ async def overview(request: Request, service: Served) -> Response:
         lambda reading: Overview(
             service.paths[0].name if len(service.paths) == 1 else f"{len(service.paths)} shards",
             reading.version,
-            " ".join(map(index_option, service.paths)),
+            index_option(service.paths),
             len(reading),
             list(reading.methods),
             [label for label, method in reading.methods.items() if method.understands_text],

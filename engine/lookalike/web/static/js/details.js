@@ -16,7 +16,7 @@ export function details(state, image) {
     {},
     h("h2", {}, nameOf(image)),
     h(
-      "div.choices",
+      "div.next-steps",
       {},
       link("a.button.primary", { ...NO_QUERY, id: image.id }, {}, icon("search"), "Find similar"),
       marks.map(([mark, [symbol, label]]) => markLink("a.button", mark, image, {}, icon(symbol), label)),
@@ -41,7 +41,7 @@ function facts(image) {
     "dl",
     {},
     [...known, ...Object.entries(image.metadata)].map(([name, value]) =>
-      h("div", {}, h("dt", {}, name), h("dd", {}, String(value))),
+      h("div", {}, h("dt", {}, name), h("dd", {}, [value].flat().join(", "))),
     ),
   );
 }

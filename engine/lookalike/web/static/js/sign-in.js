@@ -7,7 +7,11 @@ import { notice } from "./notices.js";
 import { prose } from "./prose.js";
 import { forgetUploads } from "./uploads.js";
 
-const dialog = h("dialog.sign-in", { "aria-label": "Sign in", closedby: "none", onclose: syncSignIn });
+const dialog = h("dialog.full-screen.sign-in", {
+  "aria-label": "Sign in",
+  closedby: "none",
+  onclose: syncSignIn,
+});
 
 export function syncSignIn() {
   if (connection.state === "up") dialog.remove();

@@ -20,7 +20,7 @@ for (const [name, button] of Object.entries({ ...steppers, close })) button.clas
 const picture = h("div.shown");
 const panel = h("div.panel");
 const dialog = h(
-  "dialog.viewer",
+  "dialog.full-screen.viewer",
   { "aria-label": "Image", tabindex: -1, oncancel: leave, onkeydown: handleKey },
   h("div.stage", { onpointerdown: swipe }, picture, Object.values(steppers)),
   panel,

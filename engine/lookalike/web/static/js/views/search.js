@@ -38,7 +38,7 @@ export async function search(state, index, signal) {
     h(
       "div.results",
       {},
-      image?.file && origin(image.file),
+      image?.file && index.has_duplicates && origin(image.file),
       heading(state, state.text ? "Best matches" : "Similar images", lists.length > 1 && overlap(batches)),
       lists.length > 1 ? h("div.versus", {}, columns) : lists,
     ),
