@@ -1,5 +1,6 @@
 """Shards on a real scheduler and two worker processes, of which each sees only its own."""
 
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,8 +8,11 @@ import numpy as np
 import psutil
 import pytest
 
+from films import write_pages
 from lookalike import Collection, Key, LookalikeError, Shards
 from lookalike.errors import InvalidInputError, UnreachableShardError
+from lookalike.images.encoded import LARGEST_HELD
+from lookalike.shards.workers import OnWorkers
 from photos import crop, jpeg
 from probes import INLINE, Learned
 from sharding import assert_same_hits, build_shards
@@ -62,6 +66,28 @@ def test_hits_equal_those_of_one_index(whole, shards):
             assert_same_hits(found, whole.search(**request))
     assert np.array_equal(shards.search(key).sheet(), whole.search(key).sheet())
     assert (len(shards), shards.info().images, shards.read(key)) == (36, 36, whole.read(key))
+
+
+def test_a_search_takes_few_round_trips(whole, shards, monkeypatch):
+    trips, call = [], OnWorkers.call
+    shards.search(crop(100))
+    monkeypatch.setattr(OnWorkers, "call", lambda *arguments: trips.append(1) or call(*arguments))
+    for query, expected in [(crop(100), 1), (Key(whole.keys()[0]), 2), (whole.keys()[0], 2), (jpeg(100), 2)]:
+        trips.clear()
+        assert (len(shards.search(query)), len(trips)) == (10, expected)
+
+
+def test_a_long_file_is_read_through_its_worker_in_blocks(cluster, tmp_path):
+    pytest.importorskip("pypdfium2")
+    write_pages(path := tmp_path / "long.pdf", [0, 1])
+    start, mark, end = path.read_bytes().rpartition(b"startxref")
+    path.write_bytes(content := start + b"\n" * LARGEST_HELD + mark + end)
+    Collection.create(tmp_path / "index", "histogram").add(path, **INLINE)
+    with Shards.open([tmp_path / "index"], scheduler=cluster.address) as shards, shards.reading() as reading:
+        with reading.content(reading.item(str(path))).read().open() as file:
+            file.seek(-20, os.SEEK_END)
+            assert file.read(30) == content[-20:]
+        assert shards.read(path) == content
 
 
 def test_a_shard_s_own_refusal_arrives_as_it_is(whole, shards):

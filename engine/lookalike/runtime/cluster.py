@@ -14,14 +14,14 @@ from lookalike_indexes import LOCK_FILE
 _WAIT_SECONDS = 15
 
 
-def connect(address: str, purpose: str, **options: Any) -> Any:
+def connect(address: str, purpose: str, seconds: float = _WAIT_SECONDS, **options: Any) -> Any:
     """A client that is nobody's default."""
     try:
         from distributed import Client
     except ImportError as error:
         raise MissingExtraError(purpose, "dask") from error
     try:
-        client = Client(address, timeout=_WAIT_SECONDS, set_as_default=False, **options)
+        client = Client(address, timeout=seconds, set_as_default=False, **options)
     except ValueError as error:
         raise InvalidInputError(
             f"'{address}' is not the address of a scheduler, such as tcp://HOST:8786"

@@ -7,7 +7,9 @@ worker: a task would pass through the scheduler twice, and wait behind others.
 import asyncio
 import pickle
 import threading
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -46,15 +48,21 @@ class OnWorkers:
         self._address = address
         self._connecting = threading.Lock()
         self._is_closed = False
+        self._failed_at = 0.0
         self._connect()
 
     def call(self, calls: Mapping[int, Call]) -> list[Any]:
+        asked_at = time.monotonic()
         with self._connecting:
             if self._is_closed:
                 raise LookalikeError("the shards are closed")
-            if self._client.status == "closed":  # it has given up on a scheduler that may be back
-                self._reconnect(list(calls))
-        replies = list(map(pickle.loads, self._client.sync(self._ask_all, calls)))
+            if self._client.status != "running":  # it has lost a scheduler that may be back
+                self._reconnect(list(calls), asked_at)
+            asked = asyncio.run_coroutine_threadsafe(self._ask_all(calls), self._client.loop.asyncio_loop)
+        try:
+            replies = list(map(pickle.loads, asked.result()))
+        except CancelledError:
+            raise self._unreachable(dict.fromkeys(calls, "the connection has been closed")) from None
         if error := next((error for _, error in replies if error), None):
             raise error
         return [result for result, _ in replies]
@@ -64,21 +72,24 @@ class OnWorkers:
             self._client.loop.add_callback(self._release, lease)
 
     def close(self) -> None:
-        self._is_closed = True
-        self._client.close()
+        with self._connecting:
+            self._is_closed = True
+            self._client.close()
 
     def _connect(self) -> None:
-        self._client = connect(self._address, "a search on a cluster", direct_to_workers=True)
+        self._client = connect(self._address, "a search on a cluster", SILENT_SECONDS, direct_to_workers=True)
         self._placed: dict[int, _Placed] = {}
         self._placing: dict[int, asyncio.Task[_Placed]] = {}
         self._flushing: asyncio.Task[None] | None = None
 
-    def _reconnect(self, positions: list[int]) -> None:
-        self._client.close()
-        try:
-            self._connect()
-        except LookalikeError as error:
-            raise self._unreachable(dict.fromkeys(positions, str(error))) from error
+    def _reconnect(self, positions: list[int], asked_at: float) -> None:
+        """Calls that have waited for an attempt share its failure, or each would take as long again."""
+        if asked_at >= self._failed_at:
+            self._client.close()
+            with suppress(LookalikeError):
+                return self._connect()
+            self._failed_at = time.monotonic()
+        raise self._unreachable(dict.fromkeys(positions, f"no Dask scheduler answers at {self._address}"))
 
     async def _ask_all(self, calls: Mapping[int, Call]) -> list[Any]:
         with self._client.as_current():  # how an actor finds its client

@@ -193,8 +193,10 @@ class ShardedSnapshot(Snapshot):
         for number, own in arguments.items():
             position = self._survey.positions[number]
             calls[position] = Call(self._lease, self._survey.summaries[position].commit, read, own)
-        self._unasked.difference_update(calls)
-        return self._transport.call(calls) if calls else []
+        unasked, self._unasked = self._unasked - calls.keys(), set()  # after a failure, none is worth asking
+        answers = self._transport.call(calls) if calls else []
+        self._unasked = unasked
+        return answers
 
 
 def _exist(snapshot: Snapshot, ids: Ids) -> list[bool]:
