@@ -25,7 +25,7 @@ import numpy as np
 
 from corpus import make_corpus
 from lookalike import Collection, Key
-from lookalike.catalog.settings import SETTLED_SIZE
+from lookalike.catalog.settings import SETTLED_SIZE, is_staged
 from serve import ask, form, search, server
 from stopwatch import duration, header, lookalike, row, seconds
 
@@ -148,6 +148,17 @@ def count_lost(index, states):
         return lost, len(keys), photos.info().method_details[0].fitted_on
 
 
+def await_backfill(index):
+    """A server that is killed within seconds would never get as far. It gives up after half a minute."""
+    deadline = time.monotonic() + 30
+    with Collection.open(index) as photos:
+        while photos.info().method_details[0].retrain_due and time.monotonic() < deadline:
+            with photos.reading() as reading:
+                if any(map(is_staged, reading.snapshot.manifest.spaces)):
+                    return
+            time.sleep(0.1)
+
+
 def kills(scratch, paths, times):
     """From an empty index, so that kills land in fits, refits and merges too."""
     index, chance, states, writes = fresh(scratch, None), random.Random(0), {}, 0
@@ -158,6 +169,8 @@ def kills(scratch, paths, times):
             clients = threads.map(partial(write_until_killed, port, paths, states, answered), seeds)
             try:
                 assert all(answered.acquire(timeout=300) for _ in range(enough)), "the server has stalled"
+                if kill % 5 == 0:
+                    await_backfill(index)
                 time.sleep(chance.uniform(0, 0.2))
             finally:
                 process.kill()
