@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
@@ -15,6 +17,17 @@ def own_default_index(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def own_thumbnails(tmp_path, monkeypatch):
     monkeypatch.setattr("lookalike.render.thumbnails.user_cache_path", lambda *_, **__: tmp_path / "cache")
+
+
+def symlink_or_skip(target, link, *rest, make=os.symlink, **options):
+    with suppress(OSError):
+        make(target, link, *rest, **options)
+    if not os.path.islink(link):
+        pytest.skip("needs symbolic links: Windows makes them only with a privilege, and Wine 8 not at all")
+
+
+if sys.platform == "win32":
+    os.symlink = symlink_or_skip
 
 
 @pytest.fixture(scope="session")

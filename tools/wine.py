@@ -3,7 +3,7 @@
     python tools/wine.py [--home FOLDER] [PYTEST ARGUMENTS]
 
 It needs `wine`, `micromamba` and `uv`. The first run sets up about 3 GB in FOLDER, and later ones reuse it.
-It leaves out the tests that need a browser, object storage, Dask or PyTorch.
+It leaves out the tests that need a browser, object storage, Dask, PyTorch, JPEG XL or watchfiles.
 """
 
 import argparse
@@ -18,7 +18,10 @@ EXTRAS = "heic,parquet,pdf,raw,remote,surf,video,web"
 # Wine 8 lacks bcryptprimitives.dll, which all that is built with Rust 1.78 or later needs: the extra `jxl`,
 # watchfiles, and later versions of pydantic.
 TEST_PACKAGES = ("pydantic==2.7.0", "boto3", "httpx", "hypothesis", "pandas", "pytest", "scikit-image")
-LEFT_OUT = ("tests/web/page", "tests/web/test_schema.py", "tests/sources/test_remote.py")
+LEFT_OUT = (
+    *("tests/web/page", "tests/web/test_schema.py", "tests/sources/test_remote.py"),
+    *("tests/images/test_jxl.py", "tests/build/test_watch.py"),
+)
 
 
 def on_wine_drive(path):

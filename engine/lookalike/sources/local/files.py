@@ -3,6 +3,7 @@
 import errno
 import os
 import stat
+import sys
 from collections.abc import Iterator, Sequence
 from typing import IO
 
@@ -69,5 +70,6 @@ def _read(path: str) -> Encoded:
 
 
 def listed(file: Found) -> Listed:
-    path, size, mtime, _, ctime, _ = file
-    return Listed(path, size, mtime, version_token(size, mtime, ctime))
+    path, size, mtime, inode, ctime, _ = file
+    # Windows' ctime is the time of creation, which a file inherits from the one that it replaces.
+    return Listed(path, size, mtime, version_token(size, mtime, inode if sys.platform == "win32" else ctime))

@@ -12,8 +12,8 @@ def as_on_disk(path: str, below: str | None = None) -> str:
     folder, name = os.path.split(path)
     if path == below or not (folder and name) or is_url(path):
         return path
-    folder = as_on_disk(folder, below)
-    return os.path.join(folder, _stored_name(folder, name))
+    separator, folder = path[len(folder) : -len(name)], as_on_disk(folder, below)
+    return folder + separator + _stored_name(folder, name)
 
 
 def _stored_name(folder: str, name: str) -> str:
