@@ -12,7 +12,7 @@ const SAME_SHAPE = 0.02; // how far two aspect ratios may differ by rounding
 export function compare({ members, why }, place) {
   const panes = h("div.panes");
   const position = h("span.hint");
-  const dialog = h("dialog.comparison", { "aria-label": "Comparison", tabindex: -1, onclose: remove });
+  const dialog = h("dialog.full-screen.comparison", { "aria-label": "Comparison", tabindex: -1, onclose: remove });
   const { scale, handlers } = sharedZoom(dialog);
   const modes = ["Side by side", "Difference"].map((label, mode) =>
     h("button.button", { onclick: () => show(place, Boolean(mode)) }, label),
