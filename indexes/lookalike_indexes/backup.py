@@ -8,6 +8,7 @@ import heapq
 import os
 import shutil
 import stat
+import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice
@@ -45,7 +46,11 @@ def back_up(database: Database, destination: Path) -> int:
     with explained_write_errors(destination.parent):
         destination.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=f"{destination.name}.partial-", dir=destination.parent) as scratch:
-            count = _copy(database, copy := Path(scratch, "unfinished"))
+            try:
+                count = _copy(database, copy := Path(scratch, "unfinished"))
+            except BaseException as error:
+                traceback.clear_frames(error.__traceback__)  # closes the copy, or Windows would keep it
+                raise
             Writer(copy).remove_leftovers()  # the store that held only the pictures
             copy.chmod(stat.S_IMODE(database.folder.stat().st_mode) | stat.S_IRWXU)
             if destination.exists():
@@ -65,21 +70,22 @@ def _check_destination(source: Path, destination: Path) -> None:
 
 
 def _copy(database: Database, folder: Path) -> int:
-    with Database.create(folder, {}).writer() as writer:
-        with writer.transaction() as transaction:
-            transaction.manifest.next_number = 0  # packs that are added later must have higher numbers
-        first_new = 0
-        for _ in range(_ROUNDS):
-            with database.snapshot() as snapshot, ExitStack() as files:
-                segments = _open_segments(snapshot, files)
-                if _copy_pictures(snapshot, writer, first_new) and segments is not None:
-                    _drop_surplus_pictures(snapshot, writer)
-                    _copy_segments(segments, folder / "segments")
-                    if marks := Ledger(database.folder).read(b""):
-                        Ledger(folder).write(marks)
-                    _copy_store(snapshot, writer, folder)
-                    return len(snapshot)
-                first_new = snapshot.manifest.next_id
+    Database.create(folder, {})
+    writer = Writer(folder)  # nobody else knows the folder, so it needs no lock
+    with writer.transaction() as transaction:
+        transaction.manifest.next_number = 0  # packs that are added later must have higher numbers
+    first_new = 0
+    for _ in range(_ROUNDS):
+        with database.snapshot() as snapshot, ExitStack() as files:
+            segments = _open_segments(snapshot, files)
+            if _copy_pictures(snapshot, writer, first_new) and segments is not None:
+                _drop_surplus_pictures(snapshot, writer)
+                _copy_segments(segments, folder / "segments")
+                if marks := Ledger(database.folder).read(b""):
+                    Ledger(folder).write(marks)
+                _copy_store(snapshot, writer, folder)
+                return len(snapshot)
+            first_new = snapshot.manifest.next_id
     raise StorageError(f"{database.folder} changes too fast to be copied. Try again")
 
 
