@@ -1,6 +1,6 @@
-import os
 import shutil
 import socket
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -15,8 +15,10 @@ from lookalike import Collection, Histogram, Picture
 from lookalike.web import create_app
 from photos import crop, write_photo, write_photos
 
-ODD_NAME = os.fsdecode(b'=1+1 <img src=x onerror=alert(1)>\n"caf\xe9".jpg')
-ODD_FOLDER = os.fsdecode(b"odd \xff <b>")
+if sys.platform == "linux":
+    ODD_FOLDER, ODD_NAME = "odd \udcff <b>", '=1+1 <img src=x onerror=alert(1)>\n"caf\udce9".jpg'
+else:  # other systems refuse such names
+    ODD_FOLDER, ODD_NAME = "odd & ;", "=1+1 'café'.jpg"
 
 
 def index(path, images, methods=("histogram",), **options):

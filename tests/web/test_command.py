@@ -12,6 +12,7 @@ import pytest
 from photos import write_photo
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 def test_it_serves_follows_another_process_and_stops_quietly(build, cli, tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
@@ -30,7 +31,8 @@ def test_it_serves_follows_another_process_and_stops_quietly(build, cli, tmp_pat
         assert (server.stderr.read(), server.wait()) == ("", 0)
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
 def test_a_search_for_duplicates_ends_quietly_with_the_server(copies, ending):
     options = ["--index", copies.path, "--port", "0", "--cache-size", "0"]
     command = [sys.executable, "-m", "lookalike", "serve", *options]
@@ -46,7 +48,7 @@ def test_a_search_for_duplicates_ends_quietly_with_the_server(copies, ending):
                         break
                     time.sleep(0.02)
         finally:
-            server.send_signal(ending)
+            server.send_signal(getattr(signal, ending))
         assert server.stderr.read() == ""
     alive = psutil.wait_procs(children, timeout=30)[1]
     assert {child.status() for child in alive} <= {psutil.STATUS_ZOMBIE}

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from contextlib import suppress
 from itertools import count
 from pathlib import PurePosixPath, PureWindowsPath
@@ -99,6 +100,9 @@ def test_a_file_that_appears_at_the_target_is_never_replaced(scene, disk, is_goi
 
 @pytest.mark.parametrize("in_place", [False, True])
 def test_a_file_that_is_saved_during_its_move_stays_at_home(scene, disk, in_place):
+    if sys.platform == "win32" and not in_place:
+        pytest.skip("Windows deletes no file that is open")
+
     def save(*_):
         if not in_place:
             scene.spare.unlink(missing_ok=True)
@@ -129,9 +133,10 @@ def test_the_move_is_called_off_if_the_kept_file_goes_before_the_spare_one(scene
 def test_a_copy_is_on_the_disk_and_verified_before_its_source_goes(scene, disk, monkeypatch):
     scene.reset()
     disk.boundary, calls = scene.aside, []
+    synced = 1 if sys.platform == "win32" else 2  # the file, and its folder where that can be opened
     disk.before = lambda name, *_: calls.append(name)
     scene.leave()
-    assert calls[calls.index("copy") : calls.index("rename")].count("fsync") == 2  # the file and its folder
+    assert calls[calls.index("copy") : calls.index("rename")].count("fsync") == synced
     assert calls.index("write") < calls.index("fsync", calls.index("write")) < calls.index("link")
 
     scene.reset()

@@ -34,7 +34,9 @@ def test_an_image_has_its_details(client, photos, folder):
 def test_folders_are_counted_from_the_one_that_holds_them_all(client, folder):
     expected = {str(each): len(list(each.rglob("*.jpg"))) for each in [folder, *folder.glob("*/")]}
     assert {each["path"]: each["images"] for each in client.get("/api/folders").json()} == expected
-    assert [each["path"] for each in client.get("/api/folders?contains=ROCK").json()] == [f"{folder}/rocket"]
+    assert [each["path"] for each in client.get("/api/folders?contains=ROCK").json()] == [
+        str(folder / "rocket")
+    ]
 
 
 def test_each_image_lies_in_its_cell_of_the_map(client, photos):

@@ -1,6 +1,7 @@
 import csv
 import io
 import os
+import sys
 import threading
 import time
 from types import SimpleNamespace
@@ -54,6 +55,7 @@ def test_a_dismissal_lasts_and_can_be_undone(client, copies):
     assert len(groups_of(client)) == len(copies.duplicates().groups) == 3
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such file names")
 def test_names_stay_text_in_the_export(client):
     finished(client)
     keys = [row["key"] for row in exported(client)]

@@ -85,6 +85,7 @@ def test_a_file_that_was_only_touched_is_still_shown(served):
     assert shows(served[0].get(THUMBNAIL), 1)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no permission bits")
 def test_the_cache_is_private_and_outside_the_index(served, tmp_path):
     (cached,) = (tmp_path / "cache").glob("thumbnails/*/*")
     assert stat.S_IMODE(cached.parents[1].stat().st_mode) == 0o700
@@ -128,6 +129,7 @@ def test_no_file_of_the_cache_holds_a_removed_image(served, tmp_path):
     assert cached() == [False, False]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows deletes no file that is open")
 def test_an_image_that_is_removed_while_it_is_drawn_is_not_cached(served, tmp_path, monkeypatch):
     client, collection, path = served
     shutil.rmtree(tmp_path / "cache")

@@ -1,4 +1,5 @@
 import json
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -141,6 +142,7 @@ def test_words_go_to_the_method_that_understands_them(client, photos, color_word
     assert found(post(client, text="gray", k=4)) == photos.search_text("gray", 4)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such file names")
 def test_a_key_that_is_not_utf8_goes_there_and_back(client, photos, odd_key):
     under = odd_key.rpartition("/")[0]
     response = post(client, key=odd_key, under=under, details=True)
