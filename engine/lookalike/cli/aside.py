@@ -32,6 +32,8 @@ def restore(aside: str, workers: int | None, folder: Path | None, as_json: bool)
     with open_collection(folder) as collection:
         moves = collection.restore(aside, workers=workers)
     _show(moves, "restored", f"restored {_amount(moves)}", as_json)
+    for each in moves.left:
+        say(f"{each.key}: {each.reason}")
     if moves.left:
         sys.exit(1)
 
@@ -40,6 +42,8 @@ def show_set_aside(moves: Moves, folder: str, as_json: bool) -> None:
     undo = "Deleting that folder frees the space, and `lookalike restore` puts them back"
     summary = f"set aside {_amount(moves)} in {folder}. {undo}" if moves.moved else "nothing was set aside"
     _show(moves, "moved", summary, as_json)
+    for each in moves.left:
+        say(f"not moved: {each.key}: {each.reason}")
     if moves.has_failures:
         sys.exit(1)
 
@@ -51,8 +55,6 @@ def _show(moves: Moves, verb: str, summary: str, as_json: bool) -> None:
         for file in moves.moved:
             show(f"{verb}  {file.key}")
         show(summary)
-    for each in moves.left:
-        say(f"{each.key}: {each.reason}" if verb == "restored" else f"not moved: {each.key}: {each.reason}")
 
 
 def _amount(moves: Moves) -> str:

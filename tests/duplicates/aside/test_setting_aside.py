@@ -5,6 +5,7 @@ import sys
 import zipfile
 from dataclasses import replace
 from datetime import datetime
+from decimal import Decimal
 from itertools import count
 
 import pytest
@@ -17,6 +18,7 @@ from photos import crop, jpeg, write_photo
 from probes import INLINE
 
 METADATA = {"rating": 4, "note": "l'été", "seen": datetime(2021, 3, 14, 2, 30), "sold": True}
+METADATA["price"] = Decimal("12345678901234567890.10")
 ON_POSIX = pytest.mark.skipif(sys.platform == "win32", reason="Windows has neither such names nor modes")
 
 
@@ -124,7 +126,10 @@ def test_a_folder_that_is_in_use_is_refused(index, folder, aside, tmp_path, file
     (unplugged := tmp_path / "drive").mkdir()
     photos.add(unplugged, **INLINE)
     photos.set_aside(aside, [], **INLINE)
+    (sidecars := tmp_path / "edits").mkdir()
+    (sidecars / "a.xmp").write_text("would be deleted with the spare files")
     for given in (
+        sidecars,
         folder,
         folder / "sub",
         folder / "a.jpg",
@@ -210,6 +215,22 @@ def test_restoring_waits_for_a_folder_that_is_unplugged(index, folder, spare, as
     assert moved(photos.restore(aside, **INLINE)) == [spare.name]
 
 
+def test_a_drive_keeps_its_own_files_and_room_for_the_journal(index, spare, aside, monkeypatch):
+    (aside / "lost+found").mkdir(parents=True)
+    (aside / ".fseventsd").mkdir()
+    (aside / ".fseventsd/0001").write_text("the system's")
+    photos, stat, journal = index(), os.stat, aside / "lookalike-set-aside.jsonl"
+    with monkeypatch.context() as patch:
+        drive = os.stat_result((*stat(aside)[:2], stat(aside).st_dev + 1, *stat(aside)[3:]))
+        patch.setattr(os, "stat", lambda path, **how: drive if path == str(aside) else stat(path, **how))
+        patch.setattr(shutil, "disk_usage", lambda _: (10**9, 0, spare.stat().st_size))
+        moves = photos.set_aside(aside, **INLINE)
+    assert ("no room" in reasons(moves), moves.has_failures, journal.read_text()) == (True, True, "")
+    assert moved(photos.set_aside(aside, **INLINE)) == [spare.name]
+    assert photos.restore(aside, **INLINE).left == ()
+    assert sorted(path.name for path in aside.iterdir() if path.is_dir()) == [".fseventsd", "lost+found"]
+
+
 def test_files_that_were_indexed_one_by_one_come_back(folder, spare, aside, tmp_path):
     with Collection.create(tmp_path / "own.index", "histogram") as photos:
         photos.add([folder / "a.jpg", spare], metadata=METADATA, **INLINE)
@@ -259,8 +280,10 @@ def test_a_run_can_be_narrowed_and_a_folder_protected(index, folder, spare, tmp_
     for path in (second, last):
         photos.set_metadata(path, {"source": "phone"})
     assert groups(where="source=phone") == keys(second, last)
-    with pytest.raises(InvalidInputError, match="cannot protect"):
-        groups(keep_in=folder / "archiv")
+    (tmp_path / "archive").mkdir()  # what a relative path names from the wrong folder
+    for mistaken in (folder / "archiv", tmp_path / "archive"):
+        with pytest.raises(InvalidInputError, match="cannot protect"):
+            groups(keep_in=mistaken)
 
 
 def test_the_commands(index, folder, spare, aside, cli, files):

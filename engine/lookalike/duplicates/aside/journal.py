@@ -7,12 +7,13 @@ that follows from the file's own path.
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from decimal import Decimal
 from enum import StrEnum
-from itertools import count
+from itertools import count, filterfalse
 from pathlib import PurePath
 from typing import Any, BinaryIO, get_origin, get_type_hints
 
@@ -22,11 +23,13 @@ from lookalike.duplicates.aside.attributes import Attributes
 from lookalike.duplicates.aside.moving import flush, make_folders, open_regular, sync_folder
 from lookalike.errors import IndexLockedError, InvalidInputError, StorageError
 from lookalike.sources.local.aside import JOURNAL
+from lookalike.sources.local.scan import is_clutter
 
 _LOCK = "lookalike-set-aside.lock"
 _FORMAT = 1
 _HEX_128 = re.compile(r"[0-9a-f]{32}")
-_TIME = "!time"  # no field has "!" in its name
+# Metadata that JSON has no type for. No field has "!" in its name.
+_FROM_TEXT: dict[str, Callable[[str], Any]] = {"!time": datetime.fromisoformat, "!decimal": Decimal}
 PRIVATE = 0o700  # the folders that the files came from may have been closed to others
 
 
@@ -60,17 +63,18 @@ class Journal:
     def __init__(self, folder: str, file: BinaryIO) -> None:
         self.folder, self._file = folder, file
         self.entries: dict[str, Entry] = {}  # those that are not closed, by token, the oldest first
-        self._places: set[tuple[str, int]] = set()  # their paths and turns
+        self._places: dict[str, str] = {}  # by token. A place stays as it is when an entry's path changes
+        self._taken: set[str] = set()
         self._is_at_line_start = True
         for line in file:
             self._is_at_line_start = line.endswith(b"\n")
             # A line that was cut short is of a step that was never taken. `strays` shows other damage.
-            with suppress(ValueError, TypeError, KeyError, RecursionError):
+            with suppress(ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
                 self._replay(json.loads(line, object_hook=_decoded))
 
     def place_of(self, entry: Entry) -> str:
         """Where the file lies while it is aside."""
-        place = self._place(entry.path, entry.turn)
+        place = self._places[entry.token]
         if PurePath(os.path.realpath(folder := os.path.dirname(place))) != PurePath(folder):
             raise OSError(0, f"its place in {self.folder} lies behind a link")
         return place
@@ -97,19 +101,20 @@ class Journal:
 
     def _add(self, entry: Entry) -> None:
         self.entries[entry.token] = entry
-        self._places.add((entry.path, entry.turn))
+        self._places[entry.token] = place = self._place(entry.path, entry.turn)
+        self._taken.add(place)
 
     def _advance(self, entry: Entry, step: Step) -> None:
         entry.step = step
         if step is Step.CLOSED:
             del self.entries[entry.token]
-            self._places.discard((entry.path, entry.turn))
+            self._taken.discard(self._places[entry.token])
 
     def _place(self, path: str, turn: int) -> str:
         return os.path.join(self.folder, *[f"again-{turn}"] * (turn > 1), *mirrored(PurePath(path)))
 
     def _is_free(self, path: str, turn: int) -> bool:
-        return (path, turn) not in self._places and not os.path.lexists(self._place(path, turn))
+        return (place := self._place(path, turn)) not in self._taken and not os.path.lexists(place)
 
     def _append(self, *records: dict[str, Any], durably: bool) -> None:
         lines = "".join(json.dumps(record, default=_encoded) + "\n" for record in records)
@@ -122,10 +127,7 @@ class Journal:
             if durably:
                 flush(self._file.fileno())
         except OSError as error:
-            raise StorageError(
-                f"cannot write the journal in {self.folder}: {error.strerror}. Nothing is lost. "
-                "Run the command again when that is mended"
-            ) from error
+            raise _unwritable(self.folder, error) from error
 
     def _replay(self, record: dict[str, Any]) -> None:
         if "format" in record:
@@ -135,21 +137,17 @@ class Journal:
 
     def strays(self) -> Iterator[str]:
         """The files in the folder that no entry names."""
-        named = {self._place(entry.path, entry.turn) for entry in self.entries.values()}
-        named |= {os.path.join(self.folder, name) for name in (JOURNAL, _LOCK)}
-        for folder, _, names in os.walk(self.folder):
-            yield from (path for name in names if (path := os.path.join(folder, name)) not in named)
+        named = self._taken | {os.path.join(self.folder, name) for name in (JOURNAL, _LOCK)}
+        for folder, subfolders, names in os.walk(self.folder):
+            subfolders[:] = filterfalse(is_the_systems_own, subfolders)
+            paths = (os.path.join(folder, name) for name in filterfalse(is_the_systems_own, names))
+            yield from filterfalse(named.__contains__, paths)
 
 
 @contextmanager
 def opened(folder: str) -> Iterator[Journal]:
     """For one run at a time. It makes the folder and its journal if they are missing."""
-    make_folders(folder := os.path.realpath(folder), PRIVATE)
-    if os.path.islink(path := os.path.join(folder, JOURNAL)) or os.path.islink(os.path.join(folder, _LOCK)):
-        raise InvalidInputError(f"the journal in {folder} or its lock is a link, so it is not used")
-    if os.path.exists(path):
-        open_regular(path).close()
-    with open(path, "a+b") as file:
+    with _journal_file(folder := os.path.realpath(folder)) as file:
         sync_folder(folder)
         try:
             lock = filelock.FileLock(os.path.join(folder, _LOCK), timeout=0).acquire()
@@ -158,6 +156,30 @@ def opened(folder: str) -> Iterator[Journal]:
         with lock:
             file.seek(0)
             yield Journal(folder, file)
+
+
+def _journal_file(folder: str) -> BinaryIO:
+    if os.path.islink(path := os.path.join(folder, JOURNAL)) or os.path.islink(os.path.join(folder, _LOCK)):
+        raise InvalidInputError(f"the journal in {folder} or its lock is a link, so it is not used")
+    try:
+        make_folders(folder, PRIVATE)
+        if os.path.exists(path):
+            open_regular(path).close()
+        return open(path, "a+b")
+    except OSError as error:
+        raise _unwritable(folder, error) from error
+
+
+def _unwritable(folder: str, error: OSError) -> StorageError:
+    return StorageError(
+        f"cannot write the journal in {folder}: {error.strerror}. Nothing is lost. "
+        "Try again when that is mended"
+    )
+
+
+def is_the_systems_own(name: str) -> bool:
+    """Such as `.DS_Store` or `lost+found`. Scans pass over sidecars too, but those are the user's."""
+    return is_clutter(name) and not is_clutter("picture" + os.path.splitext(name)[1])
 
 
 def mirrored(path: PurePath) -> tuple[str, ...]:
@@ -192,12 +214,12 @@ def _is_plain_path(path: str) -> bool:
     )
 
 
-def _encoded(time: datetime) -> dict[str, str]:
-    return {_TIME: time.isoformat()}
+def _encoded(value: datetime | Decimal) -> dict[str, str]:
+    return {"!time" if isinstance(value, datetime) else "!decimal": str(value)}
 
 
 def _decoded(mapping: dict[str, Any]) -> Any:
-    return datetime.fromisoformat(mapping[_TIME]) if _TIME in mapping else mapping
+    return next((read(mapping[tag]) for tag, read in _FROM_TEXT.items() if tag in mapping), mapping)
 
 
 _FIELDS = {kind: get_type_hints(kind) for kind in (Entry, Attributes)}

@@ -7,7 +7,7 @@ from itertools import filterfalse
 
 from lookalike.catalog.folders import FolderSet, files_under, known_folders
 from lookalike.catalog.items import PathLike, spelling_of
-from lookalike.duplicates.aside.journal import Entry
+from lookalike.duplicates.aside.journal import Entry, is_the_systems_own
 from lookalike.duplicates.candidates.catalog import require_images
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.searches import Commit
@@ -15,7 +15,6 @@ from lookalike.errors import InvalidInputError
 from lookalike.sources.content import digest_of
 from lookalike.sources.keys import checked_place, is_url, lineage, path_key
 from lookalike.sources.local.aside import JOURNAL, aside_folder_around
-from lookalike.sources.local.scan import is_clutter
 from lookalike_indexes import LOCK_FILE
 from lookalike_indexes.store.tables import Tables
 from lookalike_indexes.store.transaction import Transaction
@@ -36,7 +35,7 @@ def _folder_to_fill(tables: Tables, given: PathLike) -> str:
         cause = "it lies in an index"
     elif os.path.lexists(folder) and not os.path.isdir(folder):
         cause = "it is not a folder"
-    elif os.path.isdir(folder) and not all(map(is_clutter, os.listdir(folder))):
+    elif os.path.isdir(folder) and not all(map(is_the_systems_own, os.listdir(folder))):
         cause = "it holds other files, which no index would see any more"
     elif files_under(tables, [spelling_of(tables, folder)]).any() or any(
         real in lineage(os.path.realpath(path)) for path in indexed

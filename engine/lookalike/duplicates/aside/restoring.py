@@ -17,7 +17,6 @@ from lookalike.duplicates.aside.places import answered_for, filled_folder
 from lookalike.duplicates.results import Moves
 from lookalike.errors import InvalidInputError
 from lookalike.runtime.progress import progress_bar
-from lookalike.sources.local.scan import is_clutter
 from lookalike_indexes.database import Database
 from lookalike_indexes.store.transaction import Transaction
 
@@ -42,10 +41,9 @@ def restore(database: Database, given: PathLike, options: BuildOptions) -> Moves
                     _bring_back(journal, entry, outcome)
                 advance(1)
         _take_in(session, journal, [entry for entry in entries if entry.step is Step.BACK], outcome)
-        _remove_empty_folders(journal.folder)
+        _remove_empty_folders(journal, entries)
         for path in journal.strays():
-            if not _is_the_systems_own(path):
-                outcome.leave(path, "no sound line of the journal names it")
+            outcome.leave(path, "no sound line of the journal names it")
     return outcome.moves()
 
 
@@ -92,13 +90,8 @@ def _put_metadata(transaction: Transaction, entry: Entry, outcome: Outcome) -> b
     return True
 
 
-def _is_the_systems_own(path: str) -> bool:
-    """Such as `.DS_Store`. Scans pass over sidecars too, but by their suffixes."""
-    name = os.path.basename(path)
-    return is_clutter(name) and not is_clutter("picture" + os.path.splitext(name)[1])
-
-
-def _remove_empty_folders(top: str) -> None:
-    for folder, _, _ in os.walk(top, topdown=False):
-        with suppress(OSError):  # it is not empty
-            os.rmdir(folder)
+def _remove_empty_folders(journal: Journal, entries: list[Entry]) -> None:
+    """Upwards from their places, to the first that holds something. The journal's own folder always does."""
+    for entry in entries:
+        with suppress(OSError):
+            os.removedirs(os.path.dirname(journal.place_of(entry)))

@@ -77,7 +77,7 @@ def _move_all(
                     with outcome.attempt(spare):
                         if spare not in outcome.moved:  # as another's sidecar
                             entries, kept_digest = planner.plan(spare, kept)
-                            journal.begin(entries)
+                            steps.begin(journal, entries)
                             begun += entries
                             _move(journal, entries, kept_digest.hex(), outcome)
                     advance(1)

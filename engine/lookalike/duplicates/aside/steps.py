@@ -1,6 +1,7 @@
 """One file's way out and back, each step checked by hash and written in the journal."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -11,6 +12,8 @@ from lookalike.images.encoded import Streamed
 from lookalike.sources.content import HAS_CHANGED, digest_of
 from lookalike.sources.local.aside import aside_folder_around
 from lookalike.sources.local.links import is_mounted
+
+_ROOM_FOR_THE_JOURNAL = 1 << 20  # bytes. A restore must be able to write there before it can free anything
 
 
 class RefusedError(Exception):
@@ -33,6 +36,16 @@ def refusing() -> Iterator[None]:
 
 def digest_at(path: str) -> str:
     return digest_of(Streamed(partial(moving.open_regular, path), b"", 0)).hex()
+
+
+def begin(journal: Journal, entries: list[Entry]) -> None:
+    """Record that a picture and its sidecars are about to leave, unless they would fill another disk."""
+    with refusing():
+        if os.stat(entries[0].path).st_dev != os.stat(journal.folder).st_dev:
+            total, _, free = shutil.disk_usage(journal.folder)  # some network drives tell neither
+            if total and free < sum(entry.size for entry in entries) + _ROOM_FOR_THE_JOURNAL:
+                raise RefusedError(f"there is no room for it on the disk of {journal.folder}")
+    journal.begin(entries)
 
 
 def leave(journal: Journal, entry: Entry, kept_digest: str) -> None:
@@ -60,7 +73,7 @@ def come_back(journal: Journal, entry: Entry) -> None:
         is_taken = RefusedError(f"another file is in its place, so it stays as {place}")
         if not os.path.lexists(place):
             if not _holds(entry.path, entry.digest):
-                raise RefusedError(f"it is no longer in {journal.folder}")
+                raise RefusedError(f"it is no longer in {journal.folder}. {entry.kept} was kept for it")
             return journal.record(entry, Step.BACK)  # the user has moved it
         if not _holds(place, entry.digest):
             raise RefusedError(f"it has changed since it was set aside, so it stays as {place}")

@@ -8,12 +8,12 @@ from typing import TypedDict, cast
 
 import numpy as np
 
-from lookalike.catalog.folders import FolderSet, files_under
+from lookalike.catalog.folders import FolderSet, files_under, folder_sizes
 from lookalike.catalog.items import Item, PathLike, spelling_of
 from lookalike.errors import InvalidInputError
 from lookalike.search.filters import Filter
 from lookalike.search.pool import pool_of
-from lookalike.sources.keys import checked_place, lineage
+from lookalike.sources.keys import checked_place, is_url, lineage
 from lookalike.sources.local.links import is_directory
 from lookalike.sources.source import SourceKind
 from lookalike_indexes.query.snapshot import Snapshot
@@ -41,8 +41,9 @@ class Selection:
         named = [given] if isinstance(given, str | os.PathLike) else given or ()
         folders = [spelling_of(snapshot, checked_place(folder)) for folder in named]
         for folder in folders:  # a slip of the hand must not leave a folder unprotected
-            if not (is_directory(folder) or files_under(snapshot, [folder]).any()):
-                raise InvalidInputError(f"cannot protect {folder}: there is no such folder")
+            if not _holds_images(snapshot, folder):
+                cause = "the index has no image in it" if is_directory(folder) else "there is no such folder"
+                raise InvalidInputError(f"cannot protect {folder}: {cause}")
         self._folders = FolderSet(folders)
         self._identities = set(filter(None, map(_identity, filter(is_directory, folders))))
         self._lies_in_one = cache(
@@ -63,6 +64,14 @@ class Selection:
             return False
         folder = os.path.dirname(item.key)
         return self._lies_in_one(folder) or self._lies_in_one(os.path.realpath(folder))
+
+
+def _holds_images(snapshot: Snapshot, folder: str) -> bool:
+    """Under any spelling, as `Selection.protects` sees it."""
+    if files_under(snapshot, [folder]).any():
+        return True
+    real = (os.path.realpath(each) for each in folder_sizes(snapshot) if not is_url(each))
+    return is_directory(folder) and _identity(folder) in map(_identity, {p for r in real for p in lineage(r)})
 
 
 def _identity(folder: str) -> tuple[int, int] | None:
