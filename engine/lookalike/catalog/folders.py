@@ -9,6 +9,7 @@ from collections.abc import Container, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
+import xxhash
 
 from lookalike.sources.keys import (
     as_folder,
@@ -43,6 +44,12 @@ class Folder(TypedDict):
     real: str  # with links resolved, so that other spellings of its paths can be recognised
     places: NotRequired[dict[str, Place]]
     containers: NotRequired[list[str | None]]  # they are opened: a table's image column and key column
+    former: NotRequired[list[str]]  # the `path_hash` of each path that it had, so that `restore` can follow
+
+
+def path_hash(path: str) -> str:
+    """Recognises a path, and gives `compact` no name to erase."""
+    return xxhash.xxh3_128_hexdigest(os.fsencode(path))
 
 
 class FolderSet:

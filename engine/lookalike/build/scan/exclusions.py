@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from lookalike.build.extract.loading import Entry
-from lookalike.catalog.folders import Folder, Place, Witness, files_under, followed, is_nested
+from lookalike.catalog.folders import Folder, Place, Witness, files_under, followed, is_nested, path_hash
 from lookalike.images.formats import has_known_suffix
 from lookalike.images.globs import exclusion_patterns, matcher, path_pattern
 from lookalike.sources.keys import as_folder, is_url, lineage, repointed
@@ -43,7 +43,8 @@ def carried(folder: Folder, old: str, new: str) -> Folder:
         for path, place in folder.get("places", {}).items()
         if path != old
     }
-    return folder | {"real": resolved(new), "places": places}
+    former = sorted({*folder.get("former", ()), path_hash(old)})
+    return folder | {"real": resolved(new), "places": places, "former": former}
 
 
 class Sightings:
