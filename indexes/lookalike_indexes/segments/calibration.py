@@ -1,19 +1,24 @@
 """Finding the least effort at which a large segment still returns nearly all true neighbours."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import faiss
 import numpy as np
 
-from lookalike_indexes.arrays import Ids, Matrix
-from lookalike_indexes.distances import FARTHEST
+from lookalike_indexes.arrays import Ids, Matrix, Vector
+from lookalike_indexes.distances import distances
 from lookalike_indexes.metric import Metric
 from lookalike_indexes.segments.cell_search import CellSearch
 from lookalike_indexes.segments.file import chunks
+from lookalike_indexes.segments.probing import Probes
 from lookalike_indexes.segments.segment import Segment
 from lookalike_indexes.segments.selection import Allowed
-from lookalike_indexes.store.manifest import Effort
-from lookalike_indexes.threads import in_threads
+from lookalike_indexes.segments.shortlist import DEEPEST_SHARE, shortlisted
+from lookalike_indexes.store.manifest import Effort, Shortlist
+from lookalike_indexes.threads import OneThread
 
-_PROBES = 300
+_TRIALS = 300
 _NEIGHBOURS = 11  # a row finds itself first
 # The shares of neighbours that may be missed. The promise is 0.01, and new queries are harder than own rows.
 _MISSED_OF_OWN = 0.003
@@ -23,51 +28,117 @@ _MARGIN = 1.07  # on the reach: so few misses are a rough guide
 _LEAST_REACH = 0.7
 _LEAST_L1_REACH = 1.1
 _LEAST_L1_STRETCH = 1.25
+_SHORTEST_LIST = 100
+_LONGEST_LIST = 1000
+_FIRST_TRY_SHARE = 0.75  # of the queries, for which the first shortlist should do
+_MOST_UNDECIDED = 0.1  # of the queries, which then pay for both kinds of search
+_MISSED_BY_CODES = 0.005  # of own rows' neighbours
+_SHARES_OF_REACH = (0.85, 1.0)  # a guessed radius is wide for the rows that set the sketches' reach
+
+
+class _Trial(NamedTuple):
+    probes: Probes
+    neighbours: Ids
 
 
 def calibrate(segment: Segment, search: CellSearch) -> Effort:
     cells, sketcher = search.cells, search.cells.sketcher
-    rows = np.random.default_rng(0).choice(len(segment.ids), _PROBES, replace=False)
+    rows = np.random.default_rng(0).choice(len(segment.ids), _TRIALS, replace=False)
     own = segment.rows[rows]
     # A row with near-copies finds its neighbours too easily. Its mirror image in its cell's centre has none.
     offsets = sketcher.sketch(own) - cells.centres[cells.of_row[rows]]
-    mirrored = own - 2 * offsets @ (sketcher.axes.T / sketcher.scale) / sketcher.scale
-    own_needs, mirrored_needs = _needs(segment, search, own), _needs(segment, search, mirrored)
+    queries = np.vstack([own, own - 2 * offsets @ (sketcher.axes.T / sketcher.scale) / sketcher.scale])
+    everything = Allowed(np.ones(len(segment.ids), bool))
+    trials = [
+        _Trial(Probes(cells, query, everything, _NEIGHBOURS), neighbours[1:])
+        for query, neighbours in zip(queries, _true_neighbours(segment, queries), strict=True)
+    ]
+    with OneThread():
+        effort = _by_sketches(search, trials[:_TRIALS], trials[_TRIALS:])
+        return _by_codes(search, effort, trials[:_TRIALS], trials[_TRIALS:]) or effort
 
-    causes = 2 if segment.metric is Metric.L1 else 1  # L1 can miss a row as well as a cell
+
+def _by_sketches(search: CellSearch, own: list[_Trial], mirrored: list[_Trial]) -> Effort:
+    own_needs, mirrored_needs = (
+        np.vstack([_needs(search, each) for each in some]) for some in (own, mirrored)
+    )
+    causes = 2 if search.metric is Metric.L1 else 1  # L1 can miss a row as well as a cell
     reach, stretch = np.maximum(
         np.quantile(own_needs, 1 - _MISSED_OF_OWN / causes, axis=0),
         np.quantile(mirrored_needs, 1 - _MISSED_OF_MIRRORED / causes, axis=0),
     ).tolist()
     reach = max(reach * _MARGIN, _LEAST_REACH)
-    if segment.metric is Metric.L1:
+    if search.metric is Metric.L1:
         reach, stretch = max(reach, _LEAST_L1_REACH), max(stretch, _LEAST_L1_STRETCH)
         return Effort(reach, stretch, float(np.mean((own_needs <= [reach, stretch]).all(axis=1))))
     return Effort(reach, None, float(np.mean(own_needs[:, 0] <= reach)))
 
 
-def _needs(segment: Segment, search: CellSearch, probes: Matrix) -> Matrix:
-    """A row for each true neighbour of each probe: the reach and the stretch that it takes to find it."""
-    cells, everything = search.cells, Allowed(np.ones(len(segment.ids), bool))
-    reaches, stretches = [], []
-    for probe, neighbours in zip(probes, _true_neighbours(segment, probes, everything), strict=True):
-        plan = search.plan(probe, everything, _NEIGHBOURS)
-        by_cell = plan.efforts[plan.order.argsort()]
-        offsets = cells.sketcher.sketch(segment.rows[neighbours[1:]]) - plan.sketch
-        reaches.append(by_cell[cells.of_row[neighbours[1:]]])
-        stretches.append(np.linalg.norm(offsets, axis=1) / plan.sketch_radius)
-    return np.column_stack([np.concatenate(reaches), np.concatenate(stretches)])
+def _needs(search: CellSearch, trial: _Trial) -> Matrix:
+    """A row for each true neighbour: the reach and the stretch that it takes to find it."""
+    cells, (probes, neighbours) = search.cells, trial
+    radius = search.radii(probes).sketched
+    by_cell = probes.efforts(radius)[probes.order.argsort()]
+    offsets = cells.sketcher.sketch(search.rows[neighbours]) - probes.sketch
+    return np.column_stack([by_cell[cells.of_row[neighbours]], np.linalg.norm(offsets, axis=1) / radius])
 
 
-def _true_neighbours(segment: Segment, probes: Matrix, everything: Allowed) -> Ids:
-    if segment.metric is Metric.L1:  # a chunk at a time, so that the probes share one pass over memory
-        best = faiss.ResultHeap(len(probes), _NEIGHBOURS)
-        for part in chunks(len(segment.ids), 16 * segment.rows.shape[1]):
-            measured, rows = faiss.knn(probes, segment.rows[part], _NEIGHBOURS, faiss.METRIC_L1)
-            best.add_result(measured, rows + part.start)
-        best.finalize()
-        return np.asarray(best.I)
-    found = in_threads(
-        lambda one: segment.search(one, everything, _NEIGHBOURS, FARTHEST, exact=True), list(probes)
+def _by_codes(search: CellSearch, effort: Effort, own: list[_Trial], mirrored: list[_Trial]) -> Effort | None:
+    """The effort with a shortlist, if a short one finds what the sketches would."""
+    nearness, depths = np.array([_shape_of_list(search, effort, trial) for trial in mirrored]).T
+    length = max(_SHORTEST_LIST, int(np.quantile(depths, _FIRST_TRY_SHARE) / DEEPEST_SHARE))
+    if length > _LONGEST_LIST:
+        return None
+    for share in _SHARES_OF_REACH:
+        tried = replace(effort, shortlist=Shortlist(length, share * effort.reach, float(np.median(nearness))))
+        missed_of_own = _mean_missed(search, tried, own)
+        if missed_of_own <= _MISSED_BY_CODES and _mean_missed(search, tried, mirrored) <= _MISSED_OF_MIRRORED:
+            return replace(tried, recall=1 - missed_of_own)
+    return None
+
+
+def _mean_missed(search: CellSearch, effort: Effort, trials: list[_Trial]) -> float:
+    shares = [share for trial in trials if (share := _share_missed(search, effort, trial)) is not None]
+    return float(np.mean(shares)) if len(shares) >= (1 - _MOST_UNDECIDED) * len(trials) else 1
+
+
+def _shape_of_list(search: CellSearch, effort: Effort, trial: _Trial) -> tuple[float, int]:
+    """The trial's nearness, and how far down its shortlist the last neighbour is."""
+    cells, (probes, neighbours) = search.cells, trial
+    assert cells.codes
+    apart = float(np.linalg.norm(search.rows[neighbours] - probes.query, axis=1).max())
+    radius = max(1, apart * cells.sketcher.scale)
+    rows = cells.codes.nearest(
+        probes.sketch, probes.reached(radius, effort.reach), probes.allowed, _LONGEST_LIST
     )
-    return np.array([rows[measured.argsort()[:_NEIGHBOURS]] for rows, measured in found])
+    places = np.flatnonzero(np.isin(rows, neighbours))
+    return radius / probes.to_nearest_centre, int(places[-1]) if len(places) == len(
+        neighbours
+    ) else _LONGEST_LIST
+
+
+def _share_missed(search: CellSearch, effort: Effort, trial: _Trial) -> float | None:
+    """By distance, so that equal rows stand in for each other."""
+    query = trial.probes.query
+    assert effort.shortlist
+    if (
+        rows := shortlisted(search.metric, search.rows, search.cells, trial.probes, effort.shortlist)
+    ) is None:
+        return None
+    found = np.sort(distances(search.metric, query, search.rows, rows))[1:_NEIGHBOURS]
+    return float(np.mean(found > distances(search.metric, query, search.rows, trial.neighbours).max()))
+
+
+def _true_neighbours(segment: Segment, queries: Matrix) -> list[Ids]:
+    """A chunk at a time, so that the queries share one pass over memory."""
+    metric = faiss.METRIC_L1 if segment.metric is Metric.L1 else faiss.METRIC_L2
+    best = faiss.ResultHeap(len(queries), 3 * _NEIGHBOURS)  # batched L2 distances are rough
+    centre: Vector = queries.mean(axis=0)  # and the rougher, the further from the origin
+    for part in chunks(len(segment.ids), segment.rows.shape[1] * (16 if segment.metric is Metric.L1 else 1)):
+        measured, rows = faiss.knn(queries - centre, segment.rows[part] - centre, best.k, metric)
+        best.add_result(measured, rows + part.start)
+    best.finalize()
+    return [
+        rows[distances(segment.metric, query, segment.rows, rows).argsort()[:_NEIGHBOURS]]
+        for query, rows in zip(queries, best.I, strict=True)
+    ]

@@ -1,7 +1,6 @@
 """The sketches of a large segment, grouped into cells by k-means: a FAISS inverted file of bytes."""
 
 import math
-import struct
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -12,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lookalike_indexes.arrays import Ids, Matrix, Vector
+from lookalike_indexes.segments.codes import Codes, code_sections
 from lookalike_indexes.segments.file import Section, chunks
+from lookalike_indexes.segments.lists import lists_header, mapped_lists
 from lookalike_indexes.segments.selection import Allowed
 from lookalike_indexes.segments.sketch import Sketcher
 from lookalike_indexes.threads import in_threads, thread_count
@@ -42,12 +43,7 @@ class Cells:
         self._half_norms = _half_norms(self.centres)
         self._inverse_gaps = floats("inverse_gaps").reshape(len(self.centres), -1)
         self._bytes = sections["lists"]
-        header = lists_header(self.sizes, self.sketcher.width)
-        if self._bytes[: len(header)].tobytes() != header:
-            raise ValueError("FAISS would trust this header, and read past the end")
-        self._lists = faiss.read_InvertedLists(
-            faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), self._bytes.size)
-        )
+        self._lists = mapped_lists(self._bytes, self.sizes, self.sketcher.width)
         self.index = faiss.IndexIVFScalarQuantizer(
             faiss.IndexFlatL2(self.sketcher.width),
             self.sketcher.width,
@@ -59,6 +55,7 @@ class Cells:
         self.index.quantizer.add(self.centres)
         self.index.replace_invlists(self._lists, False)
         self.index.is_trained, self.index.ntotal = True, len(self.of_row)
+        self.codes = Codes(sections, self.index.quantizer, self.sizes) if "codes" in sections else None
 
     def scores(self, sketch: Vector) -> Vector:
         """Half the squared distance to each centre, less a constant."""
@@ -119,7 +116,7 @@ class Cells:
         return rows.copy(), squares.copy()
 
 
-def cell_sections(folder: Path, width: int, ids: Ids, read: Reader) -> Iterator[Section]:
+def cell_sections(folder: Path, width: int, ids: Ids, read: Reader, *, with_codes: bool) -> Iterator[Section]:
     """What `Cells` reads. The sketches wait in a temporary file until they are written in cell order."""
     count = math.isqrt(len(ids))
     size = min(len(ids), count * _SAMPLE_PER_CELL)
@@ -138,8 +135,11 @@ def cell_sections(folder: Path, width: int, ids: Ids, read: Reader) -> Iterator[
             squares += np.bincount(cells, 2 * _half_norms(sketches - centres[cells]), len(centres))
         file.flush()
         sizes = np.bincount(of_row, minlength=len(centres))
-        codes = np.memmap(file, np.uint8, "r", shape=(len(ids), sketcher.width))
-        yield "lists", _inverted_lists(codes, of_row, sizes)
+        stored = np.memmap(file, np.uint8, "r", shape=(len(ids), sketcher.width))
+        rows_by_cell = np.split(np.argsort(of_row, kind="stable"), np.cumsum(sizes)[:-1])
+        yield "lists", _inverted_lists(stored, rows_by_cell, sizes)
+        if with_codes:
+            yield from code_sections(stored, rows_by_cell)
 
     gaps = np.sqrt(np.maximum(faiss.pairwise_distances(centres, centres), 1))
     arrays: dict[str, NDArray[Any]] = {
@@ -167,14 +167,11 @@ def _half_norms(rows: Matrix) -> Vector:
     return np.asarray(np.einsum("ij,ij->i", rows, rows) / 2)
 
 
-def _inverted_lists(codes: NDArray[np.uint8], of_row: NDArray[Any], sizes: Ids) -> Iterator[NDArray[Any]]:
-    """FAISS's serialised `ArrayInvertedLists`. Its own writer needs them all in memory."""
-    yield np.frombuffer(lists_header(sizes, codes.shape[1]), np.uint8)
-    for rows in np.split(np.argsort(of_row, kind="stable"), np.cumsum(sizes)[:-1]):
-        for part in chunks(len(rows), codes.shape[1]):
-            yield codes.take(rows[part], axis=0)
+def _inverted_lists(
+    sketches: NDArray[np.uint8], rows_by_cell: list[Ids], sizes: Ids
+) -> Iterator[NDArray[Any]]:
+    yield lists_header(sizes, sketches.shape[1])
+    for rows in rows_by_cell:
+        for part in chunks(len(rows), sketches.shape[1]):
+            yield sketches.take(rows[part], axis=0)
         yield rows
-
-
-def lists_header(sizes: Ids, width: int) -> bytes:
-    return struct.pack("<4sQQ4sQ", b"ilar", len(sizes), width, b"full", len(sizes)) + sizes.tobytes()

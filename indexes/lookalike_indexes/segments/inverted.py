@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from lookalike_indexes.arrays import Ids, Record
 from lookalike_indexes.errors import REPAIR, IndexDamagedError
 from lookalike_indexes.records import POSTING, WORDS, Matches, split_postings
-from lookalike_indexes.segments.cells import lists_header
 from lookalike_indexes.segments.file import Section, map_sections
+from lookalike_indexes.segments.lists import lists_header, mapped_lists
 from lookalike_indexes.store.manifest import SegmentInfo
 from lookalike_indexes.threads import OneThread
 
@@ -33,10 +33,7 @@ class InvertedSegment:
         self.ids, self._bytes = ids, lists
         end = len(lists_header(np.zeros(WORDS, np.int64), _CODE_BYTES))
         self.sizes: Ids = lists[end - 8 * WORDS : end].view(np.int64)
-        fits = self.sizes.min() >= 0 and end + 16 * sum(self.sizes.tolist()) == lists.size
-        if not fits or lists[:end].tobytes() != lists_header(self.sizes, _CODE_BYTES):
-            raise ValueError("FAISS would trust this header, and read past the end")
-        self._lists = faiss.read_InvertedLists(faiss.ZeroCopyIOReader(faiss.swig_ptr(lists), lists.size))
+        self._lists = mapped_lists(lists, self.sizes, _CODE_BYTES)
         self._index = faiss.IndexBinaryIVF(faiss.IndexBinaryFlat(8 * _CODE_BYTES), 8 * _CODE_BYTES, WORDS)
         self._index.replace_invlists(self._lists, False)
 
@@ -85,7 +82,7 @@ def _inverted_lists(runs: Iterable[Sequence[Record]], file: IO[bytes]) -> Iterat
         file.write(entries.ravel().data)
         sizes += counts
         rows += len(records)
-    yield np.frombuffer(lists_header(sizes, _CODE_BYTES), np.uint8)
+    yield lists_header(sizes, _CODE_BYTES)
 
     def read(offset: int, count: int, dtype: type[np.generic]) -> NDArray[Any]:
         file.seek(offset)

@@ -100,14 +100,14 @@ class Segment:
 
 
 def segment_sections(
-    folder: Path, metric: Metric, width: int, ids: Ids, read: Reader, *, with_cells: bool
+    folder: Path, metric: Metric, width: int, ids: Ids, read: Reader, *, with_cells: bool, with_codes: bool
 ) -> Iterator[Section]:
     """The file for these ascending ids. No more than a chunk of their vectors is held at a time."""
     yield "ids", [ids]
     vectors = (read(ids[part]) for part in chunks(len(ids), width))
     yield "flat", chain([_flat_header(metric, len(ids), width)], vectors)
     if with_cells:
-        yield from cell_sections(folder, width, ids, read)
+        yield from cell_sections(folder, width, ids, read, with_codes=with_codes)
 
 
 def _flat_header(metric: Metric, rows: int, width: int) -> NDArray[np.uint8]:

@@ -14,12 +14,22 @@ FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
+class Shortlist:
+    """How a search by codes starts."""
+
+    length: int  # for ten hits
+    reach: float
+    nearness: float  # a query's usual distance from its neighbours, over that from the nearest centre
+
+
+@dataclass(frozen=True)
 class Effort:
     """How much of a large segment an approximate search looks at."""
 
     reach: float  # which cells
     stretch: float | None  # which of their rows; for L1 only, since L2 has a bound
     recall: float  # at k = 10, as measured on the segment's own rows
+    shortlist: Shortlist | None = None  # None where the codes are too rough for the data
 
 
 @dataclass
@@ -97,4 +107,8 @@ def _space(
 
 
 def _segment(effort: dict[str, Any] | None, **rest: Any) -> SegmentInfo:
-    return SegmentInfo(effort=Effort(**effort) if effort else None, **rest)
+    return SegmentInfo(effort=_effort(**effort) if effort else None, **rest)
+
+
+def _effort(shortlist: dict[str, Any] | None = None, **rest: Any) -> Effort:
+    return Effort(shortlist=Shortlist(**shortlist) if shortlist else None, **rest)

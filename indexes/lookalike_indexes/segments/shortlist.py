@@ -1,0 +1,50 @@
+"""The quickest search in a segment with cells, for data on which calibration has found it sound.
+
+One scan of the codes gives a shortlist, whose rows are scored on their true vectors. Those scores show
+whether more cells or a longer list are needed.
+"""
+
+import math
+
+import numpy as np
+
+from lookalike_indexes.arrays import Ids, Matrix
+from lookalike_indexes.distances import distances, euclidean, kth
+from lookalike_indexes.metric import Metric
+from lookalike_indexes.segments.cells import Cells
+from lookalike_indexes.segments.probing import STEADY_K, Probes
+from lookalike_indexes.store.manifest import Shortlist
+
+DEEPEST_SHARE = 0.6  # of the list. With a neighbour further down, others are likely to lie beyond its end
+_LONGER = 3
+_TRIES = 4
+_TOLERATED_RADIUS = 1.2  # times the guessed one
+
+
+def shortlisted(
+    metric: Metric, vectors: Matrix, cells: Cells, probes: Probes, start: Shortlist
+) -> Ids | None:
+    """Rows that nearly always include the `k` nearest. None where the codes cannot tell."""
+    assert cells.codes
+    guess = start.nearness * probes.to_nearest_centre
+    visited = probes.reached(guess, start.reach)
+    length = math.ceil(start.length * (probes.steady_k / STEADY_K) ** 0.7) + probes.steady_k
+    for _ in range(_TRIES):
+        rows = cells.codes.nearest(probes.sketch, visited, probes.allowed, length)
+        if len(rows) < probes.steady_k:
+            return None
+        measured = distances(metric, probes.query, vectors, rows)
+        farthest = kth(measured, probes.steady_k)
+        near = (measured <= farthest).nonzero()[0]
+        if metric is Metric.L1:
+            farthest = float(np.linalg.norm(vectors[rows[near]] - probes.query, axis=1).max())
+        radius = euclidean(metric, farthest) * cells.sketcher.scale
+        if probes.sparseness(radius) > 1:
+            return None
+        is_long_enough = near[-1] < DEEPEST_SHARE * length
+        if radius > _TOLERATED_RADIUS * guess:
+            guess, visited = radius, probes.reached(radius, start.reach)
+        elif is_long_enough:
+            return rows[near]
+        length *= 1 if is_long_enough else _LONGER
+    return None
