@@ -24,6 +24,9 @@ class ListSample(list):
     def run(self, function, *arguments):
         return function(*arguments)
 
+    def offer(self, vectors):
+        self.offered = vectors
+
 
 def vectors_of(images, *, fitted_on, **options):
     feature = FisherVector(**options)
@@ -35,6 +38,13 @@ def photos(tmp_path_factory):
     with Collection.create(tmp_path_factory.mktemp("index"), [Fisher(rerank=60)]) as collection:
         collection.add(write_photos(tmp_path_factory.mktemp("photos"), range(120)), workers=1)
         yield collection
+
+
+def test_the_vectors_that_fitting_offers_are_those_of_any_later_batch():
+    sample, feature = ListSample(map(crop, range(9))), FisherVector()
+    feature = feature.with_model(feature.fit(sample))
+    assert np.array_equal(sample.offered, sample.map(feature.extract))
+    assert np.array_equal(sample.offered[2:7], feature.extract_batch(sample.map(lambda image: image)[2:7]))
 
 
 def test_outside_queries_find_their_subject(photos):

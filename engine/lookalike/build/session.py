@@ -11,7 +11,7 @@ from typing import Any, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
-from lookalike.build.extract.loading import Entry, Extraction, Outcome, Skipped, prepare_to_read
+from lookalike.build.extract.loading import Entry, Extraction, Known, Outcome, Skipped, prepare_to_read
 from lookalike.build.extract.reader import Reader
 from lookalike.build.report import Report
 from lookalike.catalog.settings import features_of, kept_features, methods_of, with_methods
@@ -106,6 +106,7 @@ class Session:
         self.keep_pictures = True  # whether the user allows any
         self.keep_files = False  # whether the index wants pictures of the files that are extracted
         self.fitted: set[str] = set()  # the features that got a new model
+        self.known: dict[str, Known] = {}  # by space
         self.refit_postponed = False
         self.unfitted: dict[str, str] = {}  # why a feature has no model
         self._spools: list[Spool[Entry]] = []
@@ -157,7 +158,7 @@ class Session:
         pending, since = Extracted(), time.monotonic()
         with progress_bar(label, count, self.progress) as advance:
             for batch, outcome in self.reader.read(
-                entries, count, Extraction(features), batch_size=size, keep=keep
+                entries, count, Extraction(features, self.known), batch_size=size, keep=keep
             ):
                 pending.extend(batch, outcome)
                 advance(len(batch))

@@ -14,7 +14,7 @@ STEP = 2  # tiles from one descriptor to the next
 FLOOR = 0.5  # grey levels a pixel, added to every bin: flat regions come out alike, not as amplified noise
 
 # The length of a step in each direction, halved because differences span two pixels.
-_SIZES = (1 / 2, 2**0.5 / 2) * 4
+_SIZES = np.array((1 / 2, 2**0.5 / 2) * 4, np.float32)[:, None, None]
 
 
 def dense_sift(gray: Pixels, levels: int = 3) -> Matrix:
@@ -30,24 +30,31 @@ def orientation_tiles(gray: Pixels) -> Matrix:
     """Rows x columns x 8: the mean gradient around each tile's centre, by direction."""
     rows, columns = (max(SPAN, round(side / TILE)) for side in gray.shape)
     planes = _orientation_planes(np.asarray(cv2.resize(gray, (columns * TILE, rows * TILE))))
-    halves = [cv2.resize(plane, (2 * columns, 2 * rows), interpolation=cv2.INTER_AREA) for plane in planes]
-    averaged = [
-        cv2.pyrDown(half.astype(np.float32)) * size for half, size in zip(halves, _SIZES, strict=True)
-    ]
-    return np.asarray(cv2.merge(averaged))
+    tall = planes.reshape(-1, columns * TILE)  # one call halves them all
+    halves = cv2.resize(tall, (2 * columns, 2 * rows * ORIENTATIONS), interpolation=cv2.INTER_AREA)
+    averaged = np.empty((ORIENTATIONS, rows, columns), np.float32)
+    for half, plane in zip(
+        halves.astype(np.float32).reshape(ORIENTATIONS, 2 * rows, -1), averaged, strict=True
+    ):
+        cv2.pyrDown(half, plane)
+    averaged *= _SIZES
+    return np.asarray(cv2.merge(list(averaged)))
 
 
-def _orientation_planes(gray: Pixels) -> list[Pixels]:
+def _orientation_planes(gray: Pixels) -> Pixels:
     """Each gradient as the sum of a step along an axis and a step along a diagonal, clockwise from east.
 
     That shares it between the two nearest directions, as SIFT does, in bytes and with no arctangent.
     """
     padded = cv2.copyMakeBorder(gray, 1, 1, 1, 1, cv2.BORDER_REPLICATE)
     sides = [padded[1:-1, 2:], padded[2:, 1:-1], padded[1:-1, :-2], padded[:-2, 1:-1]]
-    rises = [cv2.subtract(side, sides[turn - 2]) for turn, side in enumerate(sides)]  # saturates at 0
-    diagonals = [cv2.min(rise, rises[turn - 3]) for turn, rise in enumerate(rises)]
-    axes = [rise - diagonals[turn] - diagonals[turn - 1] for turn, rise in enumerate(rises)]
-    return [np.asarray(plane) for pair in zip(axes, diagonals, strict=True) for plane in pair]
+    planes = np.empty((ORIENTATIONS, *gray.shape), np.uint8)
+    axes, diagonals = planes[::2], planes[1::2]
+    for turn, side in enumerate(sides):
+        cv2.subtract(side, sides[turn - 2], axes[turn])  # saturates at 0
+    np.minimum(axes, axes[[1, 2, 3, 0]], out=diagonals)
+    axes -= diagonals + diagonals[[3, 0, 1, 2]]
+    return planes
 
 
 def _describe(tiles: Matrix) -> Matrix:

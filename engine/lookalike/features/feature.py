@@ -101,6 +101,9 @@ class Sample(Protocol):
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """Call a function in a worker, on one thread. scikit-learn belongs there, away from FAISS."""
 
+    def offer(self, vectors: Iterable[NDArray[Any]]) -> None:
+        """What `extract` will give for each picture of the last `map`, so that the build need not call it."""
+
 
 @dataclass(frozen=True)
 class LearnedFeature(Feature):

@@ -44,8 +44,16 @@ def _leading_subspace(centred: Matrix, seed: int) -> Matrix:
     """By subspace iteration. Axes that a small sample leaves open stay random, to tell later images apart."""
     axes = unit(np.random.default_rng(seed).standard_normal((SUBSPACE, centred.shape[1]), np.float32)).T
     for _ in range(2):
-        axes = np.linalg.qr(centred.T @ (centred @ axes) + 1e-3 * axes).Q
+        axes = _orthonormal(centred.T @ (centred @ axes) + 1e-3 * axes)
     return axes
+
+
+def _orthonormal(columns: Matrix) -> Matrix:
+    """QR by Cholesky's method, which is all matrix products and so several times faster than LAPACK's."""
+    precise = columns.astype(np.float64)
+    gram = precise.T @ precise
+    gram[np.diag_indices(len(gram))] *= 1 + 1e-13  # or rounding may leave it not quite positive
+    return np.asarray(precise @ np.linalg.inv(np.linalg.cholesky(gram)).T, np.float32)
 
 
 def _neighbour_scatter(rows: Matrix, projected: Matrix) -> Matrix:

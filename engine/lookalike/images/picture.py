@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 import cv2
 import numpy as np
+import xxhash
 from numpy.typing import NDArray
 
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -38,6 +39,11 @@ class Picture:
     @cached_property
     def gray(self) -> Pixels:
         return np.asarray(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY))
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """The same for the same pixels."""
+        return xxhash.xxh3_128_digest(np.ascontiguousarray(self.detailed.rgb).data, seed=self.size[0])
 
     def resized(self, size: Size) -> "Picture":
         return self if size == self.size else Picture(resize(self.rgb, size))

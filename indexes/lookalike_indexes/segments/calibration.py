@@ -33,7 +33,9 @@ _LONGEST_LIST = 1000
 _FIRST_TRY_SHARE = 0.75  # of the queries, for which the first shortlist should do
 _MOST_UNDECIDED = 0.1  # of the queries, which then pay for both kinds of search
 _MISSED_BY_CODES = 0.005  # of own rows' neighbours
-_SHARES_OF_REACH = (0.85, 1.0)  # a guessed radius is wide for the rows that set the sketches' reach
+# Factors on the sketches' reach and on the list's length, cheapest first. The reach can start lower, since the
+# rows that set it have tiny radii, and a search by codes guesses a usual one.
+_STEPS = ((0.85, 1), (1, 1.5), (1.15, 2.25))
 
 
 class _Trial(NamedTuple):
@@ -89,8 +91,9 @@ def _by_codes(search: CellSearch, effort: Effort, own: list[_Trial], mirrored: l
     length = max(_SHORTEST_LIST, int(np.quantile(depths, _FIRST_TRY_SHARE) / DEEPEST_SHARE))
     if length > _LONGEST_LIST:
         return None
-    for share in _SHARES_OF_REACH:
-        tried = replace(effort, shortlist=Shortlist(length, share * effort.reach, float(np.median(nearness))))
+    for wider, longer in _STEPS:
+        start = Shortlist(round(longer * length), wider * effort.reach, float(np.median(nearness)))
+        tried = replace(effort, shortlist=start)
         missed_of_own = _mean_missed(search, tried, own)
         if missed_of_own <= _MISSED_BY_CODES and _mean_missed(search, tried, mirrored) <= _MISSED_OF_MIRRORED:
             return replace(tried, recall=1 - missed_of_own)

@@ -18,6 +18,8 @@ from lookalike_indexes.store.manifest import Shortlist
 DEEPEST_SHARE = 0.6  # of the list. With a neighbour further down, others are likely to lie beyond its end
 _LONGER = 3
 _TRIES = 4
+_LEAST_CONTRAST = 1.25  # how many times as far as its neighbours a query's usual row must be
+_USUAL_ROWS = 15
 _TOLERATED_RADIUS = 1.2  # times the guessed one
 
 
@@ -36,10 +38,12 @@ def shortlisted(
         measured = distances(metric, probes.query, vectors, rows)
         farthest = kth(measured, probes.steady_k)
         near = (measured <= farthest).nonzero()[0]
-        if metric is Metric.L1:
-            farthest = float(np.linalg.norm(vectors[rows[near]] - probes.query, axis=1).max())
         radius = euclidean(metric, farthest) * cells.sketcher.scale
-        if probes.sparseness(radius) > 1:
+        if metric is Metric.L1:
+            radius = (
+                float(np.linalg.norm(vectors[rows[near]] - probes.query, axis=1).max()) * cells.sketcher.scale
+            )
+        if probes.sparseness(radius) > 1 and _lacks_contrast(metric, vectors, probes, farthest):
             return None
         is_long_enough = near[-1] < DEEPEST_SHARE * length
         if radius > _TOLERATED_RADIUS * guess:
@@ -48,3 +52,10 @@ def shortlisted(
             return rows[near]
         length *= 1 if is_long_enough else _LONGER
     return None
+
+
+def _lacks_contrast(metric: Metric, vectors: Matrix, probes: Probes, farthest: float) -> bool:
+    """Words are about as far from every image, and the errors of codes drown what tells those apart."""
+    some = np.arange(0, len(vectors), len(vectors) // _USUAL_ROWS)
+    usual = kth(distances(metric, probes.query, vectors, some), _USUAL_ROWS // 2)
+    return euclidean(metric, usual) < _LEAST_CONTRAST * euclidean(metric, farthest)

@@ -55,4 +55,6 @@ def test_a_fisher_vector_is_the_normalised_gradient_of_the_likelihood(points):
     expected = np.sign(expected) * np.sqrt(abs(expected))
     expected /= np.linalg.norm(expected, axis=1, keepdims=True) ** EVENNESS
     expected = expected.ravel() / np.linalg.norm(expected)
-    assert mixture.fisher_vector(some, weights) == pytest.approx(expected, abs=1e-3)
+    assert mixture.fisher_vectors(mixture.moments(some, weights)[None])[0] == pytest.approx(
+        expected, abs=1e-3
+    )

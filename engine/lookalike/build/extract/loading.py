@@ -2,9 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,10 @@ from lookalike_indexes.store.parts import Part
 _WORTH_CACHING = 400_000
 _BATCH_BYTES = 32 << 20
 _READ_AT_ONCE = 64
+
+Known: TypeAlias = Mapping[
+    bytes, NDArray[Any]
+]  # vectors that fitting has made, by their picture's fingerprint
 
 
 class Loaded(NamedTuple):
@@ -238,9 +242,19 @@ def describe(image: Any, digest: bytes, size: int | None, detail: bool) -> Loade
 @dataclass(frozen=True)
 class Extraction:
     features: Mapping[str, Feature]  # by the space that their vectors go to
+    known: Mapping[str, Known] = field(default_factory=dict)  # by space
 
     def __call__(self, pictures: Sequence[Picture]) -> dict[str, NDArray[Any]]:
-        return {space: extract(feature, pictures) for space, feature in self.features.items()}
+        return {space: self._extract(space, pictures) for space in self.features}
+
+    def _extract(self, space: str, pictures: Sequence[Picture]) -> NDArray[Any]:
+        if not (known := self.known.get(space)):
+            return extract(self.features[space], pictures)
+        others = [picture for picture in pictures if picture.fingerprint not in known]
+        fresh = iter(extract(self.features[space], others) if others else ())
+        return np.array(
+            [known[each.fingerprint] if each.fingerprint in known else next(fresh) for each in pictures]
+        )
 
 
 def extract(feature: Feature, pictures: Sequence[Picture]) -> NDArray[Any]:
@@ -257,7 +271,3 @@ def extract(feature: Feature, pictures: Sequence[Picture]) -> NDArray[Any]:
             f"{type(feature).__name__} must give one flat vector of finite values for each image"
         )
     return vectors
-
-
-def each(function: Callable[[Picture], Any], pictures: Sequence[Picture]) -> list[Any]:
-    return [function(picture) for picture in pictures]

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from lookalike.build.extract.loading import CHANGED, Entry
+from lookalike.build.extract.loading import CHANGED, Entry, Known
 from lookalike.build.extract.reader import Reader
 from lookalike.build.fit.indexed import first_absent, in_reading_order, indexed_entries
 from lookalike.build.fit.kept import keep_pictures, wants_pictures
@@ -84,10 +84,12 @@ class Refresh:
         self._session.report.notes.append(f"results are poorer until the models can be refitted: {cause}")
 
     def _create_space(self, feature: Feature, next_id: int) -> None:
-        name, model, details = feature.key, {}, dict[str, Any]()
+        name, details = feature.key, dict[str, Any]()
+        model: Model = {}
         if isinstance(feature, LearnedFeature):
             ids = self._ids(self._current)
-            if not (model := dict(self._fit(feature))):
+            model, known = self._fit(feature)
+            if not model:
                 return
             self._session.fitted.add(feature.key)
             details = {"fit": dataclasses.asdict(Fit(len(ids) + len(self._queue), next_id))}
@@ -99,6 +101,7 @@ class Refresh:
             if name in self._manifest.spaces:
                 name = staged_space(name, fingerprint(model))
                 self._staged[name] = feature
+            self._session.known[name] = known
         with self._session.writer.transaction() as transaction:
             begin_space(transaction, name, feature, model, details)
 
@@ -113,16 +116,16 @@ class Refresh:
 
         return Population(self._session.reader, len(ids) + len(self._queue), entry_at)
 
-    def _fit(self, feature: LearnedFeature) -> Model:
+    def _fit(self, feature: LearnedFeature) -> tuple[Model, Known]:
         """The model, or nothing if there is no image to fit it on."""
         if not (self._current.any() or len(self._queue)):
-            return {}
+            return {}, {}
         try:
             return fit_model(feature, self._population, self._session.reader, self._session.progress)
         except NoPicturesError as error:
             name = type(feature).__name__
             self._session.unfitted[feature.key] = f"no image could be used to fit {name} ({error})"
-            return {}
+            return {}, {}
 
     def _fill(self) -> Failure | None:
         """Extract what rows lack, decoding each once. Returns an image that a refit missed, if any."""
@@ -175,6 +178,7 @@ class Refresh:
         with self._session.writer.transaction() as transaction:
             for name, feature in self._staged.items():
                 transaction.rename_space(name, feature.key)
+                self._session.known[feature.key] = self._session.known.pop(name)
 
     def _entries(self, ids: Ids) -> Iterator[Entry]:
         for start in range(0, len(ids), _CHUNK):
@@ -183,14 +187,17 @@ class Refresh:
             yield from entries
 
 
-def fit_model(feature: LearnedFeature, population: Population, reader: Reader, progress: bool) -> Model:
+def fit_model(
+    feature: LearnedFeature, population: Population, reader: Reader, progress: bool
+) -> tuple[Model, Known]:
     total, name = len(population), type(feature).__name__
     shuffled = np.random.default_rng(feature.seed).choice(total, min(total, 2 * SAMPLE_SIZE), replace=False)
     bar = partial(progress_bar, f"Fitting {name}", shown=progress)
-    model = feature.fit(CollectionSample(reader, shuffled.tolist(), population.__getitem__, bar, SAMPLE_SIZE))
+    sample = CollectionSample(reader, shuffled.tolist(), population.__getitem__, bar, SAMPLE_SIZE)
+    model = feature.fit(sample)
     if not model:
         raise MethodError(f"{name}.fit must return at least one array")
-    return model
+    return dict(model), sample.offered
 
 
 def begin_space(

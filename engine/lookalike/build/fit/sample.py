@@ -1,7 +1,7 @@
 """The samples on which features are fitted."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from math import ceil
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
-from lookalike.build.extract.loading import Entry, Skipped, each
+from lookalike.build.extract.loading import Entry, Skipped
 from lookalike.build.extract.reader import Reader
 from lookalike.images.formats import has_image_suffix
 from lookalike.images.picture import Picture
@@ -76,6 +76,8 @@ class CollectionSample:
         self._entry_at = entry_at
         self._progress_bar = progress_bar
         self._size = min(size, len(shuffled))
+        self._mapped: list[bytes] = []  # the fingerprints of the last `map`'s pictures
+        self.offered: dict[bytes, NDArray[Any]] = {}
 
     def __len__(self) -> int:
         return self._size
@@ -86,12 +88,17 @@ class CollectionSample:
 
     def map(self, function: Callable[[Picture], NDArray[Any]]) -> list[NDArray[Any]]:
         with self._progress_bar(self._size) as advance:
-            return self._map(function, advance)
+            results = self._map(partial(_with_fingerprints, function), advance)
+        self._mapped = [fingerprint for fingerprint, _ in results]
+        return [result for _, result in results]
+
+    def offer(self, vectors: Iterable[NDArray[Any]]) -> None:
+        self.offered = dict(zip(self._mapped, vectors, strict=True))
 
     def _map(
-        self, function: Callable[[Picture], NDArray[Any]], advance: Callable[[int], object]
-    ) -> list[NDArray[Any]]:
-        results: list[NDArray[Any]] = []
+        self, function: Callable[[list[Picture]], list[Result]], advance: Callable[[int], object]
+    ) -> list[Result]:
+        results: list[Result] = []
         taken, reason = 0, ""
         # Later images stand in for unreadable ones.
         while wanted := self._shuffled[taken : taken + self._size - len(results)]:
@@ -99,9 +106,7 @@ class CollectionSample:
             # Read in the collection's order, which is one pass over a container, and give them shuffled.
             positions, found = iter(sorted(wanted)), {}
             entries = map(self._entry_at, sorted(wanted))
-            for batch, outcome in self._reader.read_covers(
-                entries, len(wanted), partial(each, function), fitting=True
-            ):
+            for batch, outcome in self._reader.read_covers(entries, len(wanted), function, fitting=True):
                 values = iter(outcome.result or ())
                 for facts, position in zip(outcome.facts, positions, strict=False):
                     if isinstance(facts, Skipped):
@@ -116,3 +121,9 @@ class CollectionSample:
 
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         return self._reader.workers.run(function, *arguments)
+
+
+def _with_fingerprints(
+    function: Callable[[Picture], Result], pictures: list[Picture]
+) -> list[tuple[bytes, Result]]:
+    return [(picture.fingerprint, function(picture)) for picture in pictures]

@@ -86,7 +86,7 @@ def _fit(
     with closing(_reader(database, workers)) as reader:
         try:
             population = Population(reader, len(ids) + len(uploads), entry_at)
-            return dict(fit_model(feature, population, reader, progress=False))
+            return fit_model(feature, population, reader, progress=False)[0]
         except NoPicturesError as error:
             raise MethodError(f"no image could be used to fit {type(feature).__name__} ({error})") from None
 

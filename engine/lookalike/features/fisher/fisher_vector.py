@@ -1,5 +1,6 @@
 """Fisher vectors of a picture's texture, shape and colour, joined and projected to one short vector."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property, partial
 
@@ -11,13 +12,14 @@ from lookalike.features.fisher.mixture import Mixture
 from lookalike.features.fisher.patches import describe_patches
 from lookalike.features.projection import fit_projection, unit
 from lookalike.images.picture import Picture
-from lookalike_indexes import Vector
+from lookalike_indexes import Matrix, Vector
 
 # The dimensions and the Gaussians of each part's mixture, in the order of `describe_patches`.
 PARTS = {"texture": (20, 48), "shape": (24, 48), "color": (6, 64)}
 SHAPE_WEIGHT = 0.85  # beside 1 for texture
 TRAINING_PICTURES = 250
 TRAINING_PATCHES = 20_000
+_HALVED = "halved"  # marks a model whose encodings are rounded to half precision. Those of format 1 are not
 
 
 @dataclass(frozen=True)
@@ -32,19 +34,27 @@ class FisherVector(LearnedFeature):
     def fit(self, sample: Sample) -> Model:
         few = sample.first(TRAINING_PICTURES)
         drawn = few.map(partial(self._draw_patches, count=TRAINING_PATCHES // len(few)))
-        mixtures = sample.run(self._fit_mixtures, np.concatenate(drawn))
+        mixtures = {**sample.run(self._fit_mixtures, np.concatenate(drawn)), _HALVED: np.array([True])}
         encoded = sample.map(self.with_model(mixtures)._encode_compactly)
-        return {**mixtures, **sample.run(self._fit_projection, encoded)}
+        projection, vectors = sample.run(self._fit_projection, encoded)
+        sample.offer(vectors)
+        return {**mixtures, **projection}
 
     def extract(self, image: Picture) -> Vector:
-        return unit((self._encode(image) - self.model["mean"]) @ self.model["projection"])
+        return np.asarray(self.extract_batch([image])[0])
 
-    def _encode(self, image: Picture) -> Vector:
-        texture, shape, color = (
-            mixture.fisher_vector(*patches)
-            for mixture, patches in zip(self._mixtures, describe_patches(image), strict=True)
-        )
-        return np.concatenate([texture, SHAPE_WEIGHT * shape, self.color * color])
+    def extract_batch(self, images: Sequence[Picture]) -> Matrix:
+        encoded = self._encode(images)
+        return _project(encoded.astype(np.float16) if _HALVED in self.model else encoded, self.model)
+
+    def _encode(self, images: Sequence[Picture]) -> Matrix:
+        moments = [self._moments(image) for image in images]
+        parts = zip(self._mixtures, (1, SHAPE_WEIGHT, self.color), zip(*moments, strict=True), strict=True)
+        return np.hstack([weight * mixture.fisher_vectors(np.array(each)) for mixture, weight, each in parts])
+
+    def _moments(self, image: Picture) -> list[Matrix]:
+        described = describe_patches(image)
+        return [mixture.moments(*patches) for mixture, patches in zip(self._mixtures, described, strict=True)]
 
     @cached_property
     def _mixtures(self) -> list[Mixture]:
@@ -67,10 +77,16 @@ class FisherVector(LearnedFeature):
 
     def _encode_compactly(self, image: Picture) -> NDArray[np.float16]:
         """At half precision, because a whole sample of these is held in memory and sent to a worker."""
-        return self._encode(image).astype(np.float16)
+        return self._encode([image])[0].astype(np.float16)
 
-    def _fit_projection(self, encoded: list[NDArray[np.float16]]) -> Model:
+    def _fit_projection(self, encoded: list[NDArray[np.float16]]) -> tuple[Model, Matrix]:
         rows = np.array(encoded, np.float32)
         mean = rows.sum(axis=0) / (len(rows) + 1)  # the true mean of one image would leave nothing of it
         rows -= mean
-        return {"mean": mean, "projection": fit_projection(rows, self.dimensions, self.seed)}
+        model = {"mean": mean, "projection": fit_projection(rows, self.dimensions, self.seed)}
+        return model, _project(encoded, model)
+
+
+def _project(encoded: Iterable[NDArray[np.floating]], model: Model) -> Matrix:
+    """One at a time: products round differently in other batches, and equal pictures need equal vectors."""
+    return unit(np.array([(row - model["mean"]) @ model["projection"] for row in encoded]))

@@ -41,25 +41,28 @@ class Mixture:
         means = np.resize(starts, (gaussians, dimensions))
         mixture = cls(axes, axes @ centre, shares, means, np.tile(spread / 2 + floor, (gaussians, 1)))
         for _ in range(ITERATIONS):
-            mass, sums, squares = mixture._moments(descriptors, np.ones(len(points), np.float32))
+            mass, sums, squares = _split(mixture.moments(descriptors, np.ones(len(points), np.float32)))
             mass = mass + 1e-3
             means = sums / mass
             variances = np.maximum(squares / mass - means**2, 0) + floor
             mixture = replace(mixture, shares=mass / mass.sum(), means=means, variances=variances)
         return mixture
 
-    def fisher_vector(self, descriptors: Matrix, weights: Vector) -> Vector:
-        """How the means and the variances would have to move to fit these descriptors, at unit length."""
-        mass, sums, squares = self._moments(descriptors, weights)
+    def fisher_vectors(self, moments: Matrix) -> Matrix:
+        """For each of a stack of `moments`: how the means and variances must move to fit, at unit length."""
+        mass, sums, squares = _split(moments)
         shift = sums - mass * self.means
         stretch = (squares - self.means * (sums + shift)) / self.variances - mass
-        rows = np.hstack([shift / np.sqrt(self.variances), stretch * 0.5**0.5]) / np.sqrt(self.shares)
+        rows = np.concatenate([shift / np.sqrt(self.variances), stretch * 0.5**0.5], axis=-1)
+        rows /= np.sqrt(self.shares)
         # Both steps keep a pattern that repeats, such as sky or grass, from drowning the rest.
-        rows = np.copysign(np.sqrt(abs(rows)), rows)
-        rows /= (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-6) ** EVENNESS
-        return unit(np.asarray(rows, np.float32).ravel())
+        sizes = abs(rows)
+        lengths = np.sqrt(sizes.sum(axis=-1, keepdims=True))
+        rows = np.copysign(np.sqrt(sizes, out=sizes), rows, out=rows)
+        rows /= (lengths + 1e-6) ** EVENNESS
+        return unit(np.asarray(rows, np.float32).reshape(len(rows), -1))
 
-    def _moments(self, descriptors: Matrix, weights: Vector) -> tuple[Matrix, Matrix, Matrix]:
+    def moments(self, descriptors: Matrix, weights: Vector) -> Matrix:
         """Each Gaussian's part of the weights, of the weighted points, and of their weighted squares."""
         # Points are columns here: NumPy is several times faster along a thousand of them than across.
         size = len(self.axes)
@@ -70,9 +73,8 @@ class Mixture:
         odds = self._log2_density @ powers
         odds -= odds.max(axis=0)
         np.exp2(odds.clip(-40, 0, out=odds), out=odds)  # clipped because subnormal numbers are slow
-        odds *= weights / odds.sum(axis=0)
-        moments = odds @ powers.T
-        return moments[:, :1], moments[:, 1 : 1 + size], moments[:, 1 + size :]
+        powers *= weights / odds.sum(axis=0)
+        return np.asarray(odds @ powers.T)
 
     @cached_property
     def _log2_density(self) -> Matrix:
@@ -80,3 +82,8 @@ class Mixture:
         offset = (self.means**2 / self.variances + np.log(self.variances)).sum(axis=1, keepdims=True)
         terms = [np.log(self.shares) - offset / 2, self.means / self.variances, -0.5 / self.variances]
         return np.asarray(np.hstack(terms) / np.log(2), np.float32)
+
+
+def _split(moments: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    middle = moments.shape[-1] // 2 + 1
+    return moments[..., :1], moments[..., 1:middle], moments[..., middle:]

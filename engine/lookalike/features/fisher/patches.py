@@ -58,16 +58,17 @@ def color_patches(image: Picture) -> Patches:
 
 def _gradient_patches(tiles: Matrix, span: int, turns: int) -> Patches:
     """RootSIFT of each square of tiles, brought into the one of its poses that best fits a template."""
-    length = span * span * ORIENTATIONS
-    windows = sliding_window_view(np.sqrt(tiles), (span, span, ORIENTATIONS)).reshape(-1, length)
+    length, (rows, columns, _) = span * span * ORIENTATIONS, tiles.shape
+    roots = np.sqrt(tiles).reshape(-1, ORIENTATIONS)
+    windows = roots.take(_windows(rows, columns, span), axis=0).reshape(-1, length)
     poses, templates = _poses(span, turns)
     order = poses.take((windows @ templates).argmax(axis=1), axis=0)
     order += np.arange(0, windows.size, length)[:, None]
-    descriptors = windows.take(order)
+    descriptors = windows.take(order, mode="wrap")  # quicker than checking bounds
     energy = np.einsum("ij,ij->i", windows, windows)
     damping = 1 / (energy + FLAT * span**2)
     descriptors *= np.sqrt(damping)[:, None]
-    return Patches(descriptors, energy * damping * _centrality(*tiles.shape[:2], span))
+    return Patches(descriptors, energy * damping * _centrality(rows, columns, span))
 
 
 @cache
@@ -99,3 +100,10 @@ def _places(rows: int, columns: int, span: int) -> Matrix:
 @lru_cache(maxsize=256)
 def _centrality(rows: int, columns: int, span: int) -> Vector:
     return np.asarray(np.exp(-CENTRE_BIAS * np.square(_places(rows, columns, span)).sum(axis=1)))
+
+
+@lru_cache(maxsize=64)
+def _windows(rows: int, columns: int, span: int) -> Ids:
+    """The numbers of each patch's tiles."""
+    numbers = np.arange(rows * columns).reshape(rows, columns)
+    return sliding_window_view(numbers, (span, span)).reshape(-1, span * span)
