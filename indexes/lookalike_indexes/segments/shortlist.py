@@ -18,7 +18,7 @@ from lookalike_indexes.store.manifest import Shortlist
 DEEPEST_SHARE = 0.6  # of the list. With a neighbour further down, others are likely to lie beyond its end
 _LONGER = 3
 _TRIES = 4
-_LEAST_CONTRAST = 1.25  # how many times as far as its neighbours a query's usual row must be
+_LEAST_CONTRAST = 1.12  # how many times as far as its neighbours a query's usual row must be
 _USUAL_ROWS = 15
 _TOLERATED_RADIUS = 1.2  # times the guessed one
 
