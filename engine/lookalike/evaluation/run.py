@@ -7,6 +7,7 @@ from numbers import Integral
 
 import numpy as np
 
+from lookalike.catalog.items import member_rows
 from lookalike.catalog.models import Models
 from lookalike.errors import InvalidInputError, MethodError
 from lookalike.evaluation.labels import LabelSource, read_labels
@@ -17,6 +18,7 @@ from lookalike.methods.method import Method
 from lookalike.render.text import counted
 from lookalike.runtime.progress import progress_bar
 from lookalike.search.pool import pool_of
+from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
 
 DEFAULT_K = (10, 20)
@@ -59,16 +61,17 @@ def evaluate(
                 "so its scores would not compare. Finish the build with: lookalike index"
             )
     ids = pool_of(snapshot).ids
-    keys = snapshot.keys(ids)
+    named, positions = _one_of_each_folder(snapshot, ids) if labels == "folder" else (ids, slice(None))
+    keys = snapshot.keys(named)
     found = read_labels(labels, keys)
-    truth = Truth(ids, keys, found.by_key, count_query)
+    truth = Truth(ids, [found.by_key.get(key) for key in keys], positions, count_query)
     queries = eligible = truth.queries
     if sample is not None and sample < len(eligible):
         queries = np.sort(np.random.default_rng(seed).choice(eligible, sample, replace=False))
     protocol = Protocol(
         labels=found.source,
         images=len(ids),
-        unlabelled=len(ids) - len(found.by_key),
+        unlabelled=truth.unlabelled,
         classes=len(truth.classes),
         eligible=len(eligible),
         queries=len(queries),
@@ -81,6 +84,15 @@ def evaluate(
     trial = Trial(snapshot, models, truth, protocol, ks, queries)
     with progress_bar("Evaluating", len(chosen) * len(queries), progress, "queries") as advance:
         return [trial.run(method, advance) for method in chosen]
+
+
+def _one_of_each_folder(snapshot: Snapshot, ids: Ids) -> tuple[Ids, Ids]:
+    """The images whose keys name every folder, and for each id the position of its own among them."""
+    folders, are_files = snapshot.field("folder")
+    are_files = are_files & ~member_rows(snapshot)  # a table's rows can have any keys
+    groups = np.where(are_files[ids], folders[ids].view(np.int64), ids)
+    _, firsts, positions = np.unique(groups, return_index=True, return_inverse=True)
+    return ids[firsts], positions
 
 
 def _whole(name: str, value: object, least: int) -> int:

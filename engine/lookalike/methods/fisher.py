@@ -62,7 +62,9 @@ class Fisher(Method):
             scores[cosines > CLEAR_LEAD * cosines[CROWD_RANK - 1]] = np.inf
             scores[head.distances <= COPY_DISTANCE] = np.inf
             order[: len(head)] = np.argsort(-scores, kind="stable")
-        return nearest.take(order[:k])
+        ranked = nearest.take(order[:k])
+        ranked.is_plain = nearest.is_plain  # the same hits are re-ranked for any k
+        return ranked
 
 
 def diffuse(query: Vector, vectors: Matrix) -> Vector:

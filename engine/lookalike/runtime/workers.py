@@ -164,14 +164,16 @@ class Job(Generic[Entry, Result]):
         self._pickled: bytes = cloudpickle.dumps(function)
         self._token = xxhash.xxh3_128_digest(self._pickled)
         self._window = 2 * workers.count + 1
-        self._sent = 0  # batches, over all calls of `results`
+        # The workers of an earlier build may have it still. Any that do not will say so.
+        self._to_send = 0 if self._token in _sent else self._window
+        _sent.append(self._token)
 
     def results(self, batches: Iterable[list[Entry]]) -> Iterator[tuple[list[Entry], Result | Lost]]:
         flying: deque[tuple[list[Entry], Future[Any]]] = deque()
         try:
             for batch in batches:
-                flying.append((batch, self._submit(batch, with_function=self._sent < self._window)))
-                self._sent += 1
+                flying.append((batch, self._submit(batch, with_function=self._to_send > 0)))
+                self._to_send -= 1
                 if len(flying) >= self._window:
                     yield from self._land_oldest(flying)
             while flying:
@@ -244,7 +246,9 @@ class _UnknownFunctionError(Exception):
     pass
 
 
-_loaded: dict[bytes, Callable[[Any], Any]] = {}
+_KEPT_FUNCTIONS = 4
+_sent: deque[bytes] = deque(maxlen=_KEPT_FUNCTIONS)  # in the parent
+_loaded: dict[bytes, Callable[[Any], Any]] = {}  # in a worker
 
 
 def _load(token: bytes, pickled: bytes) -> None:
@@ -254,7 +258,7 @@ def _load(token: bytes, pickled: bytes) -> None:
         raise LookalikeError(
             f"a worker cannot load the features: {error}. Is their code installed there?"
         ) from error
-    for old in list(_loaded)[:-3]:
+    for old in list(_loaded)[: 1 - _KEPT_FUNCTIONS]:
         _loaded.pop(old, None)
     _loaded[token] = function
 
