@@ -29,7 +29,7 @@ _LEAST_REACH = 0.7
 _LEAST_L1_REACH = 1.1
 _LEAST_L1_STRETCH = 1.25
 _SHORTEST_LIST = 100
-_LONGEST_LIST = 1000
+_LONGEST_LIST = 400  # scoring more costs what the scan has saved
 _FIRST_TRY_SHARE = 0.75  # of the queries, for which the first shortlist should do
 _MOST_UNDECIDED = 0.1  # of the queries, which then pay for both kinds of search
 _MISSED_BY_CODES = 0.005  # of own rows' neighbours
@@ -89,9 +89,9 @@ def _by_codes(search: CellSearch, effort: Effort, own: list[_Trial], mirrored: l
     """The effort with a shortlist, if a short one finds what the sketches would."""
     nearness, depths = np.array([_shape_of_list(search, effort, trial) for trial in mirrored]).T
     length = max(_SHORTEST_LIST, int(np.quantile(depths, _FIRST_TRY_SHARE) / DEEPEST_SHARE))
-    if length > _LONGEST_LIST:
-        return None
     for wider, longer in _STEPS:
+        if longer * length > _LONGEST_LIST:
+            break
         start = Shortlist(round(longer * length), wider * effort.reach, float(np.median(nearness)))
         tried = replace(effort, shortlist=start)
         missed_of_own = _mean_missed(search, tried, own)

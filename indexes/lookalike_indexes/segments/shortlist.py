@@ -20,6 +20,7 @@ _LONGER = 3
 _TRIES = 4
 _LEAST_CONTRAST = 1.12  # how many times as far as its neighbours a query's usual row must be
 _USUAL_ROWS = 15
+_MOST_LEFT_OUT = 0.65  # of the radius. A neighbour that shares such a part of the query is far down the list
 _TOLERATED_RADIUS = 1.2  # times the guessed one
 
 
@@ -43,10 +44,16 @@ def shortlisted(
             radius = (
                 float(np.linalg.norm(vectors[rows[near]] - probes.query, axis=1).max()) * cells.sketcher.scale
             )
-        if probes.sparseness(radius) > 1 and _lacks_contrast(metric, vectors, probes, farthest):
+        sparseness = probes.sparseness(radius)
+        is_sparse = sparseness > 1  # calibration has seen few such queries, so they are trusted less
+        if is_sparse and (
+            metric is Metric.L1
+            or cells.sketcher.left_out(probes.query, probes.sketch) > _MOST_LEFT_OUT * radius
+            or _lacks_contrast(metric, vectors, probes, farthest)
+        ):
             return None
-        is_long_enough = near[-1] < DEEPEST_SHARE * length
-        if radius > _TOLERATED_RADIUS * guess:
+        is_long_enough = near[-1] < DEEPEST_SHARE * length / sparseness**2
+        if radius > guess * (1 if is_sparse else _TOLERATED_RADIUS):
             guess, visited = radius, probes.reached(radius, start.reach)
         elif is_long_enough:
             return rows[near]

@@ -60,6 +60,11 @@ class Sketcher:
         centred = query - self.mean
         return _FLOAT_ERROR * math.sqrt(centred @ centred) * self.scale
 
+    def left_out(self, query: Vector, sketch: Vector) -> float:
+        """The length of the part of a query that its sketch does not show, in sketch units."""
+        centred = (query - self.mean) * self.scale
+        return math.sqrt(max(0, centred @ centred - sketch @ sketch))
+
     def radius(self, distance: float, blur: float, *, certain: bool = True) -> float:
         """How far from the query's sketch are those of the rows within an L2 distance of it."""
         radius = min(distance * self.scale * (1 + _FLOAT_ERROR) + blur, _BEYOND_ANY_SKETCH)
