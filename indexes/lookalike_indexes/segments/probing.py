@@ -55,7 +55,7 @@ class Probes:
 
     def efforts(self, radius: float) -> Vector:
         """In order: the reach at which each cell is visited, if the neighbours lie within this radius."""
-        return self._remoteness / (radius * self._usual * self.sparseness(radius))
+        return np.asarray(self._remoteness / (radius * self._usual * self.sparseness(radius)))
 
     def reached(self, radius: float, reach: float) -> Ids:
         return self.order[self.efforts(radius) <= reach]

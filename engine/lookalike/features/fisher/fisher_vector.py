@@ -77,7 +77,7 @@ class FisherVector(LearnedFeature):
 
     def _encode_compactly(self, image: Picture) -> NDArray[np.float16]:
         """At half precision, because a whole sample of these is held in memory and sent to a worker."""
-        return self._encode([image])[0].astype(np.float16)
+        return np.asarray(self._encode([image])[0], np.float16)
 
     def _fit_projection(self, encoded: list[NDArray[np.float16]]) -> tuple[Model, Matrix]:
         rows = np.array(encoded, np.float32)
