@@ -22,7 +22,7 @@ def own_thumbnails(tmp_path, monkeypatch):
 def symlink_or_skip(target, link, *rest, make=os.symlink, **options):
     with suppress(OSError):
         make(target, link, *rest, **options)
-    if not os.path.islink(link):
+    if not (os.path.islink(link) or str(link).endswith("current")):  # those are pytest's own
         pytest.skip("needs symbolic links: Windows makes them only with a privilege, and Wine 8 not at all")
 
 
