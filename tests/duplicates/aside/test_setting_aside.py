@@ -6,7 +6,7 @@ import zipfile
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
-from itertools import count
+from itertools import count, pairwise
 
 import pytest
 
@@ -213,6 +213,18 @@ def test_restoring_waits_for_a_folder_that_is_unplugged(index, folder, spare, as
     assert "Plug in its drive" in reasons(photos.restore(aside, **INLINE))
     (tmp_path / "elsewhere").rename(folder)
     assert moved(photos.restore(aside, **INLINE)) == [spare.name]
+
+
+def test_files_follow_a_library_that_has_moved_twice(index, folder, spare, aside, tmp_path, files):
+    photos, before = index(), files(folder)
+    photos.set_metadata(spare, METADATA)
+    photos.set_aside(aside, **INLINE)
+    for old, new in pairwise([folder, tmp_path / "second", last := tmp_path / "third"]):
+        photos.relocate(old, old.rename(new))
+    photos.compact()
+    assert photos.restore(aside, **INLINE).left == ()
+    assert (files(last), files(aside), folder.exists()) == (before, {}, False)
+    assert photos[last / "sub" / spare.name].metadata == METADATA
 
 
 def test_a_drive_keeps_its_own_files_and_room_for_the_journal(index, spare, aside, monkeypatch):

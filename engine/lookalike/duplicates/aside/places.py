@@ -5,21 +5,20 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import filterfalse
 
-from lookalike.catalog.folders import FolderSet, files_under, known_folders
+from lookalike.catalog.folders import FolderSet, files_under, known_folders, known_mounts, path_hash
 from lookalike.catalog.items import PathLike, spelling_of
 from lookalike.duplicates.aside.journal import Entry, is_the_systems_own
 from lookalike.duplicates.candidates.catalog import require_images
 from lookalike.duplicates.files import Surroundings
 from lookalike.duplicates.searches import Commit
 from lookalike.errors import InvalidInputError
-from lookalike.sources.content import digest_of
-from lookalike.sources.keys import checked_place, is_url, lineage, path_key
+from lookalike.sources.keys import checked_place, is_url, lineage, path_key, repointed
 from lookalike.sources.local.aside import JOURNAL, aside_folder_around
 from lookalike_indexes import LOCK_FILE
 from lookalike_indexes.store.tables import Tables
 from lookalike_indexes.store.transaction import Transaction
 
-_NOTE = "set aside:"  # then the hash of a path, so that `compact` has no name to erase
+_NOTE = "set aside:"  # then the hash of a path
 
 
 def _folder_to_fill(tables: Tables, given: PathLike) -> str:
@@ -52,11 +51,30 @@ def check_aside_folder(reading: Commit, folder: PathLike) -> str:
     return _folder_to_fill(reading.snapshot, folder)
 
 
+def has_journal(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, JOURNAL))
+
+
 def filled_folder(given: PathLike) -> str:
-    if not os.path.lexists(os.path.join(folder := _local(given), JOURNAL)):
+    if not has_journal(folder := _local(given)):
         hint = f". Name {around}" if (around := aside_folder_around(folder)) else ""
         raise InvalidInputError(f"nothing was set aside in {folder}: it has no {JOURNAL}{hint}")
     return folder
+
+
+def follow_relocations(tables: Tables, entries: Iterable[Entry]) -> None:
+    """The files of a folder that has moved belong in its new place, unless the old one is indexed again."""
+    known, mounts = known_folders(tables.manifest), FolderSet(known_mounts(tables.manifest))
+    successors = {old: path for path in filterfalse(is_url, known) for old in known[path].get("former", ())}
+    folders = FolderSet(known)
+    for entry in entries:
+        for old in () if entry.path in folders else lineage(entry.path):
+            if new := successors.get(path_hash(old)):
+                entry.path, entry.root = repointed(entry.path, old, new), new
+                entry.mount = mounts.enclosing(entry.path) or ""
+                if entry.kept in FolderSet([old]):
+                    entry.kept = repointed(entry.kept, old, new)
+                break
 
 
 def answered_for(tables: Tables, entries: list[Entry]) -> list[Entry]:
@@ -81,7 +99,7 @@ def remember_homes(transaction: Transaction, paths: Iterable[str]) -> None:
 
 
 def _note_on(path: str) -> str:
-    return _NOTE + digest_of(os.fsencode(path)).hex()
+    return _NOTE + path_hash(path)
 
 
 def _local(given: PathLike) -> str:

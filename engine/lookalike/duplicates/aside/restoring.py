@@ -13,7 +13,7 @@ from lookalike.duplicates import marking
 from lookalike.duplicates.aside import steps
 from lookalike.duplicates.aside.journal import Entry, Journal, Step, opened
 from lookalike.duplicates.aside.outcome import Outcome
-from lookalike.duplicates.aside.places import answered_for, filled_folder
+from lookalike.duplicates.aside.places import answered_for, filled_folder, follow_relocations
 from lookalike.duplicates.results import Moves
 from lookalike.errors import InvalidInputError
 from lookalike.runtime.progress import progress_bar
@@ -29,6 +29,7 @@ def restore(database: Database, given: PathLike, options: BuildOptions) -> Moves
     outcome = Outcome()
     with opened(filled_folder(given)) as journal, update.building(database, options) as session:
         with session.writer.reading() as tables:
+            follow_relocations(tables, journal.entries.values())
             entries = answered_for(tables, journal.at(*Step))
         for token in sorted(journal.entries.keys() - {entry.token for entry in entries}):
             outcome.leave(journal.entries[token].path, _NOT_OURS)

@@ -13,7 +13,12 @@ from lookalike.catalog.items import PathLike, read_items
 from lookalike.duplicates.aside import steps
 from lookalike.duplicates.aside.journal import Entry, Journal, Step, opened
 from lookalike.duplicates.aside.outcome import Outcome
-from lookalike.duplicates.aside.places import answered_for, check_aside_folder, remember_homes
+from lookalike.duplicates.aside.places import (
+    answered_for,
+    check_aside_folder,
+    follow_relocations,
+    remember_homes,
+)
 from lookalike.duplicates.aside.sparing import Planner, Verdicts
 from lookalike.duplicates.groups.selection import Narrowing, Selection, narrowing_to_reuse
 from lookalike.duplicates.results import Group, Moves
@@ -107,6 +112,7 @@ def _move_sidecars(journal: Journal, sidecars: list[Entry], outcome: Outcome) ->
 def _finish_earlier_run(writer: Writer, journal: Journal, outcome: Outcome) -> None:
     """A picture that had not left yet is decided anew. The sidecars of one that had left follow it."""
     with writer.reading() as tables:
+        follow_relocations(tables, journal.entries.values())
         entries = answered_for(tables, journal.at(Step.LEAVING, Step.RETURNING, Step.ASIDE))
     for entry in entries:
         if entry.step is not Step.ASIDE:

@@ -135,7 +135,7 @@ def _require_drive(entry: Entry) -> None:
         if entry.mount and not is_mounted(entry.mount):
             raise RefusedError(f"the drive at {entry.mount} is not mounted")
         if not os.path.isdir(entry.root):
-            raise RefusedError(f"{entry.root} is missing. Plug in its drive, or make that folder")
+            raise RefusedError(f"{entry.root} is missing. Plug in its drive, `relocate` it, or make it anew")
 
 
 def _checked_keeper(entry: Entry, digest: str) -> object:
