@@ -1,5 +1,6 @@
 from . import marking as marking
 from .aside.places import check_aside_folder as check_aside_folder
+from .aside.places import has_journal as has_journal
 from .candidates.catalog import problem_with as problem_with
 from .readiness import is_prepared as is_prepared
 from .report import Report as Report
@@ -16,5 +17,6 @@ from .results import Moves as Moves
 from .results import Original as Original
 from .results import Originals as Originals
 from .results import Unchecked as Unchecked
+from .review import FolderStamps as FolderStamps
 from .review import Remainder as Remainder
 from .review import Reviewer as Reviewer

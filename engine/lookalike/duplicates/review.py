@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
-from lookalike.catalog.items import Item, read_items
+from lookalike.catalog.items import Item, PathLike, read_items
 from lookalike.duplicates.candidates.catalog import problem_with
 from lookalike.duplicates.files import PRECEDENCE_IN_WORDS, Surroundings, precedence
 from lookalike.duplicates.groups.members import Keeping, copy_group
+from lookalike.duplicates.groups.selection import Selection
 from lookalike.duplicates.marks import Marks
 from lookalike.duplicates.results import Group, Unchecked
 from lookalike.duplicates.searches import Commit
@@ -22,21 +25,41 @@ class Remainder(NamedTuple):
     missing: list[Unchecked]  # files that are indexed, but have gone or changed
 
 
+class FolderStamps:
+    """A deletion changes its folder's stamp, so the files of other folders need no second look."""
+
+    def __init__(self) -> None:
+        self._stamps: dict[str, object] = {}
+
+    @contextmanager
+    def doubting(self, groups: Sequence[Group], missing: set[str]) -> Iterator[set[str]]:
+        """The local files that were missing, or whose folders have changed since this last ran to its end."""
+        folder_of = {key: os.path.dirname(key) for group in groups for key in group.keys if not is_url(key)}
+        stamps = {folder: _stamp(folder) for folder in set(folder_of.values())}
+        same = {folder for folder, stamp in stamps.items() if stamp and stamp == self._stamps.get(folder)}
+        yield {key for key, folder in folder_of.items() if folder not in same or key in missing}
+        self._stamps = stamps
+
+
 class Reviewer:
     """For one commit, and today's marks. Files from the id `bound` on are newer than the groups."""
 
-    def __init__(self, reading: Commit, bound: int) -> None:
+    def __init__(self, reading: Commit, bound: int, keep_in: Sequence[PathLike] = ()) -> None:
         self._snapshot, self._bound = reading.snapshot, bound
         self._marks = Marks(reading.snapshot.folder)
         self._keeping = Keeping(Surroundings(), self._marks)
+        if keep_in:
+            self._keeping.is_protected = Selection(reading.snapshot, {"keep_in": keep_in}).protects
 
-    def remainders(self, groups: Sequence[Group], *, ask_servers: bool = True) -> list[Remainder]:
-        """Without `ask_servers`, only the files on disks are looked at."""
+    def remainders(
+        self, groups: Sequence[Group], is_doubted: Callable[[str], bool] = lambda _: True
+    ) -> list[Remainder]:
+        """The files that are not doubted are taken to be as the index has them."""
         ids = self._snapshot.ids_of([key for group in groups for key in group.keys])
         by_key = {
             item.key: item for item in read_items(self._snapshot, ids[ids < self._bound], metadata=False)
         }
-        problems = {key: problem_with(item) for key, item in by_key.items() if ask_servers or not is_url(key)}
+        problems = {key: problem_with(item) for key, item in by_key.items() if is_doubted(key)}
 
         def remainder(group: Group) -> Remainder:
             missing = [Unchecked(key, problem) for key in group.keys if (problem := problems.get(key))]
@@ -87,7 +110,7 @@ class Reviewer:
 
     def _tie_break(self, first: Item, twin: Item) -> str:
         words = (
-            "you chose it",
+            "it is in a protected folder" if self._keeping.is_protected(first) else "you chose it",
             "it goes with a photo beside it",
             "it has more sidecars",
             *PRECEDENCE_IN_WORDS,
@@ -97,6 +120,12 @@ class Reviewer:
 
     def _company(self, item: Item) -> tuple[object, ...]:
         return self._keeping.company(item) if item.folder else (self._keeping.is_wanted(item), False, 0)
+
+
+def _stamp(folder: str) -> object:
+    with suppress(OSError, ValueError):  # the key of an image from memory may be any text
+        return (status := os.stat(folder)).st_dev, status.st_ino, status.st_mtime_ns
+    return None
 
 
 def _pixels(item: Item) -> int:

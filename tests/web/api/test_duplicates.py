@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from lookalike.duplicates import review
 from lookalike.errors import StorageError
 from photos import jpeg
 
@@ -70,6 +71,16 @@ def test_no_copy_is_listed_once_its_best_file_has_gone(client):
     assert client.get("/api/duplicates").json()["outdated"]
     assert len(groups_of(client)) == 2
     assert "copy" not in {row["kind"] for row in exported(client)}
+
+
+def test_a_reload_looks_only_at_the_files_shown_and_those_in_changed_folders(client, monkeypatch):
+    first, second, _ = (group["keys"] for group in finished(client)["groups"])
+    seen, problem_with = [], review.problem_with
+    monkeypatch.setattr(review, "problem_with", lambda item: seen.append(item.key) or problem_with(item))
+    assert groups_of(client, limit=1) == [first]
+    assert set(filter(os.path.isfile, seen)) <= set(first)
+    os.remove(second[0])
+    assert [client.get("/api/duplicates?limit=1").json()["total"] for _ in range(2)] == [2, 2]
 
 
 def test_the_search_runs_once_holds_nothing_up_and_tells_its_failure(client, monkeypatch):

@@ -63,7 +63,9 @@ def test_spare_files_are_set_aside_and_put_back(review, album, folder, tmp_path)
         expect(dialog).to_contain_text(outcome)
         press(dialog, "Close")
 
+    expect(page.locator("button", has_text="Put back")).to_have_js_property("hidden", True)
     move(page.locator(".group", has_text="small.jpg"), "Set aside", "Set aside", "1 file,")
+    expect(page.get_by_role("button", name="Put back")).to_be_visible()
     assert not (folder / "mail/small.jpg").exists()
     move(page, "Set aside 2 files", "Set aside", "2 files,")
     expect(page.get_by_role("heading", name="No duplicates")).to_be_visible()
@@ -121,7 +123,6 @@ def test_the_page_prepares_the_index_and_counts_its_progress(review, build, fold
 
     monkeypatch.setattr(Collection, "duplicates", held_up)
     page = review(build(folder))
-    press(page, "Prepare the index")
     expect(page.get_by_text("Comparing: 2,000 of 2,000 pairs")).to_be_visible()
     release.set()
     expect(page.locator(".group")).to_have_count(2)

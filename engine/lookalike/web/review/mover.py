@@ -7,7 +7,7 @@ from collections.abc import Callable
 from fastapi import HTTPException
 
 from lookalike import Collection
-from lookalike.duplicates import Group, Moves, check_aside_folder
+from lookalike.duplicates import Group, Moves, check_aside_folder, has_journal
 from lookalike.runtime.progress import reporting_to
 from lookalike.web.review.jobs import Job
 
@@ -15,8 +15,10 @@ from lookalike.web.review.jobs import Job
 class Mover:
     """The folder is named when the server starts. No request names a path."""
 
-    def __init__(self, collection: Collection, folder: str | os.PathLike[str] | None) -> None:
-        self._collection, self._starting = collection, threading.Lock()
+    def __init__(
+        self, collection: Collection, folder: str | os.PathLike[str] | None, keep_in: list[str]
+    ) -> None:
+        self._collection, self._keep_in, self._starting = collection, keep_in, threading.Lock()
         self.job, self.folder = Job(Moves((), ())), None
         self.removed = 0  # how many images it has taken out of the index
         if folder is not None:
@@ -27,7 +29,7 @@ class Mover:
         def work(folder: str) -> Moves:
             before = len(self._collection)
             try:
-                return self._collection.set_aside(folder, groups)
+                return self._collection.set_aside(folder, groups, keep_in=self._keep_in)
             finally:
                 self.removed += before - len(self._collection)
 
@@ -40,6 +42,9 @@ class Mover:
             return moves
 
         self._start(work)
+
+    def may_put_back(self) -> bool:
+        return self.folder is not None and has_journal(self.folder)
 
     def required_folder(self) -> str:
         if self.folder is None:

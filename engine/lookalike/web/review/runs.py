@@ -1,7 +1,6 @@
 """The searches for duplicates, each run once in the background, and the groups that are left to review."""
 
 import json
-import os
 import tempfile
 import threading
 import time
@@ -11,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lookalike import Collection, Reading
-from lookalike.duplicates import Duplicates, Remainder, Reviewer
+from lookalike.duplicates import Duplicates, FolderStamps, Remainder, Reviewer
 from lookalike.runtime.child import Child
 from lookalike.runtime.progress import Progress, reporting_to
 from lookalike.web.review.jobs import Job
@@ -23,19 +22,27 @@ _REPORT_SECONDS = 0.2
 @dataclass
 class Run:
     job: Job[Duplicates] = field(default_factory=lambda: Job(Duplicates((), ())))
+    keep_in: Sequence[str] = ()
     bound: int = 0  # the index's next id, when the run began
     images: int = 0  # and its length, with all that the review had set aside
     marks: frozenset[str] = frozenset()  # the ids of those that the search knew of
     unmarked: bool = False  # one of those is gone, so a group may be missing
     left: list[Remainder] = field(default_factory=list)  # of each group, when it was last looked at
+    folders: FolderStamps = field(default_factory=FolderStamps)
     progress_file: Path | None = None
 
+    def reviewer(self, reading: Reading) -> Reviewer:
+        return Reviewer(reading, self.bound, self.keep_in)
+
     def check_all(self, reading: Reading) -> None:
-        self.left = Reviewer(reading, self.bound).remainders(self.job.result.groups, ask_servers=False)
+        """For the totals. It looks only at the files that may have gone or come back."""
+        groups, missing = self.job.result.groups, {each.key for left in self.left for each in left.missing}
+        with self.folders.doubting(groups, missing) as doubted:
+            self.left = self.reviewer(reading).remainders(groups, doubted.__contains__)
 
     def check(self, reading: Reading, places: Sequence[int]) -> None:
         groups = [self.job.result.groups[place] for place in places]
-        for place, left in zip(places, Reviewer(reading, self.bound).remainders(groups), strict=True):
+        for place, left in zip(places, self.reviewer(reading).remainders(groups), strict=True):
             self.left[place] = left
 
     def progress(self) -> Progress | None:
@@ -46,8 +53,14 @@ class Run:
 
 
 class Review:
-    def __init__(self, collection: Collection, set_aside: str | os.PathLike[str] | None = None) -> None:
-        self.mover = Mover(collection, set_aside)
+    def __init__(
+        self, collection: Collection, set_aside: str | Path | None = None, keep_in: Sequence[str | Path] = ()
+    ) -> None:
+        self._keep_in = [str(keep_in)] if isinstance(keep_in, str | Path) else list(map(str, keep_in))
+        if self._keep_in:  # a mistyped folder is refused before the server starts
+            with collection.reading() as reading:
+                Reviewer(reading, reading.next_id, self._keep_in)
+        self.mover = Mover(collection, set_aside, self._keep_in)
         self.runs = {False: Run(), True: Run()}  # by whether it is for variants
         self._collection = collection
         self._children: dict[bool, Child] = {}
@@ -59,12 +72,10 @@ class Review:
             if self.runs[variants].job.state == "running":
                 return
             marks = frozenset(mark.id for mark in self._collection.marks())
-            run, scratch = (
-                Run(bound=reading.next_id, images=len(reading) + self.mover.removed, marks=marks),
-                _scratch(),
-            )
+            images, scratch = len(reading) + self.mover.removed, _scratch()
+            run = Run(keep_in=self._keep_in, bound=reading.next_id, images=images, marks=marks)
             run.progress_file = Path(scratch.name, "progress")
-            arguments = self._collection.path, variants, extract, run.progress_file
+            arguments = self._collection.path, variants, extract, self._keep_in, run.progress_file
             child = self._children[variants] = Child("finding duplicates", f"{__name__}:_find", *arguments)
 
             def result() -> Duplicates:
@@ -104,10 +115,10 @@ def _scratch() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="lookalike-", ignore_cleanup_errors=True)
 
 
-def _find(index: Path, variants: bool, extract: bool, progress_file: Path) -> Duplicates:
+def _find(index: Path, variants: bool, extract: bool, keep_in: list[str], progress_file: Path) -> Duplicates:
     """In a child process. In a thread it would hold the interpreter's lock, and could not be stopped."""
     with Collection.open(index) as collection, reporting_to(_writer_to(progress_file)):
-        found = collection.duplicates(variants=variants, extract=extract)
+        found = collection.duplicates(variants=variants, extract=extract, keep_in=keep_in)
     return Duplicates(tuple(g for g in found.groups if (g.kind == "variant") == variants), found.unchecked)
 
 

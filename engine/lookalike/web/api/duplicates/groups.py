@@ -78,8 +78,8 @@ class Findings:
     seconds: Annotated[float, Field(description="Since it began.")]
     progress: Counts | None
     may_prepare: Annotated[bool, Field(description="The index's folder is writable.")]
-    may_write: Annotated[bool, Field(description="The server was started in order to change the index.")]
     aside: Annotated[str | None, Field(description="The folder of `serve --set-aside`.")]
+    may_put_back: Annotated[bool, Field(description="Files have been set aside in that folder.")]
     outdated: Annotated[bool, Field(description="The index or the files have changed since.")] = False
     revision: str = ""
     total: int = 0
@@ -206,14 +206,14 @@ def _findings(
         seconds=0 if state == "idle" else time.monotonic() - run.job.began,
         progress=progress and Counts(*progress),
         may_prepare=os.access(service.collection.path, os.W_OK),
-        may_write=service.access.write or folder is not None,
         aside=folder and printable(folder),
+        may_put_back=service.review.mover.may_put_back(),
     )
     if state != "done":
         return findings
     if (after < 0 and only is None) or not run.left:  # the first page's totals are those of this moment
         run.check_all(reading)
-    listing, reviewer = Listing(reading, run, filters), Reviewer(reading, run.bound)
+    listing, reviewer = Listing(reading, run, filters), run.reviewer(reading)
     page = listing.page(after, limit) if only is None else listing.checked([only])
     every = list(listing)
     unchecked = [*run.job.result.unchecked, *(each for left in run.left for each in left.missing)]

@@ -23,7 +23,7 @@ export async function findings(view, state, signal) {
   const ask = (more, signal) => get(`duplicates?${query(more)}`, signal);
   const search = (route = "") => post(`duplicates${route}?variants=${variants}`, {});
   // A token that may only read is refused the first way.
-  const start = () => (found.may_write ? search("/prepare").catch(() => search()) : search());
+  const start = () => (found.may_prepare ? search("/prepare").catch(() => search()) : search());
   const restart = () => start().then(redraw);
   const frame = (...content) => fill(view, heading(state, "Duplicates"), tabs(state), content);
 
@@ -35,7 +35,7 @@ export async function findings(view, state, signal) {
   if (found.aside) rejoinMove();
 
   if (found.state === "done") fill(view, results({ state, variants, filters, query, ask, restart }, found));
-  else if (found.state !== "running") frame(obstacle(found, restart, () => search("/prepare").then(redraw)));
+  else if (found.state !== "running") frame(obstacle(found, restart));
   else {
     const counts = h("div");
     const later = h("p", {}, "You can leave this page and come back.");
@@ -50,7 +50,7 @@ export async function findings(view, state, signal) {
   }
 }
 
-function obstacle({ state, problem, may_prepare }, restart, prepare) {
+function obstacle({ state, problem }, restart) {
   const retry = patientButton("button.button", "Try again", restart);
   const cause = problem && h("p.problem", {}, prose(problem));
   if (state === "failed") return notice("alert", "The search for duplicates failed", cause, retry);
@@ -62,9 +62,8 @@ function obstacle({ state, problem, may_prepare }, restart, prepare) {
       {},
       "Finding copies needs one more pass over the images. It adds to the index, and changes no image.",
     ),
-    may_prepare && patientButton("button.button.primary", "Prepare the index", prepare),
     cause,
-    h("p", {}, may_prepare ? "Or run:" : "The server cannot write to this index. As its owner, run:"),
+    h("p", {}, problem ? "Try again, or run:" : "This page may not write to the index. As its owner, run:"),
     command("lookalike duplicates"),
     retry,
   );
@@ -75,6 +74,7 @@ function results({ state, variants, filters, query, ask, restart }, first) {
   const again = patientButton("button.button", "", restart);
   const isMoving = first.aside && !variants;
   const moveAll = h("button.button.primary", { onclick: () => setAside(totals, filters).then(afterMove) });
+  const moveBack = h("button.button", { onclick: () => putBack(first.aside).then(afterMove) }, "Put back");
   let totals;
 
   function count(latest) {
@@ -85,6 +85,7 @@ function results({ state, variants, filters, query, ask, restart }, first) {
     again.textContent = latest.outdated ? "Things have changed. Look again" : "Look again";
     moveAll.textContent = `Set aside ${counted(latest.spare, "file")}`;
     moveAll.hidden = !latest.spare;
+    moveBack.hidden = !latest.may_put_back;
   }
 
   function batch(page) {
@@ -115,8 +116,7 @@ function results({ state, variants, filters, query, ask, restart }, first) {
           icon("download"),
           "Export CSV",
         ),
-      isMoving && h("button.button", { onclick: () => putBack(first.aside).then(afterMove) }, "Put back"),
-      isMoving && moveAll,
+      isMoving && [moveBack, moveAll],
     ),
     first.total > 0 && !first.aside && !variants && howToMove(),
     first.total ? [unchecked(first), list] : nothingLeft(state, first, variants),
