@@ -63,6 +63,7 @@ from lookalike.errors import IndexExistsError, InvalidInputError
 @click.option(
     "--set-aside", metavar="DIR", help="Let the page move spare duplicates to this folder, and back."
 )
+@click.option("--keep-in", multiple=True, metavar="DIR", help="No file in this folder is spare. Repeatable.")
 @click.option("--open", "open_browser", is_flag=True, help="Open the page in a browser.")
 @click.option(
     "--index",
@@ -86,6 +87,7 @@ def serve(
     cache_size: int,
     originals: bool,
     set_aside: str | None,
+    keep_in: tuple[str, ...],
     open_browser: bool,
     folders: tuple[Path, ...],
     scheduler: str | None,
@@ -125,5 +127,6 @@ def serve(
             cache_bytes=cache_size * 10**6,
             originals=originals,
             set_aside=set_aside,
+            keep_in=keep_in,
             open_browser=open_browser,
         )

@@ -1,7 +1,7 @@
 """The ASGI application: the routes and the page, behind the guards."""
 
 import mimetypes
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
@@ -34,6 +34,7 @@ def create_app(
     *,
     originals: bool = False,
     set_aside: str | Path | None = None,
+    keep_in: Sequence[str | Path] = (),
     workers: int | None = None,
 ) -> FastAPI:
     if isinstance(collection, Shards) and (set_aside or (access and access.write)):
@@ -56,7 +57,7 @@ def create_app(
             503: {"description": "The server is overloaded.", **_PROBLEM},
         },
     )
-    review = Review(collection, set_aside) if isinstance(collection, Collection) else None
+    review = Review(collection, set_aside, keep_in) if isinstance(collection, Collection) else None
     service = app.state.service = Service(collection, access or Access(), cache or ThumbnailCache(), review)
     app.state.originals = originals
     for routes in (pictures, files, search, browse, duplicates, status):

@@ -6,7 +6,7 @@ import os
 import platform
 import socket
 import webbrowser
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,6 +38,7 @@ def serve(
     cache_bytes: int = DEFAULT_BYTES,
     originals: bool = False,
     set_aside: str | Path | None = None,
+    keep_in: Sequence[str | Path] = (),
     open_browser: bool = False,
 ) -> None:
     """Serve the page and the API until interrupted. Port 0 takes any that is free."""
@@ -51,6 +52,7 @@ def serve(
             ThumbnailCache(limit=cache_bytes),
             originals=originals,
             set_aside=set_aside,
+            keep_in=keep_in,
             workers=workers,
         ),
         http="h11",  # it bounds the size of a request's head

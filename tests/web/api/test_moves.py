@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import time
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from children import search_for_duplicates_in_this_process
 from lookalike.errors import InvalidInputError
 from lookalike.web import Access, create_app
+from probes import INLINE
 
 TOKEN, READ_TOKEN = "a" * 16, "b" * 16
 
@@ -45,6 +47,21 @@ def test_only_what_was_shown_is_moved(client, copies):
     assert finished(client, "/moves")["moved"] == 1
     assert list(map(os.path.exists, twins["keys"])) == [False, True]
     assert (finished(client, "")["total"], finished(client, "")["outdated"]) == (2, False)
+
+
+def test_a_protected_folder_keeps_its_files(connect, copies, aside, tmp_path, monkeypatch):
+    search_for_duplicates_in_this_process(monkeypatch)
+    (archive := tmp_path / "copies/archive").mkdir()
+    with pytest.raises(InvalidInputError, match="cannot protect"):
+        create_app(copies, keep_in=[archive])
+    kept = shutil.copy(spare := tmp_path / "copies/alone.jpg", archive / "alone (1).jpg")
+    copies.add(kept, **INLINE)
+    (client := connect(copies, set_aside=aside, keep_in=[archive])).post("/api/duplicates")
+    shown = finished(client, "")
+    (group,) = (group for group in shown["groups"] if group["keys"] == [str(kept), str(spare)])
+    assert ("protected" in group["why"], "protected" in group["members"][1]["loss"]) == (True, True)
+    client.post("/api/duplicates/set-aside", json={"revision": shown["revision"]})
+    assert (finished(client, "/moves")["state"], kept.exists(), spare.exists()) == ("done", True, False)
 
 
 def test_no_reader_and_no_other_site_moves_a_file(client, aside):
