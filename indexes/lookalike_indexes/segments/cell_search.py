@@ -19,6 +19,8 @@ from lookalike_indexes.segments.shortlist import shortlisted
 from lookalike_indexes.store.manifest import Effort
 
 _FEW_SURVIVORS = 400
+_FIRST_SCORED = 6000
+_USUAL_SPARSENESS = 1.5  # beyond it, L1 neighbours can lie behind any number of nearer sketches
 _LEAST_SKETCHED_SHARE = 0.8  # of the distance to a neighbour
 
 
@@ -65,7 +67,10 @@ class CellSearch:
         rows, squares = self.cells.within(probes.sketch, visited, allowed, limit)
         if effort and len(rows) < k and (effort.stretch or radii.true <= radius):
             return None  # never shorten the list
-        if self.metric is not Metric.L1 and len(rows) > _FEW_SURVIVORS + 4 * k:
+        if self.metric is Metric.L1:
+            is_usual = probes.sparseness(radii.sketched) < _USUAL_SPARSENESS
+            return self._until_they_dry_up(query, rows, squares, k) if is_usual else rows
+        if len(rows) > _FEW_SURVIVORS + 4 * k:
             # The most promising of them give a tighter radius.
             best = squares.argpartition(3 * k)[: 3 * k]
             radius = kth(distances(self.metric, query, self.rows, rows[best]), k)
@@ -95,6 +100,20 @@ class CellSearch:
             steady_radius *= self._apart(query, sketch, rows[near]) / (float(measured[near].sum()) or 1)
         blur = self.cells.sketcher.blur(query)
         return Radii(radius, self._limit(steady_radius, blur), blur)
+
+    def _until_they_dry_up(self, query: Vector, rows: Ids, squares: Vector, k: int) -> Ids:
+        """Score twice as many of the nearest sketches each time, until the last half brings next to no hit."""
+        count = _FIRST_SCORED + 16 * k
+        if len(rows) <= count:
+            return rows
+        rows, measured = rows[squares.argsort()], np.zeros(0, np.float32)
+        while True:
+            more = distances(self.metric, query, self.rows, rows[len(measured) : count])
+            measured = np.concatenate([measured, more])
+            hits = np.flatnonzero(measured <= kth(measured, k))
+            if count >= len(rows) or np.count_nonzero(hits >= count // 2) <= k // 100:
+                return rows[hits]
+            count *= 2
 
     def _apart(self, query: Vector, sketch: Vector, rows: Ids) -> float:
         """The sum of the L2 distances to these rows, as far as the sketches of rows like them may show it."""
