@@ -134,6 +134,7 @@ def test_the_host_program_still_gets_the_messages_of_libtiff(capfd):
     assert "Using code not yet in table" in capfd.readouterr().err
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sparse files: truncate writes the zeros there")
 def test_a_video_of_any_size_is_left_to_be_streamed(tmp_path):
     with open(tmp_path / "video", "wb") as file:
         file.write(b"\x00\x00\x00\x18ftypisom")
@@ -141,6 +142,7 @@ def test_a_video_of_any_size_is_left_to_be_streamed(tmp_path):
     assert len(read_image_file(tmp_path / "video")) == 400 * 10**9
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs sparse files: truncate writes the zeros there")
 def test_a_huge_file_is_refused_unread(tmp_path):
     with open(tmp_path / "huge", "wb") as file:
         file.write(encoded("JPEG"))
