@@ -8,7 +8,6 @@ import numpy as np
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
-from lookalike.web import Access
 from photos import crop, jpeg, write_photos
 
 
@@ -17,7 +16,7 @@ def test_filters_by_date_size_and_folder(visit, photos, folder):
     for label, value in [
         ("Taken from", "2020-05-17"),
         ("Minimum width", "800"),
-        ("Minimum file size", ".02"),
+        ("Minimum file size", "0,02"),
     ]:
         page.get_by_role("button", name="Filter").click()
         page.get_by_label(label).fill(value)
@@ -37,6 +36,22 @@ def test_filters_by_date_size_and_folder(visit, photos, folder):
     page.get_by_role("button", name="Apply").click()
     page.get_by_role("link", name="Clear the filters").click()
     expect(page.get_by_text("72 images")).to_be_visible()
+
+
+def test_sizes_are_read_as_typed_and_a_day_is_picked_from_the_calendar(visit, photos):
+    page = visit(photos, "least=20 kB&most=.9")
+    expect(page.locator(".chip")).to_have_text(["File ≥ 20 kB", "File ≤ .9 MB"])
+    expect(page.locator(".tile .caption")).to_have_text(["large.jpg"])
+    page.get_by_role("button", name="Filter").click()
+    page.get_by_label("Maximum file size").fill("1,500")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("1,500")
+    page.get_by_label("Taken from").fill("2020-05-17")
+    page.get_by_role("button", name="Pick a day").first.click()
+    calendar = page.locator("[type=date]").first
+    expect(calendar).to_have_value("2020-05-17")
+    calendar.evaluate("day => (day.stepUp(), day.dispatchEvent(new Event('change')))")
+    expect(page.get_by_label("Taken from")).to_have_value("2020-05-18")
 
 
 def test_a_folder_is_found_by_typing_and_a_bad_filter_is_explained_in_place(visit, photos, monkeypatch):
@@ -124,17 +139,6 @@ def test_it_shows_that_it_is_loading_and_then_that_the_server_has_gone(visit, ph
     expect(page.locator("main")).to_have_attribute("aria-busy", "true")
     held[0].abort()
     expect(page.get_by_role("alert")).to_contain_text("The server does not answer")
-
-
-def test_a_private_collection_asks_for_its_token(visit, photos):
-    page = visit(photos, access=Access("correct-horse-battery"))
-    page.get_by_label("Token").fill("wrong")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_have_text("That is not the token.")
-    page.get_by_label("Token").fill("correct-horse-battery")
-    page.keyboard.press("Enter")
-    expect(page.locator(".tile img").first).to_have_js_property("complete", True)
-    assert page.locator(".tile img").first.evaluate("image => image.naturalWidth") > 0
 
 
 def test_no_view_is_wider_than_a_phone(visit, photos, odd_key):

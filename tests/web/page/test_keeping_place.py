@@ -50,6 +50,12 @@ def test_the_menu_of_methods_follows_back(visit, photos):
     expect(page.locator(".purposes")).to_contain_text("histogram The same colours")
     expect(page.locator("[name=method]")).to_have_value("histogram")
 
+    page.route("**/api/search", lambda route: "som-dwt" in route.request.post_data or route.continue_())
+    with page.expect_request("**/api/search"):  # which gets no answer
+        page.get_by_label("Method").first.select_option("som-dwt")
+    page.go_back()
+    expect(page.locator("[name=method]")).to_have_value("histogram")
+
 
 def test_a_mark_past_the_first_page_keeps_the_place_and_the_focus(visit, photos):
     page = visit(photos, "id=3", viewport={"width": 700, "height": 400})

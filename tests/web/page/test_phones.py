@@ -55,8 +55,10 @@ def test_a_double_tap_on_close_presses_nothing_beneath(visit, photos):
 
 
 def test_a_long_name_is_cut_in_its_middle(visit, build):
-    name = "Summer holiday at the seaside with all the family IMG_0001 (copy).jpg"
-    page = visit(build({name: jpeg(0), "other": jpeg(1)}), "id=0", **UPRIGHT)
+    name = "Summer holiday at the seaside with all the family " * 5 + "(copy).jpg"
+    page = visit(build({name: jpeg(0), "other": jpeg(1)}), "id=1&open=0", **UPRIGHT)
+    expect(page.get_by_role("dialog").get_by_role("link", name="Less like this")).to_be_in_viewport(ratio=1)
+    page.get_by_role("link", name="Find similar").tap()
     expect(page.locator(".about").get_by_text("(copy).jpg")).to_be_in_viewport(ratio=1)
     assert page.locator(".about .shortened > span").first.evaluate(
         "start => start.scrollWidth > start.clientWidth"

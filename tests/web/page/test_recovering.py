@@ -12,8 +12,8 @@ from photos import write_photo, write_photos
 TOKEN = "correct-horse-battery"
 
 
-def sign_in(page):
-    page.get_by_label("Token").fill(TOKEN)
+def sign_in(page, token=TOKEN):
+    page.get_by_label("Token").fill(token)
     page.keyboard.press("Enter")
 
 
@@ -39,8 +39,10 @@ def test_a_stopped_server_is_noticed_and_everything_resumes_when_it_is_back(visi
 
 def test_a_failed_action_is_reported_and_a_restart_asks_for_the_token_again(visit, photos, servers):
     page = visit(photos, "open=3", Access(TOKEN), serving={"originals": True})
+    sign_in(page, "wrong")
+    expect(page.get_by_role("alert")).to_have_text("That is not the token.")
     sign_in(page)
-    expect(page.get_by_role("link", name="Download")).to_be_visible()
+    expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 96)
     servers[0].stop()
     page.get_by_role("link", name="Download").click()
     expect(page.locator(".toast")).to_contain_text("The server does not answer")

@@ -145,6 +145,20 @@ def test_a_hit_in_a_video_shows_its_moment_and_plays_from_it(tmp_path, build, vi
     assert download.value.path().read_bytes() == Path(video).read_bytes()
 
 
+def test_a_hit_in_a_video_is_searched_by_at_its_moment(tmp_path, build, visit):
+    write_video(tmp_path / "files" / "a.mp4", shots([0, 1, 2]))
+    stills = [write_photo(tmp_path / "files" / f"{number}.jpg", number) for number in range(3)]
+    collection = build(tmp_path / "files")
+    page = visit(collection)
+    for still in stills[1:]:
+        id_ = collection[still].id
+        page.evaluate("id => location.hash = `id=${id}`", id_)
+        expect(page.locator(".about")).to_contain_text(still.name)
+        page.get_by_role("link", name="Search with a.mp4").click()
+        expect(page.locator(".about")).to_contain_text(f"At 0:0{still.stem}")
+        expect(page.locator(".tile").first).to_have_attribute("data-id", str(id_))
+
+
 def test_an_object_is_outlined_in_its_tile_and_in_the_viewer(tmp_path, build, visit):
     (tmp_path / "files").mkdir()
     scene = crop(2, (480, 360)).copy()
@@ -185,11 +199,19 @@ def test_a_dropped_picture_has_its_original_named_without_holding_up_the_results
     assert files() == before
 
 
+def test_the_index_is_prepared_from_where_the_original_would_be_named(visit, build):
+    page = visit(build({"source": jpeg(2, (320, 240)), "other": jpeg(3, (320, 240))}))
+    expect(page.locator(".tile")).to_have_count(2)
+    page.evaluate(SEND_FILE, ["drop", base64.b64encode(jpeg(2, (240, 180))).decode()])
+    page.get_by_role("button", name="Prepare the index").click()
+    expect(page.locator(".origin li")).to_have_text([re.compile("The original.*source")])
+
+
 def test_a_query_file_may_be_renamed_once_it_is_chosen(visit, photos, tmp_path):
     page, query = visit(photos), write_photo(tmp_path / "query.jpg", 200)
     expect(page.locator(".tile").first).to_be_visible()
     page.set_input_files("input[type=file]", query)
-    expect(page.locator(".origin code")).to_have_text(f"lookalike duplicates --index {photos.path}")
+    expect(page.get_by_role("heading", name="Similar images")).to_be_visible()
     query.rename(tmp_path / "renamed.jpg")
     liked = photos.search(jpeg(200), 5)[4]
     page.locator(f'[data-id="{liked.id}"] .like').click()

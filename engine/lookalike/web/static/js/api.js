@@ -27,7 +27,8 @@ export async function request(path, options = {}, retries = RETRIES) {
 }
 
 export async function requestOnce(path, options = {}) {
-  const response = await fetch(`api/${path}`, options).catch(() => options.signal?.throwIfAborted());
+  const url = path.startsWith("api/") ? path : `api/${path}`;
+  const response = await fetch(url, options).catch(() => options.signal?.throwIfAborted());
   if (!response || GATEWAY_FAILURES.includes(response.status)) {
     report("down");
     throw new Refusal(0, "The server does not answer. Is `lookalike serve` still running?");
@@ -57,7 +58,7 @@ export function upload(path, file, options, signal) {
 
 /** Rejects as `request` would, without waiting for the content. */
 export async function probe(url) {
-  const response = await request(url.replace(/^api\//, ""));
+  const response = await request(url);
   await response.body?.cancel();
 }
 

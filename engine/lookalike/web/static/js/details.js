@@ -2,23 +2,23 @@
 
 import { originalUrl } from "./api.js";
 import { copyable } from "./copying.js";
-import { h, icon } from "./dom.js";
+import { h, icon, shortened } from "./dom.js";
 import { byteSize, dateTaken, dimensions, distance, lengthOf, nameOf, placeInFile } from "./format.js";
 import { MARKS, markLink } from "./marks.js";
 import { index } from "./overview.js";
 import { prose } from "./prose.js";
-import { NO_QUERY, hasQuery, link } from "./state.js";
+import { hasQuery, link, searchBy } from "./state.js";
 
 export function details(state, image) {
   const marks = hasQuery(state) && state.id !== image.id ? Object.entries(MARKS) : [];
   return h(
     "div.details",
     {},
-    h("h2", {}, nameOf(image)),
+    h("h2", {}, shortened(nameOf(image))),
     h(
       "div.next-steps",
       {},
-      link("a.button.primary", { ...NO_QUERY, id: image.id }, {}, icon("search"), "Find similar"),
+      link("a.button.primary", searchBy(image), {}, icon("search"), "Find similar"),
       marks.map(([mark, [symbol, label]]) => markLink("a.button", mark, image, {}, icon(symbol), label)),
     ),
     h("div.path", {}, copyable(image.label, "Copy the path", image.key)),

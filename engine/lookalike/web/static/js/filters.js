@@ -3,7 +3,7 @@
 import { post } from "./api.js";
 import { field, fill, h, icon, iconButton } from "./dom.js";
 import { folderChoice } from "./folders.js";
-import { nameOf } from "./format.js";
+import { nameOf, typedSize } from "./format.js";
 import { prose } from "./prose.js";
 import { NO_FILTERS, currentState, filtersOf, go, link } from "./state.js";
 
@@ -13,8 +13,8 @@ const CHIPS = {
   to: (date) => `Until ${date}`,
   width: (pixels) => `Width ≥ ${pixels}`,
   height: (pixels) => `Height ≥ ${pixels}`,
-  least: (size) => `File ≥ ${size} MB`,
-  most: (size) => `File ≤ ${size} MB`,
+  least: (size) => `File ≥ ${typedSize(size)}`,
+  most: (size) => `File ≤ ${typedSize(size)}`,
   where: (condition) => condition,
 };
 
@@ -40,13 +40,25 @@ export function heading(state, title, subtitle) {
   );
 }
 
+/** The browser's own date field takes no bare year, so it only lends its calendar to a field of text. */
+function withCalendar(labelled) {
+  const text = labelled.control;
+  const calendar = h("input", { type: "date", inert: true, onchange: () => (text.value = calendar.value) });
+  function open() {
+    calendar.value = text.value;
+    calendar.showPicker();
+  }
+  return h("div.dated", {}, labelled, calendar, iconButton("calendar", "Pick a day", { onclick: open }));
+}
+
 function openFilters() {
   const state = currentState();
   const input = (label, name, attributes) =>
     field(label, h("input", { name, value: state[name], ...attributes }));
   const pixels = { type: "number", min: 0, placeholder: "Any" };
-  const megabytes = { ...pixels, step: "any" };
-  const date = { placeholder: "2021 or 2021-03-14", spellcheck: "false" };
+  // A field of the type "number" drops what it does not like, and would make 5 MB of "0,05" and 50 MB of "50 kB".
+  const megabytes = { inputmode: "decimal", placeholder: "Any" };
+  const date = (label, name) => withCalendar(input(label, name, { placeholder: "YYYY(-MM-DD)" }));
   const folder = folderChoice(state.under);
   const problem = h("p.problem", { role: "alert" });
 
@@ -82,7 +94,7 @@ function openFilters() {
         iconButton("close", "Close", { onclick: () => dialog.close() }),
       ),
       folder.element,
-      h("div.pair", {}, input("Taken from", "from", date), input("Taken until", "to", date)),
+      h("div.pair", {}, date("Taken from", "from"), date("Taken until", "to")),
       h(
         "div.pair",
         {},

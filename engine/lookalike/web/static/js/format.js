@@ -9,6 +9,11 @@ export function byteSize(count) {
   return `${Number((count / 1000 ** step).toPrecision(3))} ${["B", "kB", "MB", "GB", "TB"][step]}`;
 }
 
+/** A bare number is in megabytes. A comma is a decimal point, unless it could be that of thousands. */
+export function typedSize(text) {
+  return text.replace(/^(0?|\d+(?!,\d{3}(?!\d))),/, "$1.").replace(/(?<=[\d.])$/, " MB");
+}
+
 export function dimensions({ width, height }) {
   return width && `${width} × ${height}`;
 }

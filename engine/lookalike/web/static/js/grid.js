@@ -5,7 +5,7 @@ import { distance, lengthOf, nameOf, placeInFile } from "./format.js";
 import { growingList } from "./lists.js";
 import { MARKS, markLink } from "./marks.js";
 import { outline, picture, ratioOf } from "./picture.js";
-import { NO_QUERY, hasQuery, link } from "./state.js";
+import { hasQuery, link, searchBy } from "./state.js";
 
 const KEY_NAMES = { like: "+", unlike: "−", open: "Space" };
 const SHORTCUTS = { " ": ".open", "+": ".like", "=": ".like", "-": ".unlike" };
@@ -33,7 +33,7 @@ function tile(state, { image: file, time, page, box, verified, distance: gap }) 
     { "--ratio": ratioOf(image, 2.4), "data-id": image.id, "data-hit": JSON.stringify(hit) },
     link(
       "a.pick",
-      { ...NO_QUERY, id: image.id },
+      searchBy(image),
       { tabindex: -1, "aria-label": `Search with ${name}`, "data-focus": `tile ${image.id}` },
       picture(image),
       outline(image),

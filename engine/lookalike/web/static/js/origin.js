@@ -1,14 +1,16 @@
 // Where a dropped picture is from: the indexed image of which it is a copy or a variant.
 
-import { post, upload } from "./api.js";
+import { Refusal, get, post, upload } from "./api.js";
 import { whenUp } from "./connection.js";
-import { fill, h, icon, shortened } from "./dom.js";
+import { fill, h, icon, patientButton, shortened } from "./dom.js";
 import { counted, dimensions, placeInFile, splitPath } from "./format.js";
-import { index } from "./overview.js";
+import { index, refreshIndex } from "./overview.js";
 import { picture } from "./picture.js";
 import { prose } from "./prose.js";
-import { link } from "./state.js";
+import { link, redraw } from "./state.js";
+import { follow, progressOf } from "./views/duplicates/progress.js";
 
+const REVIEW = "duplicates?limit=1";
 const MOST_SHOWN = 8;
 const VERDICTS = { identical: "The same file", copy: "The original", variant: "A version of it" };
 
@@ -24,9 +26,19 @@ export function origin(file) {
     try {
       show(answer(await originalsOf(file)));
     } catch (error) {
+      const review = await get(REVIEW).catch(() => ({}));
+      if (review.state === "unprepared" && review.may_prepare) return show(offer(prepare));
       show(remark(icon("alert"), `Its original cannot be looked for: ${error.message}`));
       if (error.status === 0) whenUp().then(() => element.isConnected && look());
     }
+  }
+
+  async function prepare() {
+    await post("duplicates/prepare", {});
+    const { problem } = await follow(await get(REVIEW), REVIEW, (job) => show(progressOf(job)).isConnected);
+    await refreshIndex();
+    if (element.isConnected) redraw();
+    if (problem) throw new Refusal(409, problem);
   }
 
   look();
@@ -41,8 +53,14 @@ function answer({ images, total, unchecked: [skipped] }) {
   return remark(icon("search"), "No original of this picture was found in the collection.");
 }
 
-function remark(symbol, message) {
-  return h("p.remark", {}, symbol, h("span", {}, prose(message)));
+/** It reads every image and writes to the index, which is too much to start by dropping a picture. */
+function offer(prepare) {
+  const button = patientButton("button.button", "Prepare the index", prepare);
+  return remark(null, "Naming the original takes a pass over the images.", button);
+}
+
+function remark(symbol, message, action) {
+  return h("p.remark", {}, symbol, h("span", {}, prose(message)), action);
 }
 
 /** Marks and filters draw the view again, and do not change the answer. */

@@ -1,13 +1,15 @@
 // The panel beside the results: what is searched for, the marks that steer it, and the methods.
 
 import { field, h, icon, shortened } from "./dom.js";
-import { dimensions, nameOf } from "./format.js";
+import { dimensions, nameOf, placeInFile } from "./format.js";
 import { MARKS, markLink } from "./marks.js";
 import { index } from "./overview.js";
 import { picture } from "./picture.js";
 import { prose } from "./prose.js";
 import { regionPicker } from "./region.js";
 import { go, link } from "./state.js";
+
+const WHOLE_FILE = { time: undefined, page: undefined, region: undefined };
 
 export function queryPanel(state, image, methods) {
   return h(
@@ -29,12 +31,14 @@ function imageQuery(state, image) {
   const name = h("p.name", {}, shortened(nameOf(image)));
   if (image.has_picture === false) return h("blockquote", {}, image.label);
   const content = image.url ? h("img", { src: image.url, alt: "", draggable: "false" }) : picture(image);
+  const place = placeInFile(image);
   return [
     regionPicker(content, image, state.region),
     h(
       "div.about",
       {},
       image.url ? name : link("a", { open: image.id }, {}, name),
+      place && h("p.hint", {}, h("span", {}, `At ${place}`), link("a", WHOLE_FILE, {}, "Use the whole file")),
       state.region
         ? h(
             "p.hint",

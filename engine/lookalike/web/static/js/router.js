@@ -44,7 +44,8 @@ async function route({ afresh = false } = {}) {
   const { signal } = (loading = new AbortController());
   showing?.element.dispatchEvent(new Event("address"));
   const fromPage = address(state) === showing?.address;
-  if (afresh || !fromPage) {
+  // Where another view was on its way, the controls of this one have been set for it.
+  if (afresh || !fromPage || main.ariaBusy) {
     if (currentState().open == null) await syncViewer({}, { fromPage: true });
     await draw(state, { revisit, signal });
     if (signal.aborted) return;

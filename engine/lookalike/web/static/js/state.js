@@ -1,6 +1,7 @@
 // All that the page shows follows from the address after its "#", so Back, reload and bookmarks work.
 
 import { h } from "./dom.js";
+import { typedSize } from "./format.js";
 
 const text = { read: (value) => value, write: (value) => value };
 const number = {
@@ -14,15 +15,24 @@ const path = {
   write: (value) => JSON.stringify(value).slice(1, -1),
 };
 
-const QUERY = { id: number, text, upload: text, region: numbers, like: numbers, unlike: numbers };
+const QUERY = {
+  id: number,
+  time: number,
+  page: number,
+  text,
+  upload: text,
+  region: numbers,
+  like: numbers,
+  unlike: numbers,
+};
 const FILTERS = {
   under: path,
   from: text,
   to: text,
   width: number,
   height: number,
-  least: number,
-  most: number,
+  least: text,
+  most: text,
   where: text,
 };
 const FIELDS = {
@@ -87,6 +97,11 @@ export function redraw() {
   dispatchEvent(new Event("redraw"));
 }
 
+/** The changes that start a search by an image. Of a hit in a video or a document, by the picture that matched. */
+export function searchBy({ id, time, page }) {
+  return { ...NO_QUERY, id, time, page };
+}
+
 export function hasQuery(state) {
   return Boolean(state.id != null || state.text || state.upload || state.like?.length);
 }
@@ -98,8 +113,8 @@ export function filtersOf({ under, from, to, width, height, least, most, where }
     to && `taken<=${to}`,
     width && `width>=${width}`,
     height && `height>=${height}`,
-    least > 0 && `size>=${Math.round(least * 1e6)}`,
-    (most || most === 0) && `size<=${Math.round(most * 1e6)}`,
+    least && `size>=${typedSize(least).replaceAll(" ", "")}`,
+    most && `size<=${typedSize(most).replaceAll(" ", "")}`,
     where,
   ];
   return { under, where: conditions.filter(Boolean) };

@@ -57,8 +57,10 @@ export async function syncViewer(state, { fromPage }) {
 
 async function contentOf(state, signal) {
   const image = await get(`images/${state.open}`, signal);
-  if (image.id !== state.id) await seek(image.id);
-  const hit = JSON.parse(entryOf(image.id)?.dataset.hit ?? "{}");
+  const isQuery = image.id === state.id;
+  if (!isQuery) await seek(image.id);
+  const listed = entryOf(image.id)?.dataset.hit;
+  const hit = listed ? JSON.parse(listed) : isQuery && { time: state.time, page: state.page };
   return [largePicture({ ...image, ...hit }), details(state, { ...image, ...hit })];
 }
 

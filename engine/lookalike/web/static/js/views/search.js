@@ -1,6 +1,6 @@
 // The results of a search, by one method or by two side by side.
 
-import { get, post, upload } from "../api.js";
+import { get, pictureUrl, post, request, upload } from "../api.js";
 import { h } from "../dom.js";
 import { heading } from "../filters.js";
 import { grid } from "../grid.js";
@@ -19,7 +19,7 @@ export async function search(state, index, signal) {
   if (state.text && !index.text_methods.length) return wordsNeedSemantic();
   let image;
   if (state.upload) image = await uploaded(state.upload, signal);
-  else if (state.id != null) image = await get(`images/${state.id}`, signal);
+  else if (state.id != null) image = await indexed(state, signal);
   const methods = methodsFor(state, index);
   const batches = await Promise.all(
     methods.chosen.map((method) =>
@@ -38,11 +38,25 @@ export async function search(state, index, signal) {
     h(
       "div.results",
       {},
-      image?.file && index.has_duplicates && origin(image.file),
+      state.upload && index.has_duplicates && origin(image.file),
       heading(state, state.text ? "Best matches" : "Similar images", lists.length > 1 && overlap(batches)),
       lists.length > 1 ? h("div.versus", {}, columns) : lists,
     ),
   );
+}
+
+/** A moment of a video, or a page, is searched by as an upload of its picture. */
+async function indexed({ id, time, page }, signal) {
+  const image = await get(`images/${id}`, signal);
+  if (time == null && page == null) return image;
+  try {
+    const file = await (await request(pictureUrl({ id, time, page }, "large"), { signal })).blob();
+    const { width, height } = await createImageBitmap(file); // which regions refer to
+    return { ...image, time, page, file, width, height };
+  } catch (error) {
+    if (error.status === 409) return image; // the file is out of reach, but the index can search by it whole
+    throw error;
+  }
 }
 
 function wordsNeedSemantic() {
