@@ -169,9 +169,11 @@ def test_duplicates_are_dismissed_restored_and_exported(visit, copies):
     assert len(download.value.path().read_text().splitlines()) == 5
 
 
-def test_an_index_without_landmarks_names_the_command(visit, photos):
-    command = visit(photos, "view=duplicates").locator(".command")
-    expect(command).to_have_text(f"lookalike duplicates --index {photos.path}")
+def test_a_reader_is_told_the_command_that_prepares_the_index(visit, photos):
+    access, reader = Access("a" * 16, read_token="b" * 16), {"Authorization": "Bearer " + "b" * 16}
+    command = visit(photos, "view=duplicates", access, extra_http_headers=reader).locator(".command")
+    expect(command).to_contain_text("lookalike duplicates")
+    assert not photos.has_landmarks()
 
 
 def test_a_double_click_adds_a_page_of_groups_once(visit, build):
