@@ -92,6 +92,7 @@ class Collection(Searchable):
     def close(self) -> None:
         if opened := self._opened:
             opened[1].settle()
+            opened[0].release()  # hits may outlive it
         self._opened = None
         self._fitted.clear()
 

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -28,6 +29,7 @@ from lookalike_indexes.segments.segment import Segment
 from lookalike_indexes.store import layout
 from lookalike_indexes.store.environment import (
     FIXED_LENGTH,
+    Store,
     explained_write_errors,
     newest_store,
     store_files,
@@ -87,6 +89,15 @@ class Database:
             manifest.shard = list(shard) if shard else None
             write_next_store(folder, [(layout.MANIFEST, manifest.encode())])
         return cls(folder)
+
+    @cached_property
+    def _store(self) -> Store:
+        return newest_store(self.folder)
+
+    def release(self) -> None:
+        """Close its files until they are needed again. Windows deletes no file that is open."""
+        vars(self).pop("_store", None)
+        self._state = None
 
     def snapshot(self) -> Snapshot:
         """The latest commit."""

@@ -1,6 +1,8 @@
 import shutil
+import sys
 
 import numpy as np
+import pytest
 
 from lookalike.render.thumbnails import ThumbnailCache, erase
 
@@ -49,6 +51,7 @@ def test_erasing_takes_thumbnails_that_no_database_lists_and_creates_nothing(tmp
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows deletes no file that is open")
 def test_the_folder_can_be_deleted_while_it_is_in_use(tmp_path):
     cache = ThumbnailCache(tmp_path / "cache")
     shutil.rmtree(tmp_path / "cache")

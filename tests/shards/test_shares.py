@@ -77,7 +77,7 @@ def test_containers_buckets_and_streams_are_shared_out_by_image(tmp_path):
     for path in paths:
         Collection.open(path).add({f"memory {number}": jpeg(number) for number in range(10)}, **INLINE)
     assert sum(report.unchanged for report in rescan(paths)) == 20
-    forms = (f"{tmp_path}/x.tar!/{{}}.jpg", f"{bucket}/{{}}.jpg", "memory {}")
+    forms = (f"{tmp_path / 'x.tar'}!/{{}}.jpg", f"{bucket}/{{}}.jpg", "memory {}")
     assert_partition(paths, [form.format(number) for form in forms for number in range(10)])
 
 

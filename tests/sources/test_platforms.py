@@ -2,6 +2,7 @@
 
 import builtins
 import os
+import shutil
 import unicodedata
 import zipfile
 from contextlib import contextmanager
@@ -299,3 +300,13 @@ def test_a_container_is_not_left_open_after_a_read(photos, tmp_path, name):
     if os.name == "posix":  # Windows shows it by refusing the next line
         assert str(path) not in [file.path for file in psutil.Process().open_files()]
     os.remove(path)
+
+
+def test_a_closed_index_is_not_held_open_by_its_hits(photos, root):
+    photos.add(root, **INLINE)
+    hits, folder = photos.search(jpeg(0)), photos.path
+    photos.close()
+    if os.name == "posix":  # Windows shows it by refusing the next line
+        assert not [file for file in psutil.Process().open_files() if file.path.startswith(str(folder))]
+    shutil.rmtree(folder)
+    assert hits[0].metadata == {}
