@@ -84,6 +84,10 @@ def index(
       lookalike index --method two-layer:words=200
       lookalike index /archive --shard 0/4 --models-from sample.index -i 0.index
     """
+    if paths and not scheduler and not index_folder(folder).exists():
+        from lookalike.runtime.workers import Workers
+
+        Workers(workers).start()  # a first build is sure to need them
     from lookalike import Collection, check_build
 
     of_paths = {

@@ -4,6 +4,8 @@ Neighbours mostly show the same kind of thing, so the directions along which the
 of pose, light and background. Shrinking those also weighs colour against texture for each collection.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
 from lookalike_indexes import Matrix
@@ -14,13 +16,14 @@ ROUNDS = 2  # the second finds better neighbours, with the first one's projectio
 RIDGE = 1.5  # a direction is halved where neighbours differ along it this many times as much as usual
 SMALL_SAMPLE = 100
 
+_SHARES = 4
 _BLOCK = 500  # rows whose neighbours are found at once
 
 
 def fit_projection(centred: Matrix, dimensions: int, seed: int) -> Matrix:
     """The matrix by which to multiply rows such as these."""
     subspace = _leading_subspace(centred, seed)
-    rows = projected = unit(centred @ subspace)
+    rows = projected = unit(_product(centred, subspace))
     for _ in range(ROUNDS):
         scatter = _neighbour_scatter(rows, projected)
         # The smaller the sample, the less its neighbours have in common, and the less they are trusted.
@@ -44,7 +47,7 @@ def _leading_subspace(centred: Matrix, seed: int) -> Matrix:
     """By subspace iteration. Axes that a small sample leaves open stay random, to tell later images apart."""
     axes = unit(np.random.default_rng(seed).standard_normal((SUBSPACE, centred.shape[1]), np.float32)).T
     for _ in range(2):
-        axes = _orthonormal(centred.T @ (centred @ axes) + 1e-3 * axes)
+        axes = _orthonormal(_product(centred.T, _product(centred, axes)) + 1e-3 * axes)
     return axes
 
 
@@ -53,7 +56,13 @@ def _orthonormal(columns: Matrix) -> Matrix:
     precise = columns.astype(np.float64)
     gram = precise.T @ precise
     gram[np.diag_indices(len(gram))] *= 1 + 1e-13  # or rounding may leave it not quite positive
-    return np.asarray(precise @ np.linalg.inv(np.linalg.cholesky(gram)).T, np.float32)
+    return np.asarray(_product(precise, np.linalg.inv(np.linalg.cholesky(gram)).T), np.float32)
+
+
+def _product(left: Matrix, right: Matrix) -> Matrix:
+    """On several cores, in fixed shares of the rows: BLAS's own threads would round by their number."""
+    with ThreadPoolExecutor() as threads:
+        return np.vstack(list(threads.map(lambda rows: rows @ right, np.array_split(left, _SHARES))))
 
 
 def _neighbour_scatter(rows: Matrix, projected: Matrix) -> Matrix:

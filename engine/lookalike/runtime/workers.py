@@ -1,5 +1,6 @@
 """Running batches in other processes, so that a crash or a hang costs one entry and not the job."""
 
+import atexit
 import math
 import multiprocessing
 import os
@@ -13,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 import cloudpickle
@@ -30,6 +32,7 @@ PATIENCE = 120.0  # seconds without an answer, after which a worker counts as hu
 MAX_WORKERS = 4096
 _HEARTBEAT_SECONDS = 2.0
 _IDLE_SECONDS = 60
+_FIRST_IMPORT = "lookalike.build.extract.loading"
 _ENVIRONMENT = {
     # One thread each: workers fill the cores already, and sums must not depend on how many there are.
     **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"),
@@ -62,6 +65,11 @@ class Workers:
         self.local = executor is None
         self._executor = executor
         self._private, self._closed = private, False
+
+    def start(self) -> None:
+        """Have local workers load their libraries now, while the caller loads its own and lists the files."""
+        for _ in range(self.count if self.local else 0):
+            self.submit(_import, _FIRST_IMPORT)
 
     def run(self, function: Callable[..., Result], *arguments: Any) -> Result:
         """One call, however long it takes."""
@@ -251,6 +259,10 @@ _sent: deque[bytes] = deque(maxlen=_KEPT_FUNCTIONS)  # in the parent
 _loaded: dict[bytes, Callable[[Any], Any]] = {}  # in a worker
 
 
+def _import(module: str) -> None:
+    import_module(module)
+
+
 def _load(token: bytes, pickled: bytes) -> None:
     try:
         function = pickle.loads(pickled)
@@ -288,6 +300,7 @@ def _start_worker(parent: int, _import_path: tuple[str, ...], _settings: int, pr
     if private:  # these work beside a server, whose searches come first
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", psutil.Process().nice() + 5))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    atexit.register(os._exit, 0)  # runs last. The parent would wait while every module is taken apart
     threading.Thread(target=_exit_with, args=(parent,), daemon=True).start()
 
 

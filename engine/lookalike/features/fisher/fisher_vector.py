@@ -1,6 +1,7 @@
 """Fisher vectors of a picture's texture, shape and colour, joined and projected to one short vector."""
 
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property, partial
 
@@ -69,10 +70,12 @@ class FisherVector(LearnedFeature):
         return np.hstack(drawn).view(layout).ravel()
 
     def _fit_mixtures(self, drawn: NDArray[np.void]) -> Model:
+        with ThreadPoolExecutor() as threads:  # the other workers are waiting for this one
+            mixtures = threads.map(lambda part: Mixture.fit(drawn[part], *PARTS[part], self.seed), PARTS)
         return {
             f"{part}_{name}": array
-            for part, (dimensions, gaussians) in PARTS.items()
-            for name, array in asdict(Mixture.fit(drawn[part], dimensions, gaussians, self.seed)).items()
+            for part, mixture in zip(PARTS, mixtures, strict=True)
+            for name, array in asdict(mixture).items()
         }
 
     def _encode_compactly(self, image: Picture) -> NDArray[np.float16]:
