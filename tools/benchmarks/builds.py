@@ -23,7 +23,7 @@ from lookalike.images.decode import decode
 from stopwatch import duration, header, lookalike, median_over, peak_megabytes, row, run, seconds
 
 METHODS = ("histogram", "som-dwt", "two-layer", "fisher")
-IMPORTS = "import faiss, cv2, PIL.Image, pywt, lmdb, typer"
+IMPORTS = "import faiss, cv2, PIL.Image, pywt, lmdb, click"
 
 
 class Inputs:

@@ -13,8 +13,10 @@ def photos_in(folder):
     return sorted(str(path) for path in Path(folder).rglob("*") if path.suffix.lower() in _SUFFIXES)
 
 
-def make_corpus(source, folder, count, size=(384, 256), suffix=".jpg", *, seed=0, per_folder=500, depth=1):
-    """Seeded crops of the source's photos; pictures above a megapixel are mosaics, so that they hold detail.
+def make_corpus(
+    source, folder, count, size=(384, 256), suffix=".jpg", *, seed=0, per_folder=500, depth=1, across=1
+):
+    """Seeded crops of the source's photos, or mosaics of some `across`. Those above a megapixel always are.
 
     A folder that is complete is used as it is. Returns the paths.
     """
@@ -23,7 +25,7 @@ def make_corpus(source, folder, count, size=(384, 256), suffix=".jpg", *, seed=0
         photos = photos_in(source)
         pixels = [cv2.imread(path) for path in photos[:: max(1, len(photos) // 2000)]]
         random = np.random.default_rng(seed)
-        across = 1 if size[0] * size[1] < 1e6 else 8
+        across = across if size[0] * size[1] < 1e6 else 8
         for path in paths:
             tile = (size[0] // across, size[1] // across)
             rows = [

@@ -2,13 +2,16 @@
 
     python tools/benchmarks/width.py PHOTOS SCRATCH [--only INPUT]...
 
-The inputs are crops of PHOTOS, made once in SCRATCH. A floor is what any program must pay for the same work:
+The inputs are mosaics of crops of PHOTOS, made once in SCRATCH.
+A floor is what any program must pay for the same work:
 Pillow's decoding (at reduced scale where it can), a bare directory walk, bare FAISS, a pass over the files.
 The command line's floor adds the imports of its libraries, and HTTP's adds an empty request.
 """
 
 import argparse
+import csv
 import os
+import secrets
 import shutil
 import socket
 import subprocess
@@ -51,6 +54,9 @@ INPUTS = {
 }
 CORES = os.cpu_count()
 SAMPLE = 100
+MANY = 1000
+EITHER = "size > 4000 or not format in (jpeg, png)"
+TOKEN = secrets.token_hex()
 
 
 def bare_decode(path):
@@ -67,14 +73,27 @@ def bare_commit(folder):
             os.fsync(file.fileno())
 
 
+def durable_copy(folder, copy):
+    for path in shutil.copytree(folder, copy).rglob("*"):
+        if path.is_file():
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())
+
+
 @contextmanager
 def served(index):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [*LOOKALIKE, "serve", "-i", index, "--port", str(port), "--cache-size", "0"]
-    server = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    command = [*LOOKALIKE, "serve", "-i", index, "--port", str(port), "--cache-size", "0", "--write"]
+    server = subprocess.Popen(
+        command,
+        env=os.environ | {"LOOKALIKE_TOKEN": TOKEN},
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
     try:
         with httpx.Client(base_url=f"http://127.0.0.1:{port}/api", trust_env=False, timeout=600) as client:
+            client.headers["Authorization"] = f"Bearer {TOKEN}"
             for _ in range(600):
                 try:
                     client.get("/health")
@@ -90,6 +109,7 @@ def served(index):
 
 class Bench:
     def __init__(self, name, source, scratch):
+        self.source = source
         self.spec = spec = INPUTS[name]
         self.scratch, self.folder, self.index = (
             scratch,
@@ -98,7 +118,7 @@ class Bench:
         )
         shape = spec.size, spec.suffix
         self.paths = make_corpus(
-            source, self.folder, spec.count, *shape, per_folder=spec.per_folder, depth=spec.depth
+            source, self.folder, spec.count, *shape, per_folder=spec.per_folder, depth=spec.depth, across=2
         )
         self.queries = make_corpus(source, f"{self.folder}-queries", 16, *shape, seed=1)
         self.imports = seconds(run, sys.executable, "-c", IMPORTS, repeat=3)
@@ -155,6 +175,9 @@ class Bench:
                 ["--exact", "-mfisher:rerank=0"],
             ),
             ("with a filter", {"where": ["size>4000"]}, ["--where", "size>4000"]),
+            ("with `or` and `not`", {"where": EITHER}, ["--where", EITHER]),
+            ("one hit a group", {"group_by": "size"}, ["--group-by", "size"]),
+            ("a later page", {"offset": 40}, ["--offset", 40]),
             ("within a distance", {"max_distance": near}, ["--max-distance", near]),
             ("with a like", {"like": [keys[1]]}, ["--like", keys[1]]),
         ):
@@ -170,6 +193,15 @@ class Bench:
         self.report("by a region", self.decoding + scan, python, cli, http)
         batch = len(self.queries) * self.decoding / CORES + seconds(flat.search, vectors[:16], 10, repeat=3)
         self.report("search_many, 16 files", batch, seconds(photos.search_many, self.queries, repeat=3))
+        if len(self.paths) >= MANY:
+            many = make_corpus(self.source, f"{self.folder}-many", MANY, self.spec.size, seed=2)
+            floor, python = batch * MANY / len(self.queries), seconds(photos.search_many, many)
+            self.report(
+                f"search_many, {MANY:,} files", floor, python, ["search", f"{self.folder}-many", "--csv"]
+            )
+        if len(keys) <= 10 * MANY:
+            python = seconds(lambda: list(photos.neighbours()))
+            self.report("neighbours", seconds(flat.search, vectors, 11), python, ["neighbours", "--csv"])
         sheet = seconds(lambda: photos.search(query).sheet(), repeat=3)
         cli = ["search", query, "--sheet", self.scratch / "sheet.png"]
         self.report("contact sheet of 10", 12 * self.decoding, sheet, cli)
@@ -187,24 +219,40 @@ class Bench:
         def read_everything():
             return [xxhash.xxh3_64(path.read_bytes()) for path in self.index.rglob("*") if path.is_file()]
 
-        whole, commit = seconds(read_everything, repeat=3), seconds(bare_commit, self.scratch, repeat=9)
+        whole = seconds(read_everything, repeat=3)
         info = seconds(photos.info, repeat=3), ["info"], seconds(client.get, "/info", repeat=3)
         self.report("info", seconds(bare_walk, self.index, repeat=3), *info)
         self.report("check", whole, seconds(photos.check), ["check"])
         self.report("export the features", whole, seconds(photos.features))
-        added = median_over(photos.add, self.queries[1:8])
-        self.report("add one file", self.decoding + commit, added, ["index", self.queries[0]])
-        removed = median_over(photos.remove, self.queries[1:8])
-        self.report("remove one", commit, removed, ["remove", self.queries[0]])
+        copy = self.scratch / "backup"
+        floor = seconds(durable_copy, self.index, copy / "bare")
+        self.report("backup", floor, seconds(photos.backup, copy / "python"), ["backup", copy / "command"])
+        shutil.rmtree(copy)
+
+    def writing(self, photos, client):
+        commit, some, ids = seconds(bare_commit, self.scratch, repeat=9), self.queries[1:8], []
+
+        def upload(path):
+            form = {"data": {"key": Path(path).name}, "files": {"image": Path(path).read_bytes()}}
+            ids.append(client.post("/images", **form).json()["id"])
+
+        added = median_over(photos.add, some), ["index", self.queries[0]], median_over(upload, some)
+        self.report("add one file", self.decoding + commit, *added)
         stars = count()
-        tagged = seconds(lambda: photos.set_metadata(self.paths[0], {"stars": next(stars)}), repeat=5)
-        self.report("set metadata", commit, tagged)
+        python = median_over(lambda path: photos.set_metadata(path, {"stars": next(stars)}), some)
+        http = median_over(lambda id_: client.patch(f"/images/{id_}", json={"metadata": {"stars": 1}}), ids)
+        self.report("set metadata", commit, python, http=http)
+        http = median_over(lambda id_: client.delete(f"/images/{id_}"), ids)
+        self.report("remove one", commit, median_over(photos.remove, some), ["remove", self.queries[0]], http)
+        rows = {path: {"shelf": number % 50} for number, path in enumerate(self.paths)}
+        sheet = self.scratch / "shelves.csv"
+        sheet.write_text("key,rack\n" + "".join(f"{path},{row['shelf']}\n" for path, row in rows.items()))
+        floor = commit + seconds(lambda: list(csv.DictReader(sheet.read_text().splitlines())))
+        self.report("metadata for all", floor, seconds(photos.set_metadata, rows), ["metadata", sheet])
+        python = seconds(lambda: photos.remove(where="shelf = 7"))
+        self.report("remove by filter, 2%", commit, python, ["remove", "--where", "shelf = 8"])
 
     def finding_copies(self, photos):
-        if (
-            len(self.paths) > 500
-        ):  # crops of few photos are all copies: tools/benchmarks/duplicates.py times large sets
-            return
         everything = self.decoding * len(self.paths) / CORES
         self.report("duplicates, first", everything, cli=["duplicates"])
         self.report(
@@ -212,13 +260,36 @@ class Bench:
         )
         originals = median_over(photos.originals, self.queries[:5])
         self.report("duplicates --of", 2 * self.decoding, originals, ["duplicates", "--of", self.queries[0]])
+        self.setting_aside(photos)
         self.report("retrain", everything, seconds(photos.retrain), ["retrain"])
+
+    def setting_aside(self, photos):
+        copies, aside = self.scratch / "copies", self.scratch / "aside"
+        for folder in (copies, aside):
+            shutil.rmtree(folder, ignore_errors=True)
+        for twin in ("a", "b"):
+            (copies / twin).mkdir(parents=True)
+            for path in self.queries:
+                shutil.copy(path, copies / twin)
+        photos.add(copies)
+        groups, floor = photos.duplicates(under=copies), seconds(durable_copy, copies / "a", aside / "bare")
+        python = seconds(photos.set_aside, aside / "python", groups)
+        back = seconds(photos.restore, aside / "python")
+        self.report(
+            "set 16 files aside",
+            floor,
+            python,
+            ["duplicates", "--under", copies, "--set-aside", aside / "command"],
+        )
+        self.report("restore them", floor, back, ["restore", aside / "command"])
+        photos.remove(copies)
 
     def run(self):
         with self.building() as photos:
             with served(self.index) as client:
                 self.searching(photos, client)
                 self.maintaining(photos, client)
+                self.writing(photos, client)
             self.finding_copies(photos)
 
 
