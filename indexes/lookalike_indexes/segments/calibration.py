@@ -33,8 +33,8 @@ _LONGEST_LIST = 400  # scoring more costs what the scan has saved
 _FIRST_TRY_SHARE = 0.75  # of the queries, for which the first shortlist should do
 _MOST_UNDECIDED = 0.1  # of the queries, which then pay for both kinds of search
 _MISSED_BY_CODES = 0.005  # of own rows' neighbours
-# Factors on the sketches' reach and on the list's length, cheapest first. The reach can start lower, since the
-# rows that set it have tiny radii, and a search by codes guesses a usual one.
+# Factors on the sketches' reach and on the list's length, cheapest first. The reach can start lower, since
+# the rows that set it have tiny radii, and a search by codes guesses a usual one.
 _STEPS = ((0.85, 1), (1, 1.5), (1.15, 2.25))
 
 

@@ -102,7 +102,7 @@ class CellSearch:
         return Radii(radius, self._limit(steady_radius, blur), blur)
 
     def _until_they_dry_up(self, query: Vector, rows: Ids, squares: Vector, k: int) -> Ids:
-        """Score twice as many of the nearest sketches each time, until the last half brings next to no hit."""
+        """Score twice as many of the nearest sketches each time, until the last half adds almost no hit."""
         count = _FIRST_SCORED + 16 * k
         if len(rows) <= count:
             return rows
