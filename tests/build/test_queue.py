@@ -2,8 +2,11 @@ import io
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
@@ -219,7 +222,21 @@ def test_each_key_is_taken_by_one_shard_and_refused_by_the_other(tmp_path):
     for number in range(2):
         shard = Collection.create(tmp_path / f"{number}", ["vectors"], shard=(number, 2))
         with shard.write_queue() as queue:
-            futures = {key: queue.add_vectors([key], [[0.0]]) for key in keys}
-        assert [key for key in keys if not futures[key].exception()] == shard.keys()
-        taken += shard.keys()
+            for key in keys:
+                with suppress(InvalidInputError):
+                    queue.add_vectors([key], [[0.0]]).result(PATIENCE)
+                    taken.append(key)
+                    assert key in shard
     assert sorted(taken) == keys
+
+
+def test_vectors_and_their_fields_are_lined_up_as_the_collection_does(tmp_path):
+    store = Collection.create(tmp_path / "index", ["vectors"])
+    store.add_vectors(["old"], [[0.0]], {"day": [datetime(2024, 1, 1)]})
+    table = pd.DataFrame({"sku": ["a", "b"], "n": [1, 2]})
+    with store.write_queue() as queue:
+        queue.add_vectors(table.sku, [[1.0], [2.0]], table[["n"]][::-1])
+        queue.add_vectors(["c"], [[3.0]], {"day": {"c": "2024-03-01"}})
+        with pytest.raises(InvalidInputError, match="keys must be a list"):
+            queue.add_vectors("xy", [[4.0], [5.0]])
+    assert [store[key].metadata for key in "abc"] == [{"n": 1}, {"n": 2}, {"day": datetime(2024, 3, 1)}]

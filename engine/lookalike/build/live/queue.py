@@ -13,6 +13,7 @@ from typing import Any, Self
 from numpy.typing import ArrayLike
 
 from lookalike.build.extract.loading import Entry
+from lookalike.build.ingest.own_vectors import OwnVectors
 from lookalike.build.live import writes
 from lookalike.build.live.extraction import Extractor
 from lookalike.build.live.upkeep import Upkeep
@@ -47,7 +48,8 @@ class WriteQueue:
     """`Collection.write_queue` gives one. Close it, or use it in a `with` block.
 
     Each method returns at once. Its future is done when the write is durable and searchable, or has failed.
-    Writes that wait at the same time may land in any order. A full queue raises `BusyError`.
+    Writes that wait at the same time may land in any order. Arguments that are plainly wrong raise at once,
+    and a full queue raises `BusyError`.
     """
 
     def __init__(
@@ -76,8 +78,8 @@ class WriteQueue:
         self._extractors = [
             Extractor(database, Workers(1, executor, private=True), first_fit) for _ in range(count)
         ]
-        loops = [partial(self._keep_extracting, one) for one in self._extractors]
-        loops.append(partial(self._keep_committing))
+        loops: list[Callable[[], None]] = [self._keep_committing]
+        loops += [partial(self._keep_extracting, one) for one in self._extractors]
         self._threads = [threading.Thread(target=loop, name="lookalike-queue", daemon=True) for loop in loops]
         for thread in self._threads:
             thread.start()
@@ -88,17 +90,18 @@ class WriteQueue:
             raise MethodError(NO_IMAGES)
         if not isinstance(image, bytes):
             raise InvalidInputError(f"a queue takes an image as bytes, not {type(image).__name__}")
-        return self._submit(
-            Upload(Entry(self._own(check_key(key)), len(image), content=image), dict(metadata or {}))
-        )
+        self._require_own([check_key(key)])
+        return self._submit(Upload(Entry(key, len(image), content=image), dict(metadata or {})))
 
     def add_vectors(
         self, keys: Iterable[str], vectors: ArrayLike, metadata: Mapping[str, Iterable[Any]] | None = None
     ) -> Future[AddedVectors]:
         """As `Collection.add_vectors`, in one commit."""
-        return self._submit(
-            Edit(partial(writes.add_vectors, list(map(self._own, keys)), vectors, dict(metadata or {})))
-        )
+        with self._database.snapshot() as snapshot:
+            columns = {} if metadata is None else writes.typed_columns(snapshot, metadata)
+        rows = OwnVectors(keys, vectors, columns)
+        self._require_own(rows.keys)
+        return self._submit(Edit(partial(writes.add_vectors, rows)))
 
     def set_metadata(self, id_: int, values: Mapping[str, Any]) -> Future[Item]:
         """None clears a field. Gives the image as it is then."""
@@ -123,10 +126,10 @@ class WriteQueue:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _own(self, key: str) -> str:
+    def _require_own(self, keys: Iterable[str]) -> None:
         if self._share:
-            self._share.require(check_key(key))
-        return key
+            for key in keys:
+                self._share.require(key)
 
     def _submit(self, write: Write) -> Future[Any]:
         write.future.set_running_or_notify_cancel()  # from here on it cannot be taken back
@@ -184,8 +187,8 @@ class WriteQueue:
 
     def _keep_committing(self) -> None:
         while group := self._next_group():
-            self._before_commit()
             try:
+                self._before_commit()
                 with self._database.writer() as writer:
                     results = _commit(writer, group)
                     writer.erase()

@@ -5,15 +5,15 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lookalike.build import edits
 from lookalike.build.extract.loading import Entry, Outcome
+from lookalike.build.history.notes import from_json
 from lookalike.build.ingest.batches import add_batch
+from lookalike.build.ingest.columns import by_name
 from lookalike.build.ingest.own_vectors import OwnVectors
 from lookalike.build.report import Report
 from lookalike.build.session import Extracted
@@ -21,7 +21,6 @@ from lookalike.catalog.containers import is_known_container
 from lookalike.catalog.folders import known_folders
 from lookalike.catalog.items import Item, read_item
 from lookalike.catalog.settings import kept_features
-from lookalike.catalog.share import Share
 from lookalike.errors import KeyTakenError, NotIndexedError
 from lookalike.sources.keys import container_around, is_absolute, lineage
 from lookalike_indexes.store.manifest import Manifest
@@ -29,7 +28,6 @@ from lookalike_indexes.store.tables import Tables
 from lookalike_indexes.store.transaction import Transaction
 
 _LONGEST_PATH = 4096
-_FROM_TEXT: dict[str, Callable[[str], Any]] = {"time": datetime.fromisoformat, "decimal": Decimal}
 
 
 @dataclass(eq=False, kw_only=True)
@@ -94,16 +92,20 @@ def remove(id_: int, transaction: Transaction) -> Item:
     return item
 
 
-def add_vectors(
-    keys: Sequence[str], vectors: Any, metadata: Mapping[str, Any], transaction: Transaction
-) -> AddedVectors:
-    columns = {
-        name: [_typed(transaction, name, value) for value in values] if isinstance(values, list) else values
-        for name, values in metadata.items()
-    }
-    rows, report = OwnVectors(keys, vectors, columns), Report()
+def typed_columns(tables: Tables, metadata: Any) -> dict[str, Any]:
+    """Those that JSON can give: lists, and mappings by key."""
+    columns = dict(by_name(metadata))
+    for name, values in columns.items():
+        if isinstance(values, list):
+            columns[name] = [_typed(tables, name, value) for value in values]
+        elif isinstance(values, Mapping):
+            columns[name] = {key: _typed(tables, name, value) for key, value in values.items()}
+    return columns
+
+
+def add_vectors(rows: OwnVectors, transaction: Transaction) -> AddedVectors:
     rows.check(transaction)
-    _require_own_share(transaction, rows.keys)
+    report = Report()
     ids = [id_ for chunk in rows.chunks for id_ in rows.put(transaction, chunk, report).tolist()]
     return AddedVectors(ids, report.added, report.updated)
 
@@ -111,7 +113,6 @@ def add_vectors(
 def _add_uploads(transaction: Transaction, uploads: Sequence[Upload], names: Mapping[str, str]) -> list[int]:
     """Their ids. One that the index has already keeps its own, so that a client can simply try again."""
     batch, keys = Extracted(), [upload.entry.key for upload in uploads]
-    _require_own_share(transaction, keys)
     for upload in uploads:
         if not _holds_already(transaction, upload):
             result = {name: upload.outcome.result[number] for number, name in names.items()}
@@ -151,17 +152,10 @@ def _put_metadata(transaction: Transaction, ids: Sequence[int], rows: Sequence[M
 
 def _typed(tables: Tables, name: str, value: Any) -> Any:
     """JSON has neither times nor decimals, so a field of those takes the text that it is given out as."""
-    field = tables.manifest.fields.get(name)
     with suppress(ValueError, ArithmeticError):  # the field refuses it then
-        if field and isinstance(value, str) and field.kind in _FROM_TEXT:
-            return _FROM_TEXT[field.kind](value)
+        if isinstance(value, str) and name in tables.manifest.fields:
+            return from_json(tables, {name: value})[name]
     return value
-
-
-def _require_own_share(tables: Tables, keys: Sequence[str]) -> None:
-    if share := Share.of(tables.manifest):
-        for key in keys:
-            share.require(key)
 
 
 def _require(tables: Tables, id_: int) -> None:
