@@ -72,6 +72,8 @@ def test_a_table_is_read_as_spreadsheets_save_it(imported, content):
         (["NO", "NA"], None),
         (["$5", "€5"], None),
         (["TRUE", "false"], [True, False]),
+        (["(7.75)", "2.5-"], [-7.75, -2.5]),
+        (["(2019)", "5-"], None),
         (["-0.5", "1e-05"], [-0.5, 0.00001]),
         (["1 Mar 2024", "March 2 2024"], [datetime(2024, 3, 1), datetime(2024, 3, 2)]),
         (["1.234", "2.500"], [1.234, 2.5]),
@@ -82,6 +84,24 @@ def test_a_table_is_read_as_spreadsheets_save_it(imported, content):
 def test_a_column_is_text_unless_all_of_it_is_plainly_something_else(imported, cells, values):
     rows = imported(f"key,value\n007,{cells[0]}\n7,{cells[1]}\n")
     assert [row["value"] for row in rows[:2]] == (values or cells)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'key,price,stock\n007,1.5,"1,300"\n',
+        "key;price;stock\n007;1,5;1.300\n",
+        "key,price,stock\n007,1.500,1300",
+    ],
+)
+def test_the_other_columns_and_the_separator_tell_thousands_from_decimals(imported, content):
+    assert imported(content)[0] == {"price": 1.5, "stock": 1300}
+
+
+def test_a_description_may_have_lines_and_commas_and_pandas_may_write_the_lists(imported):
+    row = {"about": "A mug.\nIn red, green, blue, or black\n", "tags": ["it's new", "red"], "n": 1}
+    table = pd.DataFrame([row], index=pd.Index(["7"], name="key")).to_csv()
+    assert imported(table, types={"tags": "list"})[1] == row | {"about": row["about"].strip()}
 
 
 def test_a_known_field_or_a_given_type_decides(store, imported):
@@ -95,6 +115,13 @@ def test_a_known_field_or_a_given_type_decides(store, imported):
     [
         ("key,day\n7,01/02/2024", "line 2: '01/02/2024' could be .*day=day-first"),
         ("key;n\n7;1.234", "could be 1.234 or 1234"),
+        ("key\tprice\tn\n7\t1,5\t1.234", "could be 1.234 or 1234"),
+        ("key;version;n\n7;1.5;1.234", "could be 1.234 or 1234"),
+        ("key,n\n7,1\n007,ask us\ncafé.jpg,2", "line 3: 'n' has mostly number values.*'ask us'.*n=text"),
+        ('key,n\n7,1.5\n007,"1,5"', "'n' has mostly number values"),
+        ("key,day\n7,2024-03-01\n007,2024-02-30\ncafé.jpg,2024-03-02", "line 3: 'day' has mostly date"),
+        ("key,n\n,kg\n7,1", "line 2: the row names no image"),
+        ('key,n,name\n7,1,"open\n007,2,"b"\n', "unclosed quote"),
         ("key,n\n7,1\nunknown,2", "line 3: 'unknown' is not in the index"),
         ("key,n\n7,1\n7,2", "line 3: 'n' of '7' is both"),
         ("key,n,n\n7,1,2", "two columns"),

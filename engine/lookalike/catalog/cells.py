@@ -1,20 +1,25 @@
 """From the text in a column of a spreadsheet to values. The whole column decides how its cells are read."""
 
+import ast
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from lookalike.errors import InvalidInputError
 from lookalike.render.text import FLAGS
 
 _MOST_DIGITS = 15  # that a float holds
-_BAR_CODE_DIGITS = 12  # a whole number this long is more likely a code, whose next one may start with 0
+_SAMPLE = 1000  # distinct values, from which a column's type is guessed
+# Digits that are no quantity: a postcode, a telephone, a part, or a bar code, whose next may start with 0.
+_CODE = re.compile(r'0\d+|\+\d{7,}|\d+E\d+|\d{12,}|="\d+"')
+# As accountants write it. A plain (2019) or 5- is more likely something else.
+_NEGATIVE = re.compile(r"^(?:\((?=.*[.,])(.+)\)|(.+[.,]\d+)-)$")
 _GAP = re.compile(r"n/?a|na[nt]|null|none|[-\u2013\u2014]|#(n/a|div/0!|value!|ref!|name\?|num!|null!)", re.I)
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _CURRENCY = re.compile("[$€£¥]")
@@ -26,6 +31,7 @@ def _number(point: str, thousands: str, text: str) -> Decimal:
     plain = (
         _CURRENCY.sub("", unicodedata.normalize("NFKC", text), count=1).replace("\N{MINUS SIGN}", "-").strip()
     )
+    plain = _NEGATIVE.sub(r"-\1\2", plain)
     grouped = rf"[1-9]\d{{0,2}}(?:[{thousands} '\u2019]\d{{3}})+"
     match = re.fullmatch(rf"(-?)(0|[1-9]\d*|{grouped})((?:[{point}]\d+)?(?:[eE][-+]\d\d?)?)", plain, re.ASCII)
     if not match or len(whole := re.sub(r"\D", "", match[2])) > _MOST_DIGITS:
@@ -44,14 +50,18 @@ def _date(order: str, text: str) -> datetime:
         return datetime(year, month, day, hour, minute, second)
     if order == "ymd" and re.match(r"\d{4}-\d\d-\d\d[T ]", text):
         return datetime.fromisoformat(text)
-    for layout in _NAMED_MONTHS if order == "ymd" else ():
+    for layout in _NAMED_MONTHS if order == "ymd" and re.search(r"\d{4}$", text) else ():
         with suppress(ValueError):
             return datetime.strptime(re.sub("[-,. ]+", " ", text), layout)
     raise ValueError(text)
 
 
 def _list(text: str) -> list[str]:
-    members = json.loads(text) if text.startswith("[") else re.split("[,;|]", text)
+    """In brackets it is JSON, or Python as pandas writes it."""
+    try:
+        members = json.loads(text) if text.startswith("[") else re.split("[,;|]", text)
+    except ValueError:
+        members = ast.literal_eval(text)
     return [member.strip() for member in map(str, members) if member.strip()]
 
 
@@ -69,38 +79,26 @@ _NUMBERS, _DATES = ("number", "comma-number"), ("date", "day-first", "month-firs
 _FOR_KINDS = {"number": _NUMBERS, "decimal": _NUMBERS, "time": _DATES}
 
 
-def read_column(
-    name: str,
-    cells: Mapping[int, str],
-    places: Sequence[str],
-    kind: str | None,
-    form: str | None,
-    separator: str,
-) -> dict[int, Any]:
-    """The values of the cells that are filled, by row. `kind` is the field's, if the index has it already."""
-    forms = [form] if form else _FOR_KINDS.get(kind, [kind]) if kind else _guessed_forms(list(cells.values()))
-    is_text = forms[0] in ("text", "list")
-    cells = {row: cell for row, cell in cells.items() if is_text or not _GAP.fullmatch(cell)}
-    readings = {each: _read(each, cells) for each in forms}
-    whole = {each: values for each, values in readings.items() if len(values) == len(cells)}
-    if not whole:
-        row = min(cells.keys() - max(readings.values(), key=len).keys())
-        raise InvalidInputError(
-            f"{places[row]}: '{name}' needs {form or kind} values, not {cells[row]!r:.60}"
-        )
-    (chosen, values), *others = whole.items()
-    for other, rival in others:
-        # Only where semicolons part the cells is a point likely to part thousands.
-        unsure = [row for row in cells if values[row] != rival[row]]
-        if unsure and (chosen != "number" or separator == ";" or "," in cells[unsure[0]]):
-            row = unsure[0]
-            raise InvalidInputError(
-                f"{places[row]}: {cells[row]!r} could be {values[row]} or {rival[row]}. "
-                f"Say which, with --type '{name}={chosen}' or --type '{name}={other}'"
-            )
-    return (
-        {row: float(v) for row, v in values.items()} if chosen in _NUMBERS and kind != "decimal" else values
-    )
+class Column(NamedTuple):
+    name: str
+    cells: Mapping[int, str]  # those that are filled, by row
+    kind: str | None  # the field's, if the index has it already
+    form: str | None  # if the user has given one
+
+
+def read_columns(
+    columns: Sequence[Column], places: Sequence[str], separator: str
+) -> dict[str, dict[int, Any]]:
+    """The values of each, by row. `places` name the rows in messages."""
+    readings = [_readings(column, places) for column in columns]
+    # A column that reads in one way only shows how the file writes its numbers.
+    shown = {form for each in readings if len(each) == 1 for form in each if form in _NUMBERS}
+    result = {}
+    for column, each in zip(columns, readings, strict=True):
+        form = _choose_form(column, each, places, shown, "comma-number" if separator == ";" else "number")
+        as_floats = form in _NUMBERS and column.kind != "decimal"
+        result[column.name] = {row: float(value) if as_floats else value for row, value in each[form].items()}
+    return result
 
 
 def as_typed(cell: str) -> str:
@@ -108,25 +106,66 @@ def as_typed(cell: str) -> str:
     return match[1] if match else cell.strip()
 
 
-def _guessed_forms(cells: Sequence[str]) -> Sequence[str]:
-    """For a new field. Whatever is not plainly something else stays text."""
-    meant = {cell for cell in cells if not _GAP.fullmatch(cell)}
-    if meant and all(cell.lower() in ("true", "false") for cell in meant):
+def _readings(column: Column, places: Sequence[str]) -> dict[str, dict[int, Any]]:
+    """The values under each form that fits all of its cells."""
+    name, cells, kind, form = column
+    forms = [form] if form else _FOR_KINDS.get(kind, [kind]) if kind else _guessed_forms(cells.values())
+    if forms[0] not in ("text", "list"):
+        cells = {row: cell for row, cell in cells.items() if not _GAP.fullmatch(cell)}
+    readings = {each: _read(each, cells) for each in forms}
+    if whole := {each: values for each, values in readings.items() if len(values) == len(cells)}:
+        return whole
+    row = min(cells.keys() - max(readings.values(), key=len).keys())
+    if form or kind:
+        raise InvalidInputError(
+            f"{places[row]}: '{name}' needs {form or kind} values, not {cells[row]!r:.60}"
+        )
+    raise InvalidInputError(
+        f"{places[row]}: '{name}' has mostly {forms[0]} values, but also {cells[row]!r:.60}. "
+        f"Correct it, or give --type '{name}=text'"
+    )
+
+
+def _choose_form(
+    column: Column,
+    readings: Mapping[str, Mapping[int, Any]],
+    places: Sequence[str],
+    shown: set[str],
+    customary: str,
+) -> str:
+    """Between rival readings it takes two signs: the form that goes with the separator, and another."""
+    (first, values), *others = readings.items()
+    for other, rival in others:
+        if (row := next((row for row in values if values[row] != rival[row]), None)) is None:
+            continue
+        is_plain_point = customary == "number" and "," not in column.cells[row]
+        if customary in readings and (shown == {customary} or (is_plain_point and not shown)):
+            return customary
+        raise InvalidInputError(
+            f"{places[row]}: {column.cells[row]!r} could be {values[row]} or {rival[row]}. "
+            f"Say which, with --type '{column.name}={first}' or --type '{column.name}={other}'"
+        )
+    return first
+
+
+def _guessed_forms(cells: Iterable[str]) -> Sequence[str]:
+    """Those that fit most of a new field's values. One slip must not make it text, which is for good."""
+    meant = [cell for cell in dict.fromkeys(cells) if not _GAP.fullmatch(cell)]
+    if any(map(_CODE.fullmatch, meant)) or len(set(_CURRENCY.findall("".join(meant)))) > 1:
+        return ["text"]
+    sample = dict(enumerate(meant[:: 1 + len(meant) // _SAMPLE]))
+    if 2 * sum(cell.lower() in ("true", "false") for cell in sample.values()) > len(sample):
         return ["flag"]
-    is_code = any(cell.isdecimal() and len(cell) >= _BAR_CODE_DIGITS for cell in meant)
-    if meant and not is_code and len(set(_CURRENCY.findall("".join(meant)))) < 2:
-        for forms in (_NUMBERS, _DATES):
-            if any(len(_read(form, dict(enumerate(meant)))) == len(meant) for form in forms):
-                return forms
+    for forms in (_NUMBERS, _DATES):
+        if 2 * len({row for form in forms for row in _read(form, sample)}) > len(sample):
+            return forms
     return ["text"]
 
 
 def _read(form: str, cells: Mapping[int, str]) -> dict[int, Any]:
-    """Up to the first cell that is not of this form."""
+    """Those that are of this form."""
     values, parse = {}, cache(FORMS[form])
     for row, cell in cells.items():
-        try:
+        with suppress(ValueError, KeyError, SyntaxError, TypeError):
             values[row] = parse(as_typed(cell))
-        except (ValueError, KeyError):
-            break
     return values

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lookalike.build.ingest.metadata import own_fields, put_metadata
-from lookalike.catalog.cells import FORMS, as_typed, read_column
+from lookalike.catalog.cells import FORMS, Column, as_typed, read_columns
 from lookalike.catalog.names import KeyFinder, folded
 from lookalike.catalog.table_file import IMAGE_HEADINGS, SEPARATORS, TableFile, filled, headed
 from lookalike.errors import InvalidInputError
@@ -43,7 +43,8 @@ def import_metadata(
     for place, cells in table.data(header.separator, header.line + 1, len(header.names)):
         if [cell.strip() for cell in cells] == header.names:  # exports that were joined
             continue
-        _check_cells(place, cells, header)
+        _check_encoding(place, cells, header)
+        _check_quotes(place, cells, header, finder)
         name = as_typed(cells[header.key_column])
         if found := finder.find(cells[header.key_column]) or finder.find(name):
             places.append(place)
@@ -52,17 +53,18 @@ def import_metadata(
         elif skip_unknown or (name and finder.is_file(name)):
             skipped.append(name)
         else:
-            raise InvalidInputError(
-                f"{place}: {name!r} is not in the index. Correct it, or use --skip-unknown"
-            )
-    columns, fields = {}, transaction.manifest.fields
+            cause = f"{name!r} is not in the index" if name else "the row names no image"
+            raise InvalidInputError(f"{place}: {cause}. Correct it, or use --skip-unknown")
+    written, fields = [], transaction.manifest.fields
     spellings = {folded(name): name for name in own_fields(transaction.manifest) if name not in header.names}
     for column, heading in names.items():
         name = heading if heading in fields else spellings.pop(folded(heading), heading)
         texts = {at: text for at, row in enumerate(rows) if (text := row[column].strip())}
-        kind = fields[name].kind if name in fields else None
-        values = read_column(name, texts, places, kind, types.get(heading), header.separator)
-        columns[name] = _one_for_each_key(name, values, keys, places)
+        written.append(Column(name, texts, fields[name].kind if name in fields else None, types.get(heading)))
+    columns = {
+        name: _one_for_each_key(name, values, keys, places)
+        for name, values in read_columns(written, places, header.separator).items()
+    }
     put_metadata(transaction, transaction.ids_in_order(keys) if keys else np.zeros(0, np.int64), columns)
     return Imported(len(set(keys)), {name: fields[name].kind for name in columns if columns[name]}, skipped)
 
@@ -102,7 +104,7 @@ def _header_with(separator: str, table: TableFile, key_column: str | None) -> _H
 def _field_names(path: Path, header: _Header, types: Mapping[str, str]) -> dict[int, str]:
     """By column. One without a heading, such as the row numbers of pandas, is passed over."""
     names = {column: header.names[column] for column in filled(header.names) if column != header.key_column}
-    _check_cells(f"{path}, line {header.line}", header.names, header)
+    _check_encoding(f"{path}, line {header.line}", header.names, header)
     if repeated := [name for name in names.values() if header.names.count(name) > 1]:
         raise InvalidInputError(f"{path} has two columns that are headed '{repeated[0]}'")
     for name, form in types.items():
@@ -113,13 +115,17 @@ def _field_names(path: Path, header: _Header, types: Mapping[str, str]) -> dict[
     return names
 
 
-def _check_cells(place: str, cells: list[str], header: _Header) -> None:
+def _check_encoding(place: str, cells: list[str], header: _Header) -> None:
     for column, cell in enumerate(cells):
         if column != header.key_column and _NOT_UTF_8.search(cell):
             raise InvalidInputError(f"{place} has text that is not UTF-8. Save the file as CSV UTF-8")
-        if any(line.count(header.separator) >= len(cells) - 1 for line in cell.splitlines()[1:]) and (
-            cell.endswith("\n") or len(cells) > 3
-        ):
+
+
+def _check_quotes(place: str, cells: list[str], header: _Header, finder: KeyFinder) -> None:
+    """A description may have several lines, and commas too, but no line that is an image's row."""
+    for line in (line for cell in cells for line in cell.splitlines()[1:]):
+        row = line.split(header.separator)
+        if len(row) >= len(cells) and finder.find(row[header.key_column].strip('"')):
             raise InvalidInputError(f"{place}: a cell runs over several rows. Look for an unclosed quote")
 
 
