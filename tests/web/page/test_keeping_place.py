@@ -42,6 +42,17 @@ def test_back_finds_the_place_after_a_reload_and_after_find_similar(visit, photo
     assert page.evaluate("scrollY") == scrolled > 0
 
 
+def test_back_finds_the_place_after_a_visit_to_the_collection(visit, photos):
+    page = visit(photos, "id=3", viewport={"width": 900, "height": 400})
+    page.locator(".tile").nth(30).scroll_into_view_if_needed()
+    scrolled = page.evaluate("scrollY")
+    page.get_by_role("link", name="Collection").evaluate("link => link.click()")  # without scrolling to it
+    expect(page.get_by_role("heading", name="Collection")).to_be_visible()
+    page.go_back()
+    expect(page.get_by_role("heading", name="Similar images")).to_be_visible()
+    assert page.evaluate("scrollY") == scrolled > 0
+
+
 def test_the_menu_of_methods_follows_back(visit, photos):
     page = visit(photos, "id=3")
     page.get_by_label("Method").first.select_option("som-dwt")

@@ -68,6 +68,10 @@ def test_a_changed_index_is_offered_in_view_and_its_new_method_appears(visit, bu
     expect(page.locator(".tile")).to_have_count(30)
     assert page.evaluate("scrollY") == scrolled > 0
 
+    page.evaluate("fragment => location.hash = fragment", f"id=3&like={old}.4")
+    expect(page.locator(".tile")).to_have_count(29)
+    assert page.evaluate("location.hash") == "#id=3&like=4"
+
 
 def test_suggested_commands_name_the_served_index(visit, tmp_path):
     path = tmp_path / "Ann's $photos; 2021.index"

@@ -1,8 +1,9 @@
 // Marking results as more, or less, like what is wanted.
 
-import { nameOf } from "./format.js";
+import { get } from "./api.js";
+import { counted, nameOf } from "./format.js";
 import { toast } from "./notices.js";
-import { currentState, link } from "./state.js";
+import { currentState, go, link } from "./state.js";
 
 export const MARKS = { like: ["plus", "More like this"], unlike: ["minus", "Less like this"] };
 
@@ -35,6 +36,17 @@ export function showMarks(view) {
     const mark = markOf(state, Number(button.closest(".tile").dataset.id));
     button.toggleAttribute("data-set", button.classList.contains(mark));
   }
+}
+
+/** An image that is replaced or removed leaves the index, and would fail every search that it is marked in. */
+export async function dropStaleMarks({ like = [], unlike = [] }, signal) {
+  const gone = new Set();
+  const check = (id) => get(`images/${id}`, signal).catch((error) => error.status === 404 && gone.add(id));
+  await Promise.all([...like, ...unlike].map(check));
+  if (!gone.size || signal.aborted) return;
+  const left = (ids) => ids.filter((id) => !gone.has(id));
+  toast(`Dropped ${counted(gone.size, "mark")} on images that have changed or been removed.`);
+  go({ like: left(like), unlike: left(unlike) }, { replace: true });
 }
 
 function toggled(state, mark, id) {

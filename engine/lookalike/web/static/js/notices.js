@@ -4,7 +4,7 @@ import { Refusal } from "./api.js";
 import { h, icon } from "./dom.js";
 import { index } from "./overview.js";
 import { prose } from "./prose.js";
-import { NO_FILTERS, filtersOf, link, redraw } from "./state.js";
+import { NO_FILTERS, address, filtersOf, link, redraw } from "./state.js";
 
 const TOAST_MILLISECONDS = 6000;
 const messages = document.querySelector(".messages");
@@ -22,7 +22,7 @@ export function notice(symbol, title, ...body) {
 /** If the server gave no answer, the view is drawn again once it does. */
 export function failure(error, title = "That did not work") {
   const wayOut = [404, 415, 422].includes(error.status)
-    ? h("a.button", { href: "#" }, "Show the collection")
+    ? h("a.button", { href: address({}) }, "Show the collection")
     : h("button.button", { onclick: redraw }, "Try again");
   const element = notice("alert", title, h("p", {}, prose(error.message)), wayOut);
   element.role = "alert";

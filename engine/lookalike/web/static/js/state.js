@@ -74,7 +74,8 @@ export function address(state, changes = {}) {
   const parts = Object.entries(FIELDS)
     .map(([name, kind]) => [name, merged[name] == null ? "" : kind.write(merged[name])])
     .filter(([, value]) => value);
-  return `#${new URLSearchParams(parts)}`;
+  // At a bare "#" the browser would scroll to the top, and lose the reader's place.
+  return `#${String(new URLSearchParams(parts)) || "all"}`;
 }
 
 export function go(changes, { replace = false } = {}) {

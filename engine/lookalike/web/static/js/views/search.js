@@ -4,7 +4,7 @@ import { get, pictureUrl, post, request, upload } from "../api.js";
 import { h } from "../dom.js";
 import { heading } from "../filters.js";
 import { grid } from "../grid.js";
-import { showMarks } from "../marks.js";
+import { dropStaleMarks, showMarks } from "../marks.js";
 import { command, failure, notice, nothingFound } from "../notices.js";
 import { origin } from "../origin.js";
 import { prose } from "../prose.js";
@@ -26,6 +26,7 @@ export async function search(state, index, signal) {
       hits(state, image, method, FIRST_HITS, new Set(), signal).catch((error) => ({ error })),
     ),
   );
+  if (batches[0].error?.status === 404) await dropStaleMarks(state, signal);
   const lists = batches.map((batch) => {
     if (batch.error) return failure(batch.error, "The search failed");
     return batch.items.length ? grid(state, batch) : nothingFound(state, "No matches");
