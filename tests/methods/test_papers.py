@@ -59,13 +59,14 @@ def search(collection, crops, method, query, k):
     return [int(hit.key) for hit in hits]
 
 
-@pytest.mark.parametrize(("k", "kept"), [(5, 8), (12, 12)])
-def test_second_layer_orders_the_first_layers_shortlist(collection, crops, k, kept):
+@pytest.mark.parametrize("k", [5, 12, 20])
+def test_second_layer_orders_the_first_layers_shortlist_and_each_doubling(collection, crops, k):
     by_words = others_by_distance(vectors(collection, TWO_LAYER, 0), "cityblock")
     by_fused = others_by_distance(vectors(collection, TWO_LAYER), "cityblock")
 
     for query in range(10):
-        expected = [n for n in by_fused[query] if n in by_words[query, :kept]][:k]
+        tiers = by_words[query, :8], by_words[query, 8:16], by_words[query, 16:32]
+        expected = [n for tier in tiers for n in by_fused[query] if n in tier][:k]
         assert search(collection, crops, TWO_LAYER, query, k) == expected
 
 

@@ -107,10 +107,7 @@ def test_pages_tile_the_longer_list(photos, method, group_by):
     whole = photos.search(jpeg(70), 18, **options)
     pages = [hit for offset in (0, 6, 12) for hit in photos.search(jpeg(70), 6, offset=offset, **options)]
     assert [hit.rank for hit in pages] == [hit.rank for hit in whole]
-    if method.startswith("two-layer"):  # past its shortlist, it orders a longer one
-        assert sorted(keys(pages)) == sorted(keys(whole))
-    else:
-        assert pages == whole
+    assert pages == whole
     if group_by:
         assert best_of_each(keys(pages), lambda key: int(key) % 18) == keys(pages)
 

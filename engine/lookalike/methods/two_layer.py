@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, cast
+
+import numpy as np
 
 from lookalike.features.feature import Feature
 from lookalike.features.two_layer.band_texture import BandTexture
@@ -69,4 +72,13 @@ class TwoLayer(Method):
         if self.part != "all":
             return super().rank(query, pool, k)
         words, fused = self.features
-        return pool.nearest(words, query, max(self.shortlist, k)).nearest(fused, query, k)
+        if k <= self.shortlist:
+            return pool.nearest(words, query, self.shortlist).nearest(fused, query, k)
+        # Each doubling of the shortlist is ordered alone, so a longer list begins as a shorter one does.
+        ends = [0, self.shortlist]
+        while ends[-1] < k:
+            ends.append(2 * ends[-1])
+        by_words = pool.nearest(words, query, ends[-1])
+        tiers = [by_words.take(slice(*tier)).nearest(fused, query, k) for tier in pairwise(ends)]
+        ids, distances = [tier.ids for tier in tiers], [tier.distances for tier in tiers]
+        return pool.ranked(np.concatenate(ids), np.concatenate(distances)).take(slice(k))
