@@ -20,7 +20,8 @@ from lookalike.runtime.progress import progress_bar
 if TYPE_CHECKING:
     from lookalike import Collection, Hits, SearchRequest
 
-_QUERIES_AT_ONCE = 64
+_QUERIES_AT_ONCE = 1024  # enough for worker processes to take them
+_SPLIT = 16  # a batch with a bad query is tried again in this many pieces
 _FAULTS_OF_A_QUERY = (ImageError, InvalidInputError, MissingExtraError, OfflineError)
 
 
@@ -178,12 +179,12 @@ def _search_each(
             failed.add(query)
             return []
 
-    def results(queries: Iterator[str]) -> Results:
-        while batch := list(islice(queries, _QUERIES_AT_ONCE)):
+    def results(queries: Iterator[str], size: int = _QUERIES_AT_ONCE) -> Results:
+        while batch := list(islice(queries, size)):
             try:
-                yield from together(batch)
+                yield from together(batch) if size > 1 else alone(batch[0])
             except _FAULTS_OF_A_QUERY:
-                yield from (result for query in batch for result in alone(query))
+                yield from results(iter(batch), max(1, len(batch) // _SPLIT))
 
     together([])  # a fault of the request itself shows once, before anything is printed
     queries = [

@@ -11,14 +11,13 @@ from lookalike.catalog.pictures import indexed_picture
 from lookalike.images.decode import Region
 from lookalike.images.picture import Picture
 from lookalike.images.series.series import evenly
+from lookalike.search.extraction import QUERY_PICTURES
 from lookalike.sources.source import SourceKind
 from lookalike_indexes import Ids
 from lookalike_indexes.query.snapshot import Snapshot
 from lookalike_indexes.store.parts import Part
 
 Result = TypeVar("Result")
-
-QUERY_PICTURES = 12  # of a video or a document
 
 
 class Indexed(NamedTuple):

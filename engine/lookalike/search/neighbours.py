@@ -10,8 +10,8 @@ import numpy as np
 from lookalike.catalog.items import Key
 from lookalike.images.series.series import evenly
 from lookalike.methods.method import Query
+from lookalike.search.extraction import QUERY_PICTURES
 from lookalike.search.hits import Hits
-from lookalike.search.indexed import QUERY_PICTURES
 from lookalike.search.pool import rank_page
 from lookalike.search.queries import stored_queries
 from lookalike.search.request import SearchRequest

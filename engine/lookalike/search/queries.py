@@ -1,8 +1,8 @@
 """From what a user searches with (a file, bytes, pixels, a key or a vector) to the query's vectors."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, TypeAlias
 
@@ -13,13 +13,12 @@ from lookalike.catalog.models import Models
 from lookalike.errors import ImageError, InvalidInputError, MethodError
 from lookalike.features.feature import Feature, wants_detail
 from lookalike.images.decode import ImageSource, Region, decode, read_image_file
-from lookalike.images.encoded import Encoded, Streamed
+from lookalike.images.encoded import Encoded
 from lookalike.images.picture import Picture
-from lookalike.images.series.opening import may_be_series
-from lookalike.images.series.pictures import pictures_across
 from lookalike.methods.method import Method, Query
 from lookalike.methods.vectors import NO_IMAGES
-from lookalike.search.indexed import QUERY_PICTURES, Indexed, by_digest, by_name, picture_under
+from lookalike.search.extraction import Extractor, extract_many
+from lookalike.search.indexed import Indexed, by_digest, by_name, picture_under
 from lookalike.sources.content import digest_of
 from lookalike.sources.keys import is_url, path_key, without_credentials
 from lookalike_indexes import Ids
@@ -28,14 +27,17 @@ from lookalike_indexes.store.parts import Part
 
 Example: TypeAlias = ImageSource | Key | Sequence[float]
 
-_FILES_AT_ONCE = 64
-
 
 def describe(
     snapshot: Snapshot, models: Models, method: Method, example: Example, region: Region | None = None
 ) -> list[Query]:
     """One for an image, and one for each of a few pictures of a file that has several."""
-    return _look_up(snapshot, models, method, example, region)()
+    if _is_vector(example):
+        return [_vector_query(method, example, region)]
+    extractor = _extractor(models, method, region)
+    found = _look_up(snapshot, extractor, example)
+    with _naming(example):
+        return found if isinstance(found, list) else extractor(found)
 
 
 def describe_many(
@@ -45,13 +47,24 @@ def describe_many(
         return [[_vector_query(method, example, None)] for example in examples]
     if len(examples) == 1 or all(isinstance(example, Key) for example in examples):
         return [describe(snapshot, models, method, example) for example in examples]
-    queries: list[list[Query]] = []
-    with ThreadPoolExecutor(os.cpu_count()) as threads:
-        for start in range(0, len(examples), _FILES_AT_ONCE):
-            some = examples[start : start + _FILES_AT_ONCE]
-            pending = [threads.submit(_look_up(snapshot, models, method, example, None)) for example in some]
-            queries += [query.result() for query in pending]
-    return queries
+    extractor = _extractor(models, method, None)
+    queries: dict[int, list[Query]] = {}
+    awaited: deque[int] = deque()
+
+    def sources() -> Iterator[Any]:
+        for position, example in enumerate(examples):
+            if _is_vector(example):
+                queries[position] = [_vector_query(method, example, None)]
+            elif isinstance(found := _look_up(snapshot, extractor, example), list):
+                queries[position] = found
+            else:
+                awaited.append(position)
+                yield found
+
+    for extracted in extract_many(extractor, sources()):
+        with _naming(examples[position := awaited.popleft()]):
+            queries[position] = extracted()
+    return [queries[position] for position in range(len(examples))]
 
 
 def stored_queries(snapshot: Snapshot, models: Models, method: Method, ids: Ids) -> list[Query]:
@@ -73,33 +86,27 @@ def picture_of(
         return decode(source, region=region).picture
 
 
-def _look_up(
-    snapshot: Snapshot, models: Models, method: Method, example: Any, region: Region | None
-) -> Callable[[], list[Query]]:
-    """Does all that needs the snapshot, which serves one thread. Any thread can call what it returns."""
-    if _is_vector(example):
-        return lambda: [_vector_query(method, example, region)]
+def _extractor(models: Models, method: Method, region: Region | None) -> Extractor:
+    # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
+    features = list(map(models.fitted, method.query_features)) if models.is_ready(method) else []
+    return Extractor(features, wants_detail(method.features), region)
+
+
+def _look_up(snapshot: Snapshot, extractor: Extractor, example: Any) -> Any:
+    """All that needs the snapshot, which serves one thread: a list of stored queries, or what to extract."""
     if holds_own_vectors(snapshot.manifest):
         if not isinstance(example, str):
             shape = f"a query is one vector, not an array of shape {np.shape(example)}"
             raise InvalidInputError(shape) if isinstance(example, np.ndarray) else MethodError(NO_IMAGES)
         example = Key(example)
-    # An empty index has no models. The query is decoded all the same, so that a bad one is noticed.
-    features = list(map(models.fitted, method.query_features)) if models.is_ready(method) else []
+    features, region = extractor.features, extractor.region
     with _naming(example):
         source = _source(snapshot, example, features if region is None else [])
-        if isinstance(source, Indexed) and source.rows:
-            return lambda: [
-                {each.key: each.stored_query(row[each.key]) for each in features} for row in source.rows
-            ]
-        decoded = _decoder(snapshot, source, region, wants_detail(method.features))
-
-    def extract() -> list[Query]:
-        with _naming(example):
-            pictures = decoded()
-        return [{feature.key: feature.query(picture) for feature in features} for picture in pictures]
-
-    return extract
+        if not isinstance(source, Indexed):
+            return source
+        if source.rows:
+            return [{each.key: each.stored_query(row[each.key]) for each in features} for row in source.rows]
+        return picture_under(snapshot, source.key, region, detail=extractor.detail)
 
 
 def _source(snapshot: Snapshot, example: Any, features: Sequence[Feature]) -> Any:
@@ -130,17 +137,6 @@ def _file(name: PathLike, indexed: Indexed | None) -> Encoded | Indexed:
         if indexed is None:
             raise ImageError(getattr(error, "strerror", error)) from error
         return indexed
-
-
-def _decoder(
-    snapshot: Snapshot, source: Any, region: Region | None, detail: bool
-) -> Callable[[], list[Picture]]:
-    if isinstance(source, Indexed):
-        picture = picture_under(snapshot, source.key, region, detail=detail)
-        return lambda: [picture]
-    if region is None and isinstance(source, bytes | Streamed) and may_be_series(source):
-        return lambda: [picture for _, picture in pictures_across(source, QUERY_PICTURES, detail)]
-    return lambda: [decode(source, region=region, detail=detail).picture]
 
 
 def _is_vector(example: object) -> bool:
