@@ -24,8 +24,8 @@ from lookalike_indexes.shards.shard import InProcess, Transport
 class Shards(Searchable):
     """Indexes with the same models, searched as one collection. Make it with `open`.
 
-    Threads may share it. It never writes: each shard is built and edited as a `Collection` of its own,
-    also meanwhile. Each search sees one commit of each shard.
+    Threads may share it. Only `hand_over` writes: each shard is built and edited as a `Collection` of its
+    own, also meanwhile. Each search sees one commit of each shard.
     """
 
     def __init__(self, transport: Transport) -> None:
@@ -69,6 +69,13 @@ class Shards(Searchable):
     def info(self) -> Info:
         with self._open()[0].snapshot() as snapshot:
             return describe_shards(snapshot)
+
+    def hand_over(self) -> int:
+        """Give files that have moved to another shard their metadata. Returns how many got some."""
+        from lookalike.shards.handover import hand_over
+
+        with self._open()[0].snapshot() as snapshot:
+            return hand_over(snapshot)
 
     def reading(self) -> Reading:
         database, details = self._open()

@@ -30,7 +30,8 @@ def fill_in(transaction: Transaction, offered: Mapping[int, Mapping[str, Any]]) 
     """Give rows, by id, those of the offered fields that they lack."""
     for name in {name for values in offered.values() for name in values}:
         ids = np.array([id_ for id_, values in offered.items() if name in values], np.int64)
-        ids = ids[~transaction.field_column(name).get(ids)[1]]
+        if name in transaction.manifest.fields:
+            ids = ids[~transaction.field_column(name).get(ids)[1]]
         transaction.put_values(name, ids, [offered[id_][name] for id_ in ids.tolist()])
 
 

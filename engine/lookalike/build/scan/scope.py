@@ -156,9 +156,8 @@ class Scope:
             return self.share.has(entry.key)
         if self.share.has_file(entry.key, self._followed, entry.member and entry.member.container):
             return True
-        if (
-            entry.size in self._witness_sizes
-        ):  # another shard's file may be what shows an exclusion's new place
+        # Another shard's file may be what shows an exclusion's new place.
+        if entry.size in self._witness_sizes:
             self._witnesses_of_others.append(entry)
         return False
 
