@@ -3,6 +3,8 @@
 import json
 import shutil
 import tarfile
+from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +62,49 @@ def test_shares_do_not_depend_on_the_mount_and_spread_equal_names(tmp_path):
         held.append([int(Path(key).parent.name) for key in shard])
     assert sorted(held[0] + held[1]) == list(range(20))
     assert min(map(len, held)) > 4
+
+
+@pytest.mark.parametrize("change", ["files are renamed", "their folder moves", "a higher folder is followed"])
+def test_metadata_follows_files_to_other_shards(change, cli, tmp_path):
+    def described(number):
+        return {"sku": f"{number:03}", "tags": ["a"], "price": Decimal("1.10"), f"only {number}": date}
+
+    folder, date = tmp_path / "top/photos", datetime(2020, 1, 2)
+    keys = write_photos(folder / "a", range(12))
+    shutil.copy2(keys[0], folder / "a/twin.jpg")
+    numbers = {key: number for number, key in enumerate([*keys, str(folder / "a/twin.jpg")])}
+    paths = build_shards(tmp_path, 3, folder, "histogram", metadata=lambda key: described(numbers[key]))
+    inodes = {Path(key).stat().st_ino: number for key, number in numbers.items()}
+    if change == "files are renamed":
+        for key in keys:
+            Path(key).rename(Path(key).with_stem(f"new {Path(key).stem}"))
+    elif change == "their folder moves":
+        (folder / "a").rename(folder / "b")
+    else:
+        folder = folder.parent
+    reports = [Collection.open(path).add(folder, **INLINE) for path in paths]
+    assert any("lookalike hand-over" in note for report in reports for note in report.notes)
+    with Shards.open(paths) as shards:
+        bare = [key for key in shards if not shards[key].metadata]
+        assert f"of {len(bare)} images" in cli("hand-over", *paths).stdout
+        assert len(shards) == 13 and len(bare) > 1
+        assert all(shards[key].metadata == described(inodes[Path(key).stat().st_ino]) for key in shards)
+        assert shards.hand_over() == 0
+
+
+def test_metadata_waits_for_a_shard_that_has_not_rescanned_or_has_no_such_field(tmp_path):
+    key = write_photo(tmp_path / "photos/b.jpg", 0)
+    write_photos(tmp_path / "photos/others", range(1, 6))
+    paths = build_shards(tmp_path, 2, tmp_path / "photos", "histogram")
+    old, new = paths if Share(0, 2).has("b.jpg") else paths[::-1]
+    Collection.open(old).set_metadata(key, {"stars": 5})
+    name = next(f"{n}.jpg" for n in range(99) if Share(paths.index(new), 2).has(f"{n}.jpg"))
+    moved = Path(key).rename(tmp_path / "photos" / name)
+    with Shards.open(paths) as shards:
+        for path, expected in (old, 0), (new, 1):
+            rescan([path])
+            assert shards.hand_over() == expected
+        assert shards[moved].metadata == {"stars": 5}
 
 
 def test_the_rule_never_changes():

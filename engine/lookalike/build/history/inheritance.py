@@ -70,10 +70,13 @@ def inherited(
     return found
 
 
-def bequeath(transaction: Transaction, ids: Ids) -> None:
-    """Before these rows are removed: their metadata goes to copies made since, and is kept for a time."""
+def bequeath(transaction: Transaction, ids: Ids) -> int:
+    """Before these rows are removed: their metadata goes to copies made since, and is kept for a time.
+
+    Returns how many of them had some.
+    """
     if not own_fields(transaction.manifest):
-        return
+        return 0
     items, leaving = read_items(transaction, ids), set(ids.tolist())
     by_digest: dict[bytes, list[Item]] = {}
     for item in items:
@@ -94,6 +97,7 @@ def bequeath(transaction: Transaction, ids: Ids) -> None:
         gifts |= {heirs[new].id: olds[old].metadata for new, old in pair_up(olds, heirs).items()}
     fill_in(transaction, gifts)
     vanished.remember(transaction, items)
+    return sum(bool(item.metadata) for item in items)
 
 
 def before_moving(transaction: Transaction, moves: Mapping[int, Entry], contested: set[int]) -> None:

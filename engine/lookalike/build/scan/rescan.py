@@ -5,6 +5,7 @@ import numpy as np
 from lookalike.build.extract.loading import Entry
 from lookalike.build.history.inheritance import before_moving, bequeath
 from lookalike.build.history.notes import notes_under
+from lookalike.build.history.vanished import KEPT_DAYS
 from lookalike.build.ingest.container_fields import put_container_fields
 from lookalike.build.ingest.places import put_places
 from lookalike.build.scan.containers import ContainerScan
@@ -83,7 +84,13 @@ class Rescan:
         put_places(transaction, ids, entries)
         put_container_fields(transaction, ids, entries, self._report)
         self._containers.commit(transaction)
-        bequeath(transaction, np.flatnonzero(self.found.gone))
+        described = bequeath(transaction, np.flatnonzero(self.found.gone))
+        if described and self._scope.share:
+            self._report.notes.append(
+                f"{counted(described, 'image')} with metadata left this shard, which keeps that for "
+                f"{KEPT_DAYS} days. Files that were renamed or moved may be another shard's now. "
+                "Once all shards are rescanned, run: lookalike hand-over SHARD..."
+            )
         transaction.remove(np.flatnonzero(self.found.gone))
         touched = sum(old == new.key for old, new in zip(transaction.keys(ids), entries, strict=True))
         transaction.rename(ids, [entry.key for entry in entries])
