@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -135,8 +135,11 @@ class Database:
     def writer(self) -> Iterator[Writer]:
         if not self._store.writable:
             raise StorageError(f"{self.folder} is read-only: it can be searched, but not changed")
-        with self._turn, _locked(self.folder):
-            writer = Writer(self.folder, keep_drafts=self._merging.locked())
+        with (
+            self._turn,
+            _locked(self.folder),
+            closing(Writer(self.folder, keep_drafts=self._merging.locked())) as writer,
+        ):
             upgrade(writer)
             if self._migrate:
                 self._migrate(writer)

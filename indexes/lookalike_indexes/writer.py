@@ -58,6 +58,10 @@ class Writer:
         self.remove_leftovers()
         self.erase()
 
+    def close(self) -> None:
+        """Let go of the store now, and not when a cycle that holds this writer is collected."""
+        del self._store
+
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:
         try:

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -133,6 +134,7 @@ def test_the_command_prints_json_and_names_offline_files(folder, index, card, cl
     assert (json.loads(result.stdout), str(folder / "1.jpg") in result.stderr) == ([], True)
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such file names")
 def test_the_command_reports_groups_and_keeps_names_as_text(folder, index, cli, tmp_path):
     hostile = shutil.copy(folder / "0.jpg", folder / "<script>\x1b[31m.jpg")
     index().duplicates(**INLINE)

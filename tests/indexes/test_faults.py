@@ -106,7 +106,7 @@ def test_a_kill_at_any_step_loses_no_commit(make_mirrored, small_limits, random,
         def freeze(mirrored=mirrored, left=left):
             del left.database
             shutil.rmtree(left.folder)
-            shutil.copytree(mirrored.folder, left.folder, ignore=shutil.ignore_patterns("*-lock"))
+            shutil.copytree(mirrored.folder, left.folder, ignore=shutil.ignore_patterns("*-lock", "tmp*"))
             left.vectors, left.live = mirrored.vectors, mirrored.live.copy()
 
         with pytest.MonkeyPatch.context() as patch:
