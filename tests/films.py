@@ -39,7 +39,7 @@ def write_video(path, frames, rate=10, *, codec="libx264", times=None, prepare=N
         for at, frame in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(frame) if isinstance(frame, np.ndarray) else frame
             if not at:
-                stream.width, stream.height = frame.width, frame.height
+                stream.codec_context.width, stream.codec_context.height = frame.width, frame.height
                 (prepare or id)(stream)
             frame.pts = round(1000 * times[at]) if times else at
             container.mux(stream.encode(frame))

@@ -62,7 +62,7 @@ assert photos.search("query.pdf")[0].key == photos.keys()[0]""",
 import av, PIL.Image
 with av.open("query.mkv", "w") as video:
     stream, photo = video.add_stream("ffv1"), PIL.Image.open(photos.keys()[0])
-    stream.width, stream.height = photo.size
+    stream.codec_context.width, stream.codec_context.height = photo.size
     video.mux([*stream.encode(av.VideoFrame.from_image(photo)), *stream.encode()])
 assert photos.search("query.mkv")[0].key == photos.keys()[0]""",
     "parquet": f"""{OPEN}

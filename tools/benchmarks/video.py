@@ -122,7 +122,7 @@ def encode(path, frames, size, **options):
         stream = container.add_stream(
             "libx264", RATE, {"preset": "veryfast", **options}, width=size[0], height=size[1]
         )
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame)))
         container.mux(stream.encode())

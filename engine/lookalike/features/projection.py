@@ -7,6 +7,7 @@ of pose, light and background. Shrinking those also weighs colour against textur
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lookalike_indexes import Matrix
 
@@ -59,7 +60,7 @@ def _orthonormal(columns: Matrix) -> Matrix:
     return np.asarray(_product(precise, np.linalg.inv(np.linalg.cholesky(gram)).T), np.float32)
 
 
-def _product(left: Matrix, right: Matrix) -> Matrix:
+def _product(left: NDArray[np.floating], right: NDArray[np.floating]) -> Matrix:
     """On several cores, in fixed shares of the rows: BLAS's own threads would round by their number."""
     with ThreadPoolExecutor() as threads:
         return np.vstack(list(threads.map(lambda rows: rows @ right, np.array_split(left, _SHARES))))

@@ -171,6 +171,17 @@ def test_the_date_is_the_cameras_own(tmp_path, tags, taken):
     assert decode(path).taken == taken
 
 
+@pytest.mark.parametrize("suffix", ["avi", "mkv"])
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path, suffix):
+    def name(stream):
+        stream.container.metadata["title"] = stream.metadata["title"] = "summer?"
+
+    write_video(path := tmp_path / f"a.{suffix}", shots([0], 1), prepare=name)
+    clean = decode(path).picture.rgb
+    path.write_bytes(path.read_bytes().replace(b"summer?", "l'été !".encode("latin-1")))
+    assert np.array_equal(decode(path).picture.rgb, clean)
+
+
 @pytest.mark.parametrize(
     ("suffix", "flags"),
     [

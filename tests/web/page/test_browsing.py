@@ -8,6 +8,7 @@ import numpy as np
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
+from lookalike.web import Access
 from photos import crop, jpeg, write_photos
 
 

@@ -70,8 +70,11 @@ class FisherVector(LearnedFeature):
         return np.hstack(drawn).view(layout).ravel()
 
     def _fit_mixtures(self, drawn: NDArray[np.void]) -> Model:
+        def fit(part: str) -> Mixture:
+            return Mixture.fit(np.asarray(drawn[part], np.float32), *PARTS[part], self.seed)
+
         with ThreadPoolExecutor() as threads:  # the other workers are waiting for this one
-            mixtures = threads.map(lambda part: Mixture.fit(drawn[part], *PARTS[part], self.seed), PARTS)
+            mixtures = threads.map(fit, PARTS)
         return {
             f"{part}_{name}": array
             for part, mixture in zip(PARTS, mixtures, strict=True)

@@ -125,9 +125,7 @@ class Video(Series):
     def _open(self) -> None:
         self._file.seek(0)
         try:
-            self._container: Any = av.open(
-                self._file, "r", _DEMUXERS[self._format], dict(_CONFINED), metadata_errors="ignore"
-            )
+            self._container: Any = av.open(self._file, "r", _DEMUXERS[self._format], dict(_CONFINED))
         except av.error.MemoryError as error:
             raise ValueError("its header states impossible sizes") from error
         streams = [s for s in self._container.streams.video if not s.disposition & Disposition.attached_pic]
@@ -137,13 +135,13 @@ class Video(Series):
         self._stream: Any = max(
             streams, key=lambda s: (s.frames != 1, bool(s.disposition & Disposition.default))
         )
-        if self._stream.codec_context is None:
+        if (decoder := self._stream.codec_context) is None:
             raise ImageError("the video is encrypted, or in a codec that FFmpeg lacks")
-        self._pixels = prod(checked_size((self._stream.width, self._stream.height)))
+        self._pixels = prod(checked_size((decoder.width, decoder.height)))
         self._unit = float(self._stream.time_base or 1)
         for other in self._container.streams:
             other.discard = Discard.default if other is self._stream else Discard.all
-        self._stream.codec_context.thread_count = 1
+        decoder.thread_count = 1
         self._is_at_start = True
 
     def _time(self, timestamp: int) -> float:
@@ -234,7 +232,7 @@ def _decoded(decoder: Any, packets: Iterator[tuple[Any, bool]]) -> Iterator[Vide
 
 def _date_taken(tags: Mapping[str, str]) -> datetime | None:
     """By the camera's clock where the file has that, as an iPhone's does. The usual tag is in UTC."""
-    tags = {name.lower(): text for name, text in tags.items()}
+    tags = {name.lower(): text.split(";")[0] for name, text in tags.items()}  # FFmpeg joins a repeated tag
     for name in ("com.apple.quicktime.creationdate", "creation_time", "date_recorded", "date"):
         with suppress(KeyError, ValueError):
             if (taken := datetime.fromisoformat(tags[name].strip())).year >= _EARLIEST_YEAR:
