@@ -4,10 +4,9 @@ Start at `lookalike_indexes.database`. This module imports neither FAISS nor LMD
 processes that extract features can name a metric without loading them.
 """
 
-from lookalike_indexes.arrays import Ids, Mask, Matrix, Record, Vector
-from lookalike_indexes.metric import Metric
-from lookalike_indexes.records import SpaceKind
+import lazy_loader
 
 LOCK_FILE = "lookalike.lock"  # also what marks a folder as an index
 
-__all__ = ["LOCK_FILE", "Ids", "Mask", "Matrix", "Metric", "Record", "SpaceKind", "Vector"]
+# On first use, so that a command can name its errors before it loads NumPy.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
