@@ -1,14 +1,16 @@
 """The speed and memory of builds, rescans and single searches, as ratios to what any program must pay.
 
-    python tools/benchmarks/builds.py PHOTOS SCRATCH [--only PART]...
+    python tools/benchmarks/builds.py PHOTOS SCRATCH [--only PART]... [--method NAME]...
 
 PHOTOS is a folder of about 1,000 JPEGs of 384x256, such as Wang. Larger inputs are made from it, once, in
-SCRATCH. Y is the time of a one-process loop of `imagehash.phash(Image.open(path))` over the same files.
+SCRATCH. Builds are whole commands on all cores. Each is timed in turns with a one-process loop of
+`imagehash.phash(Image.open(path))` over the same files.
 """
 
 import argparse
 import os
 import shutil
+import statistics
 import sys
 from concurrent.futures import Executor, Future
 from pathlib import Path
@@ -23,12 +25,13 @@ from lookalike.images.decode import decode
 from stopwatch import duration, header, lookalike, median_over, peak_megabytes, row, run, seconds
 
 METHODS = ("histogram", "som-dwt", "two-layer", "fisher")
+ROUNDS = 3
 IMPORTS = "import faiss, cv2, PIL.Image, pywt, lmdb, click"
 
 
 class Inputs:
-    def __init__(self, photos, scratch):
-        self.photos, self.scratch = photos, scratch
+    def __init__(self, photos, scratch, methods):
+        self.photos, self.scratch, self.methods = photos, scratch, methods
 
     def corpus(self, name, count, size=(384, 256)):
         make_corpus(self.photos, self.scratch / name, count, size, seed=count)
@@ -46,37 +49,39 @@ class Inputs:
         return shutil.copytree(copy_of, index) if copy_of else index
 
 
-def yardstick(folder):
+def hashing_time(folder):
     paths = photos_in(folder)
     imagehash.phash(Image.open(paths[0]))  # loads SciPy
     return seconds(lambda: [imagehash.phash(Image.open(path)) for path in paths])
 
 
+def beside_hashing(inputs, folder, method, fitted=None):
+    """Medians of a few rounds, since a machine's speed drifts."""
+    rounds = [
+        (seconds(lookalike, "index", folder, "-m", method, "-i", inputs.fresh(fitted)), hashing_time(folder))
+        for _ in range(ROUNDS)
+    ]
+    build, loop = map(statistics.median, zip(*rounds, strict=True))
+    return f"{build / loop:.2f} ({duration(build)})"
+
+
 def adding(inputs):
     more = inputs.corpus("more", 6000)
-    indexes = {method: inputs.fitted(method) for method in METHODS}
-    y, y_first = yardstick(more), yardstick(inputs.photos)
-    header(f"method (Y = {duration(y)})", "adding 6,000 to a fitted index", "first build of PHOTOS")
-    for method, index in indexes.items():
-        added = seconds(lookalike, "index", more, "-i", inputs.fresh(index))
-        first = seconds(lookalike, "index", inputs.photos, "-m", method, "-i", inputs.fresh())
-        row(method, f"{added / y:.2f} Y ({duration(added)})", f"{first / y_first:.1f} Y ({duration(first)})")
+    header("times as long as the pHash loop", "adding 6,000 to a fitted index", "first build of PHOTOS")
+    for method in inputs.methods:
+        added = beside_hashing(inputs, more, method, inputs.fitted(method))
+        row(method, added, beside_hashing(inputs, inputs.photos, method))
 
 
 def large_photos(inputs):
     large, fitted = inputs.corpus("large", 200, (4000, 3000)), inputs.fitted("fisher")
-    y = yardstick(large)
-    header(f"200 JPEGs of 12 MP (Y = {duration(y)})", "fisher")
-    row(
-        "added to a fitted index",
-        f"{seconds(lookalike, 'index', large, '-i', inputs.fresh(fitted)) / y:.2f} Y",
-    )
-    row("first build", f"{seconds(lookalike, 'index', large, '-i', inputs.fresh()) / y:.2f} Y")
+    header("200 JPEGs of 12 MP, fisher", "times as long as the pHash loop")
+    row("added to a fitted index", beside_hashing(inputs, large, "fisher", fitted))
 
 
 def searching(inputs):
     queries = photos_in(inputs.photos)[::5]
-    indexes = {method: inputs.fitted(method) for method in METHODS}
+    indexes = {method: inputs.fitted(method) for method in inputs.methods}
     imports = seconds(run, sys.executable, "-c", IMPORTS, repeat=7)
     header(
         "one search of 5,000", f"process / imports ({duration(imports)})", "call / decoding and extraction"
@@ -165,6 +170,7 @@ if __name__ == "__main__":
     parser.add_argument("photos", type=Path)
     parser.add_argument("scratch", type=Path)
     parser.add_argument("--only", action="append", choices=PARTS)
+    parser.add_argument("--method", action="append", choices=METHODS)
     arguments = parser.parse_args()
     for name in arguments.only or PARTS:
-        PARTS[name](Inputs(arguments.photos, arguments.scratch.resolve()))
+        PARTS[name](Inputs(arguments.photos, arguments.scratch.resolve(), arguments.method or METHODS))

@@ -107,13 +107,7 @@ def new_filters(bench):
     import lance_peer
 
     collection, tables = bench.collection("patches"), bench.lance_tables()
-    header(
-        f"{len(collection):,} {bench.arguments.kind}",
-        "lookalike",
-        "peer",
-        "times as fast",
-        "must reach (aim)",
-    )
+    header(f"{len(collection):,} {bench.arguments.kind}", "lookalike", "peer", "times as fast")
     for share in bench.arguments.shares:
         texts, truths = zip(*bench.filters(share), strict=True)
         by_query = dict(zip(map(bytes, bench.queries), texts, strict=True))
@@ -127,9 +121,8 @@ def new_filters(bench):
         def search(query, where=where):
             return [hit.key for hit in collection.search(query, K, where=where(query))]
 
-        for (
-            query
-        ) in bench.queries:  # warms the pages and columns, with other filters than those that are timed
+        # Other filters than those that are timed warm the pages and columns.
+        for query in bench.queries:
             collection.search(query, K, where=where(query) + "1")
         ours = median_over(search, bench.queries), recall(list(map(search, bench.queries)))
         *peer, setting = min(
@@ -137,9 +130,9 @@ def new_filters(bench):
             for scalars, by_type in tables.items()
             for best in [lance_peer.fastest(by_type, bench.queries, recall, where)]
         )
-        compare(f"a new filter that keeps {share:.0%}", ours, peer, f"LanceDB {setting}", "1 (3)")
+        compare(f"a new filter that keeps {share:.0%}", ours, peer, f"LanceDB {setting}")
     first = seconds(lambda: Collection.open(collection.path).search(bench.queries[0], K, where=texts[0]))
-    row("opening, and a first search with a filter", duration(first), "", "", "")
+    row("opening, and a first search with a filter", duration(first), "", "")
 
 
 def compare_grouped(name, collection, queries):
@@ -153,19 +146,11 @@ def compare_grouped(name, collection, queries):
 
     plain, grouped = median(), median(group_by="sku")
     recall = np.mean(list(map(np.isin, keys(group_by="sku"), keys(group_by="sku", exact=True))))
-    row(
-        name,
-        duration(plain),
-        f"{duration(grouped)}, recall {recall:.3f}",
-        f"{grouped / plain:.2f}",
-        "3 (1.5)",
-    )
+    row(name, duration(plain), f"{duration(grouped)}, recall {recall:.3f}", f"{grouped / plain:.2f}")
 
 
 def groups(bench):
-    header(
-        f"{len(bench.keys):,} {bench.arguments.kind}", "plain", "`group_by`", "times as long", "at most (aim)"
-    )
+    header(f"{len(bench.keys):,} {bench.arguments.kind}", "plain", "`group_by`", "times as long")
     compare_grouped(f"{VIEWS} rows a group, scattered", bench.collection("patches"), bench.queries)
     compare_grouped(f"{VIEWS} rows a group, close together", bench.collection("views"), bench.queries)
 
@@ -175,7 +160,7 @@ def photos(arguments):
         files = sorted(image_files(arguments.folders))[: arguments.rows]
         collection.add(files, metadata=lambda key: {"sku": Path(key).parent.name})
         keys = collection.keys()[:: max(1, len(collection) // arguments.queries)]
-        header(f"{len(collection):,} photos", "plain", "`group_by`", "times as long", "at most (aim)")
+        header(f"{len(collection):,} photos", "plain", "`group_by`", "times as long")
         compare_grouped("`fisher`, by key", collection, list(map(Key, keys)))
 
 

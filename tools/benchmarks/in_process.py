@@ -25,31 +25,7 @@ from scale import K, Truth
 from stopwatch import duration, header, row, seconds
 
 RECALL = 0.99
-BEAMS = (
-    10,
-    12,
-    16,
-    20,
-    24,
-    32,
-    40,
-    48,
-    56,
-    64,
-    72,
-    80,
-    96,
-    112,
-    128,
-    160,
-    192,
-    256,
-    320,
-    384,
-    512,
-    768,
-    1024,
-)
+BEAMS = sorted({size << doublings for size in (8, 10, 12, 14) for doublings in range(7)} | {1024})
 ROUNDS = 3
 
 

@@ -8,6 +8,7 @@ query out. A peer that is not installed is left out; imagededup needs PyTorch an
 """
 
 import json
+import shutil
 import sys
 import tempfile
 from importlib.util import find_spec
@@ -18,6 +19,8 @@ import numpy as np
 
 from corpus import photos_in
 from stopwatch import duration, header, median_over, row, run, seconds
+
+ROUNDS = 5
 
 
 def histogram(path):
@@ -128,6 +131,12 @@ def precision(search, paths):
     return np.mean([Path(hit).parent == Path(path).parent for path, hits in found.items() for hit in hits])
 
 
+def build_time(number, scratch, folder):
+    shutil.rmtree(index := Path(scratch, f"index-{number}"), ignore_errors=True)
+    index.mkdir()
+    return seconds(run, sys.executable, __file__, number, "build", index, folder)
+
+
 def compare(folder):
     paths = photos_in(folder)
     header(f"{len(paths):,} images", "P@10", "build", "first search", "next searches")
@@ -136,17 +145,16 @@ def compare(folder):
         queries = [f"{scratch}/{number}{Path(path).suffix}" for number, path in enumerate(paths[:100])]
         for query, path in zip(queries, paths, strict=False):
             Path(query).write_bytes(Path(path).read_bytes() + b"\0")
-        for number, system in enumerate(SYSTEMS):
-            if find_spec(system.needs):
-                (index := Path(scratch, f"index-{number}")).mkdir()
-                build = seconds(run, sys.executable, __file__, number, "build", index, folder)
-                first = seconds(run, sys.executable, __file__, number, "search", index, queries[0], repeat=3)
-                search = system.open(str(index))
-                score, later = (
-                    precision(search, paths[:: max(1, len(paths) // 1000)]),
-                    median_over(search, queries),
-                )
-                row(system.label, f"{100 * score:.1f}", duration(build), duration(first), duration(later))
+        present = [number for number, system in enumerate(SYSTEMS) if find_spec(system.needs)]
+        # In turns, since a machine's speed drifts.
+        rounds = [[build_time(number, scratch, folder) for number in present] for _ in range(ROUNDS)]
+        for number, build in zip(present, np.median(rounds, axis=0), strict=True):
+            system, index = SYSTEMS[number], f"{scratch}/index-{number}"
+            first = seconds(run, sys.executable, __file__, number, "search", index, queries[0], repeat=ROUNDS)
+            search = system.open(index)
+            score = precision(search, paths[:: max(1, len(paths) // 1000)])
+            times = map(duration, (build, first, median_over(search, queries)))
+            row(system.label, f"{100 * score:.1f}", *times)
 
 
 if __name__ == "__main__":

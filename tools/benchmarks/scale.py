@@ -1,6 +1,6 @@
 """Search among millions of vectors, beside LanceDB and bare FAISS.
 
-python tools/benchmarks/scale.py million FOLDER... [--kind colors|gradients]    every target, beside the peers
+python tools/benchmarks/scale.py million FOLDER... [--kind colors|gradients]    beside the peers
 python tools/benchmarks/scale.py ten-million FOLDER... [--kind ...]             latency, recall and memory
 python tools/benchmarks/scale.py papers FOLDER                                  two-layer and som-dwt
 
@@ -132,11 +132,11 @@ def adding_time(collection, queries):
     return median_over(add, range(0, 900, 100))
 
 
-def compare(name, ours, theirs, peer, target):
+def compare(name, ours, theirs, peer):
     times = (
         f"{duration(time)}" + "".join(f", recall {r:.3f}" for r in rest) for time, *rest in (ours, theirs)
     )
-    row(name, next(times), f"{next(times)} ({peer})", f"{theirs[0] / ours[0]:.2f}", target)
+    row(name, next(times), f"{next(times)} ({peer})", f"{theirs[0] / ours[0]:.2f}")
 
 
 def million(arguments, scratch):
@@ -153,36 +153,36 @@ def million(arguments, scratch):
     build(scratch / "small", vectors[:1000], keys[:1000], groups[:1000])
     large, small = Collection.open(scratch / "large"), Collection.open(scratch / "small")
 
-    header(f"{len(vectors):,} {arguments.kind}", "lookalike", "peer", "times as fast", "must reach (aim)")
+    header(f"{len(vectors):,} {arguments.kind}", "lookalike", "peer", "times as fast")
     for name, answers, where in [("search", truth, None), ("search, 1% filter", filtered, "group = 7")]:
         *peer, setting = lance_peer.fastest(tables, queries[:FEW], answers.recall, where and "`group` = 7")
-        compare(name, measure(large, queries, answers, where=where), peer, f"LanceDB {setting}", "3 (8)")
+        compare(name, measure(large, queries, answers, where=where), peer, f"LanceDB {setting}")
     floor = min(
         median_over(lance_peer.searcher(table, name, 1, None, None), queries[:FEW])
         for name, table in tables.items()
     )
-    row("search at any recall", "", f"{duration(floor)} (LanceDB, one probe)", "", "")
+    row("search at any recall", "", f"{duration(floor)} (LanceDB, one probe)", "")
     exact = measure(large, queries[:FEW], truth, exact=True)
-    compare("`exact=True`", exact, [flat_time(vectors, queries)], "`IndexFlatL2`", "4 (8)")
+    compare("`exact=True`", exact, [flat_time(vectors, queries)], "`IndexFlatL2`")
     recall = truth.recall([[hit.key for hit in hits] for hits in large.search_many(queries, K)])
     batch = seconds(large.search_many, queries, K, repeat=5), recall
     bare = [bare_batch(large, queries, truth, recall - 0.001)]
-    compare("`search_many`, 1,000 queries", batch, bare, "FAISS on the same index, without keys", "0.7 (0.9)")
-    compare("adding and indexing", [ours], min(theirs)[:1], min(theirs)[1], "1 (2)")
+    compare("`search_many`, 1,000 queries", batch, bare, "FAISS on the same index, without keys")
+    compare("adding and indexing", [ours], min(theirs)[:1], min(theirs)[1])
 
-    header("", "lookalike", "with 1,000 rows", "must reach (aim)")
+    header("", "lookalike", "with 1,000 rows")
     opening = [duration(opening_time(scratch / name, queries)) for name in ("large", "small")]
-    row("opening and one query", *opening, "within 100 ms")
+    row("opening and one query", *opening)
     sizes(large, vectors, queries, "")
-    row("adding 100 rows", *(duration(adding_time(one, queries)) for one in (large, small)), "the same")
+    row("adding 100 rows", *(duration(adding_time(one, queries)) for one in (large, small)))
 
 
 def sizes(collection, vectors, queries, *blanks):
     disk = sum(path.stat().st_size for path in collection.path.rglob("*"))
-    row("disk, over the raw vectors", f"{disk / vectors.nbytes:.2f}", *blanks, "3 (2.6)")
+    row("disk, over the raw vectors", f"{disk / vectors.nbytes:.2f}", *blanks)
     _, private, added = in_new_process(collection.path, queries, 500)
     shares = f"{added / vectors.nbytes:.1%}; with Python and its libraries {private / vectors.nbytes:.1%}"
-    row("a searcher's private memory, over the raw vectors", shares, *blanks, "10%")
+    row("a searcher's private memory, over the raw vectors", shares, *blanks)
 
 
 def ten_million(arguments, scratch):
@@ -194,9 +194,9 @@ def ten_million(arguments, scratch):
     while not private or building.is_alive():
         private.append(process.memory_info().rss - process.memory_info().shared)
         building.join(0.05) if building.ident else building.start()
-    header(f"{len(vectors):,} {arguments.kind}", "lookalike", "must reach (aim)")
-    row("adding and indexing", duration(time.perf_counter() - start), "")
-    row("its peak private memory", f"{(max(private) - private[0]) / 1e6:.0f} MB beyond the caller's", "")
+    header(f"{len(vectors):,} {arguments.kind}", "lookalike")
+    row("adding and indexing", duration(time.perf_counter() - start))
+    row("its peak private memory", f"{(max(private) - private[0]) / 1e6:.0f} MB beyond the caller's")
 
     large, truth = Collection.open(scratch / "large"), Truth(vectors, queries[:500])
     filtered = Truth(vectors, queries[:500], np.flatnonzero(groups == 7))
@@ -205,10 +205,10 @@ def ten_million(arguments, scratch):
         "search, 1% filter": measure(large, queries[:FEW], filtered, where="group=7"),
         "`exact=True`": measure(large, queries[:50], truth, exact=True),
     }.items():
-        row(name, f"{duration(time_taken)}, recall {recall:.3f}", "recall 0.99")
-    row("opening and one query", duration(opening_time(large.path, queries)), "")
+        row(name, f"{duration(time_taken)}, recall {recall:.3f}")
+    row("opening and one query", duration(opening_time(large.path, queries)))
     sizes(large, vectors, queries)
-    row("adding 100 rows", duration(adding_time(large, queries)), "")
+    row("adding 100 rows", duration(adding_time(large, queries)))
 
 
 def papers(arguments, scratch):

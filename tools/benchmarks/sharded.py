@@ -92,7 +92,7 @@ def equal(options, scratch):
         build_shards(scratch, options.shards, options.folders, whole.path, metadata=described)
     )
     title = f"{len(whole):,} files in {options.shards} shards"
-    header(title, "searches", "hits", "that differ; must be 0", "in another order, within a tie")
+    header(title, "searches", "hits", "that differ", "in another order, within a tie")
     for method in methods:
         pairs = [
             [each.search(**request, method=method, exact=True) for each in (shards, whole)]
@@ -127,7 +127,7 @@ def dask(options, scratch):
     }
     with Cluster(scratch, [scratch] * 2) as cluster, Shards.open(paths, cluster.address) as far:
         near = Shards.open(paths)
-        header(f"{len(near):,} images, 2 workers", "in process", "on Dask", "added; must 10 ms (aim 3)")
+        header(f"{len(near):,} images, 2 workers", "in process", "on Dask", "added")
         for method in donor.info().methods:
             for kind, (queries, more) in kinds.items():
 
