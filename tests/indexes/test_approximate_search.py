@@ -86,6 +86,18 @@ def test_recall_holds_in_a_sparse_minority_of_the_rows(make_mirrored, metric, wi
     assert min(recall(large, 1), recall(large, 10)) >= 0.99
 
 
+def test_recall_by_codes_holds_for_means_of_many_rows(make_mirrored):
+    def shape(random, _):
+        topics = random.normal(size=(100, 150))[random.integers(100, size=ROWS)]
+        points = (topics + random.normal(size=(ROWS, 150))) / np.arange(1, 151) ** 0.45
+        rows = points @ random.normal(size=(150, 192))
+        return np.vstack([rows, rows[random.integers(ROWS, size=(QUERIES, 100))].mean(axis=1)])
+
+    large = calibrated(make_mirrored, shape, Metric.L2)
+    assert large[0].segments()[0].effort.shortlist
+    assert recall(large, 10) >= 0.99
+
+
 def test_the_estimate_is_close_to_the_recall(large):
     with large[0].database.snapshot() as snapshot:
         assert snapshot.estimated_recall("space") == pytest.approx(recall(large, 10), abs=0.01)

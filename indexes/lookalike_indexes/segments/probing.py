@@ -43,7 +43,7 @@ class Probes:
         self._remoteness *= self.bounds
         rows = math.sqrt(self.steady_k / STEADY_K * allowed.count * allowed.size)
         self._usual = (FIRST_CELLS / len(self.scores) * rows) ** 0.25
-        self._cell_radius = math.sqrt(max(1, min(cells.usual_spread, float(cells.spreads[order[0]]))))
+        self.cell_radius = math.sqrt(max(1, min(cells.usual_spread, float(cells.spreads[order[0]]))))
 
     @property
     def to_nearest_centre(self) -> float:
@@ -51,7 +51,7 @@ class Probes:
 
     def sparseness(self, radius: float) -> float:
         """Calibration speaks for the bulk of the rows. Above 1, the query's neighbours are far sparser."""
-        return max(1, radius / (_WIDEST_USUAL_RADIUS * self._cell_radius))
+        return max(1, radius / (_WIDEST_USUAL_RADIUS * self.cell_radius))
 
     def efforts(self, radius: float) -> Vector:
         """In order: the reach at which each cell is visited, if the neighbours lie within this radius."""
