@@ -15,6 +15,8 @@ from lookalike_indexes.threads import OneThread
 MAX_WIDTH = 65_536
 FARTHEST = float(np.finfo(np.float32).max)
 _LARGEST_VALUE = 1e15  # sums of squares must stay within float32
+_SHORTEST_LENGTH = 1e-15  # that float32 can work out: the squares of smaller values vanish
+_NO_DIRECTION = "a vector of zeros has no direction, so its cosine distance is undefined"
 _ROUNDING = 1e-4
 _CACHED_VALUES = 1 << 16
 
@@ -37,8 +39,10 @@ def checked_vectors(vectors: NDArray[Any], metric: Metric, width: int | None) ->
     matrix = np.ascontiguousarray(vectors, np.float32)
     if metric is Metric.COSINE:
         lengths = np.linalg.norm(matrix, axis=1, keepdims=True)
-        if not lengths.all():
-            raise InvalidInputError("a vector of zeros has no direction, so its cosine distance is undefined")
+        if lengths.min(initial=1) < _SHORTEST_LENGTH:
+            lengths = np.linalg.norm(matrix.astype(np.float64), axis=1, keepdims=True)
+            if not lengths.all():
+                raise InvalidInputError(_NO_DIRECTION)
         # Leave unit vectors alone, so that a stored vector is at distance 0 from itself.
         lengths[np.abs(lengths - 1) < 1e-6] = 1
         matrix = np.divide(matrix, lengths, dtype=np.float32)

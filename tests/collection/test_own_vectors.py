@@ -27,6 +27,14 @@ def test_distances_agree_with_scipy(tmp_path, metric, name):
             assert [hit.distance for hit in hits] == pytest.approx(np.sort(expected)[:10], abs=1e-5)
 
 
+@pytest.mark.parametrize("scale", [1e-22, 1e-30, 1e14])
+def test_cosine_distances_do_not_depend_on_the_scale(tmp_path, scale):
+    with Collection.create(tmp_path / "index", [Vectors("cosine")]) as store:
+        store.add_vectors(KEYS, MATRIX * scale)
+        distances = [hit.distance for hit in store.search(MATRIX[0] * scale)]
+    assert distances == pytest.approx(np.sort(cdist(MATRIX[:1], MATRIX, "cosine")[0])[:10], abs=1e-5)
+
+
 def test_features_export_to_numpy(store):
     store.remove(KEYS[0])
     keys, matrix = store.features()
