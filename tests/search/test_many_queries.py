@@ -1,10 +1,12 @@
 """Many files as queries, which worker processes extract."""
 
+import ctypes
 import multiprocessing
 import os
 import sys
 import threading
 from dataclasses import dataclass
+from importlib import import_module
 
 import cloudpickle
 import numpy as np
@@ -20,13 +22,18 @@ from probes import INLINE
 @dataclass(frozen=True)
 class ProcessId(Feature):
     is_large: bool = False
-    lock: object = None
+    held: object = None
 
     def worker_limit(self):
         return 2 if self.is_large else None
 
     def extract(self, image):
         return np.array([os.getpid()])
+
+
+class Unloadable:
+    def __reduce__(self):
+        return import_module, ("a_module_that_workers_lack",)
 
 
 @pytest.fixture(autouse=True)
@@ -49,12 +56,13 @@ def is_extracted_here(feature, count):
 
 
 def test_workers_are_used_only_where_they_pay_and_can_be_had(monkeypatch):
-    assert is_extracted_here(ProcessId(), 20)  # they cannot import this module
     cloudpickle.register_pickle_by_value(sys.modules[__name__])
     assert not is_extracted_here(ProcessId(), 20)
     assert is_extracted_here(ProcessId(), 3)
     assert is_extracted_here(ProcessId(is_large=True), 20)
-    assert is_extracted_here(ProcessId(lock=threading.Lock()), 20)
+    assert is_extracted_here(ProcessId(held=Unloadable()), 20)
+    assert is_extracted_here(ProcessId(held=threading.Lock()), 20)
+    assert is_extracted_here(ProcessId(held=ctypes.pointer(ctypes.c_int())), 20)
     monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
     assert is_extracted_here(ProcessId(), 20)
 

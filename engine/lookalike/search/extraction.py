@@ -8,10 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
-from pickle import PicklingError
 from typing import Any, NoReturn
 
-from lookalike.errors import ImageError, LookalikeError
+from lookalike.errors import ImageError
 from lookalike.features.feature import Feature
 from lookalike.images.decode import Region, decode
 from lookalike.images.encoded import Streamed
@@ -80,8 +79,8 @@ def _in_workers(extractor: Extractor, sources: Iterator[Any]) -> Iterator[Callab
         except Exception as error:
             faults.append(error)
 
-    # They cannot start in this process, cannot load a feature, or the feature cannot be pickled.
-    with suppress(LookalikeError, OSError, PicklingError, TypeError):
+    # They may not start in this process, or not load a feature. Pickling one can raise anything.
+    with suppress(Exception):
         for _, results in Workers().map(extractor.of_files, batches()):
             for result in [results] if isinstance(results, Lost) else results:
                 source = waiting.popleft()
