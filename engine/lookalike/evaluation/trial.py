@@ -35,16 +35,14 @@ class Trial:
         pool = pool_of(self.snapshot)
         for start in range(0, len(self.queries), _BATCH):
             ids = self.queries[start : start + _BATCH]
-            for id, query in zip(
-                ids.tolist(), stored_queries(self.snapshot, self.models, method, ids), strict=True
-            ):
+            queries = stored_queries(self.snapshot, self.models, method, ids)
+            for id_, query in zip(ids.tolist(), queries, strict=True):
                 # Dropping the query from the results would be too late: it could have been the anchor.
-                outcome = self._ask(
-                    method, id, query, pool if self.protocol.count_query else pool.without([id])
-                )
+                others = pool if self.protocol.count_query else pool.without([id_])
+                outcome = self._ask(method, id_, query, others)
                 overall.add(outcome)
                 curve.add(outcome)
-                classes[self.truth.label(id)].add(outcome)
+                classes[self.truth.label(id_)].add(outcome)
                 advance(1)
         return Evaluation(
             **vars(overall.scores()),
@@ -54,20 +52,20 @@ class Trial:
             curve=curve.points(),
         )
 
-    def _ask(self, method: Method, id: int, query: Query, pool: Candidates) -> Outcome:
+    def _ask(self, method: Method, id_: int, query: Query, pool: Candidates) -> Outcome:
         limit = self.protocol.max_distance
 
         def search(k: int | None) -> Mask:
-            return self.truth.correct(id, rank(method, query, pool, k, limit).files)
+            return self.truth.correct(id_, rank(method, query, pool, k, limit).files)
 
         lengths = {*self.ks, self.protocol.depth}
         deepest = rank(method, query, pool, max(lengths), limit)
-        longest = self.truth.correct(id, deepest.files)
+        longest = self.truth.correct(id_, deepest.files)
         # Otherwise a stage may grow with k, and the head of a deep search is not what a user would get.
         only_sorts = deepest.is_plain and self.snapshot.estimated_recall(method.features[-1].key) is None
         results = {k: longest[:k] if only_sorts or k == max(lengths) else search(k) for k in lengths}
         return Outcome(
-            relevant=self.truth.relevant(id),
+            relevant=self.truth.relevant(id_),
             top={k: results[k] for k in self.ks},
             deep=results[self.protocol.depth],
             within=None if limit is None else search(None),

@@ -18,9 +18,8 @@ class Truth:
         self.classes = sorted(filter(None, set(labels)))
         numbers: dict[str | None, int] = {label: number for number, label in enumerate(self.classes)}
         self._class_by_id = np.full(int(ids.max(initial=0)) + 1, _UNLABELLED)
-        self._class_by_id[ids] = np.array([numbers.get(label, _UNLABELLED) for label in labels], int)[
-            positions
-        ]
+        by_label = np.array([numbers.get(label, _UNLABELLED) for label in labels], int)
+        self._class_by_id[ids] = by_label[positions]
 
         labelled = np.flatnonzero(self._class_by_id != _UNLABELLED)
         self.unlabelled = len(ids) - len(labelled)

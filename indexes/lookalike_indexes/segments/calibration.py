@@ -106,7 +106,7 @@ def _mean_missed(search: CellSearch, effort: Effort, trials: list[_Trial]) -> fl
 
 
 def _shape_of_list(search: CellSearch, effort: Effort, trial: _Trial) -> tuple[float, int]:
-    """The trial's nearness, and how far down its shortlist the last neighbour is."""
+    """The trial's `Shortlist.nearness`, and how far down its shortlist the last neighbour is."""
     cells, (probes, neighbours) = search.cells, trial
     assert cells.codes
     apart = float(np.linalg.norm(search.rows[neighbours] - probes.query, axis=1).max())
@@ -115,18 +115,16 @@ def _shape_of_list(search: CellSearch, effort: Effort, trial: _Trial) -> tuple[f
         probes.sketch, probes.reached(radius, effort.reach), probes.allowed, _LONGEST_LIST
     )
     places = np.flatnonzero(np.isin(rows, neighbours))
-    return radius / probes.to_nearest_centre, int(places[-1]) if len(places) == len(
-        neighbours
-    ) else _LONGEST_LIST
+    depth = int(places[-1]) if len(places) == len(neighbours) else _LONGEST_LIST
+    return radius / probes.to_nearest_centre, depth
 
 
 def _share_missed(search: CellSearch, effort: Effort, trial: _Trial) -> float | None:
-    """By distance, so that equal rows stand in for each other."""
+    """By distance, so that equal rows stand in for each other. None where the codes cannot tell."""
     query = trial.probes.query
     assert effort.shortlist
-    if (
-        rows := shortlisted(search.metric, search.rows, search.cells, trial.probes, effort.shortlist)
-    ) is None:
+    rows = shortlisted(search.metric, search.rows, search.cells, trial.probes, effort.shortlist)
+    if rows is None:
         return None
     found = np.sort(distances(search.metric, query, search.rows, rows))[1:_NEIGHBOURS]
     return float(np.mean(found > distances(search.metric, query, search.rows, trial.neighbours).max()))

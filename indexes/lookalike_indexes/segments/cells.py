@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.segments.codes import Codes, code_sections
 from lookalike_indexes.segments.file import Section, chunks
-from lookalike_indexes.segments.lists import lists_header, mapped_lists
+from lookalike_indexes.segments.lists import lists_header, mapped_lists, nearest_in_lists
 from lookalike_indexes.segments.selection import Allowed
 from lookalike_indexes.segments.sketch import Sketcher
 from lookalike_indexes.threads import in_threads, thread_count
@@ -70,20 +70,7 @@ class Cells:
 
     def nearest(self, sketch: Vector, cells: Ids, allowed: Allowed, count: int) -> Ids:
         """The allowed rows of these cells that have the nearest sketches. There must be that many."""
-        pointer, rows = faiss.swig_ptr, np.empty(count, np.int64)
-        scratch = np.zeros(len(cells) + count, np.float32)
-        self.index.search_preassigned_c(
-            1,
-            pointer(sketch),
-            count,
-            pointer(cells),
-            pointer(scratch),
-            pointer(scratch[len(cells) :]),
-            pointer(rows),
-            False,
-            allowed.in_cells(len(cells)),
-        )
-        return rows
+        return nearest_in_lists(self.index, sketch, cells, allowed, count)
 
     def within(self, sketch: Vector, cells: Ids, allowed: Allowed, radius: float) -> tuple[Ids, Vector]:
         """The allowed rows of these cells with sketches within the radius, and their squared distances."""

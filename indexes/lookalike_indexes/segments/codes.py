@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.segments.file import Section, chunks
-from lookalike_indexes.segments.lists import lists_header, mapped_lists
+from lookalike_indexes.segments.lists import lists_header, mapped_lists, nearest_in_lists
 from lookalike_indexes.segments.selection import Allowed
 
 _BITS = 4
@@ -40,19 +40,7 @@ class Codes:
 
     def nearest(self, sketch: Vector, cells: Ids, allowed: Allowed, count: int) -> Ids:
         """Up to that many allowed rows of these cells, roughly the nearest first."""
-        pointer, rows = faiss.swig_ptr, np.empty(count, np.int64)
-        squares, unused = np.empty(count, np.float32), np.zeros(len(cells), np.float32)
-        self.index.search_preassigned_c(
-            1,
-            pointer(sketch),
-            count,
-            pointer(cells),
-            pointer(unused),
-            pointer(squares),
-            pointer(rows),
-            False,
-            allowed.in_cells(len(cells)),
-        )
+        rows = nearest_in_lists(self.index, sketch, cells, allowed, count)
         return rows[rows >= 0]
 
 

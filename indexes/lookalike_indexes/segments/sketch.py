@@ -57,13 +57,11 @@ class Sketcher:
 
     def blur(self, query: Vector) -> float:
         """How far float32 arithmetic may move the sketch of this query, or of a row near it."""
-        centred = query - self.mean
-        return _FLOAT_ERROR * math.sqrt(centred @ centred) * self.scale
+        return _FLOAT_ERROR * self._from_mean(query)
 
     def left_out(self, query: Vector, sketch: Vector) -> float:
         """The length of the part of a query that its sketch does not show, in sketch units."""
-        centred = (query - self.mean) * self.scale
-        return math.sqrt(max(0, centred @ centred - sketch @ sketch))
+        return math.sqrt(max(0, self._from_mean(query) ** 2 - float(sketch @ sketch)))
 
     def radius(self, distance: float, blur: float, *, certain: bool = True) -> float:
         """How far from the query's sketch are those of the rows within an L2 distance of it."""
@@ -72,6 +70,10 @@ class Sketcher:
             return radius + math.sqrt(self.width)
         # Rounding errors lie almost at right angles to the distance. Their part along it deviates by 0.41.
         return math.sqrt(radius * radius + self.width / 6) + 1.5
+
+    def _from_mean(self, query: Vector) -> float:
+        centred = query - self.mean
+        return math.sqrt(centred @ centred) * self.scale
 
 
 def _leading_axes(centred: Matrix) -> Matrix:

@@ -40,9 +40,8 @@ def positions_by_number(names: Sequence[str], manifests: Sequence[Manifest]) -> 
         if (earlier := positions.setdefault(place[0], position)) != position:
             raise InvalidInputError(f"{names[earlier]} and {name} are both shard {place[0]}/{count}")
     if missing := [f"{number}/{count}" for number in range(count) if number not in positions]:
-        listed = ", ".join(missing[:_NAMED]) + f" and {len(missing) - _NAMED:,} more" * (
-            len(missing) > _NAMED
-        )
+        more = f" and {len(missing) - _NAMED:,} more" if len(missing) > _NAMED else ""
+        listed = ", ".join(missing[:_NAMED]) + more
         raise InvalidInputError(f"a search needs every shard, and these are missing: {listed}")
     return [positions[number] for number in range(count)]
 
