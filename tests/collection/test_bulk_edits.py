@@ -104,6 +104,27 @@ def test_a_description_may_have_lines_and_commas_and_pandas_may_write_the_lists(
     assert imported(table, types={"tags": "list"})[1] == row | {"about": row["about"].strip()}
 
 
+@pytest.mark.parametrize("fields", [{"name": "mug"}, {"name": "mug", "n": 2}])
+def test_pandas_writes_no_heading_over_its_index(imported, fields):
+    assert imported(pd.DataFrame([fields], index=["007"]).to_csv()) == [fields, {}, {}]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "key,n\nunknown,7\n007,7\n7,7\ncafé.jpg,7",
+        "n,sku\n7,007\n7,7\n7,café.jpg",
+        "image,n,sku\nx.gif,7,007\ny.gif,7,7\nz.gif,7,café.jpg",
+    ],
+)
+def test_a_number_that_is_also_a_key_does_not_make_its_column_that_of_the_images(imported, content):
+    assert [row["n"] for row in imported(content, skip_unknown=True)] == [7, 7, 7]
+
+
+def test_two_columns_may_name_the_same_images(imported):
+    assert imported("name,place,n\ncafé.jpg,b/café.jpg,1")[2] == {"place": "b/café.jpg", "n": 1}
+
+
 def test_a_known_field_or_a_given_type_decides(store, imported):
     store.set_metadata("7", {"zip": "01234", "tags": ["old"]})
     rows = imported("key;ZIP;tags;day\n007;12345;red, sale;01/02/2024", types={"day": "month-first"})
@@ -124,6 +145,8 @@ def test_a_known_field_or_a_given_type_decides(store, imported):
         ('key,n,name\n7,1,"open\n007,2,"b"\n', "unclosed quote"),
         ("key,n\n7,1\nunknown,2", "line 3: 'unknown' is not in the index"),
         ("key,n\n7,1\n7,2", "line 3: 'n' of '7' is both"),
+        ("rank,sku\n7,007\n007,7", "both 'rank' and 'sku' could name the images.*--key-column"),
+        (",sku\n7,007\n007,7", "both column 1 and 'sku'"),
         ("key,n,n\n7,1,2", "two columns"),
         ("key,n\n7,1,5", "more cells"),
         ("7,1\n007,2", "needs a row of headings"),

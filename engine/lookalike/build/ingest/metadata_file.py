@@ -1,7 +1,7 @@
 """Metadata from a CSV file: a column names the images, and each of the others is a field."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -30,6 +30,7 @@ class _Header(NamedTuple):
     names: list[str]
     key_column: int
     separator: str
+    rivals: list[int]  # other columns that name indexed images, and not the same ones
 
 
 def import_metadata(
@@ -76,7 +77,15 @@ def _find_header(table: TableFile, key_column: str | None) -> _Header:
         raise InvalidInputError(
             f"{table.path} needs a row of headings, with {wanted} and one for each field: key,brand,price"
         )
-    return max(headers, key=lambda header: len(filled(header.names)))
+    header = max(headers, key=lambda header: len(filled(header.names)))
+    if header.rivals:
+        columns = header.key_column, header.rivals[0]
+        one, other = (repr(header.names[at]) if header.names[at] else f"column {at + 1}" for at in columns)
+        raise InvalidInputError(
+            f"{table.path}: both {one} and {other} could name the images. "
+            "Say which with --key-column, or head it 'key'"
+        )
+    return header
 
 
 def _header_with(separator: str, table: TableFile, key_column: str | None) -> _Header | None:
@@ -89,16 +98,41 @@ def _header_with(separator: str, table: TableFile, key_column: str | None) -> _H
         elif found := [column for column in filled(cells) if table.finder.find(as_typed(cells[column]))]:
             if above:
                 break
-        elif len(filled(cells)) > 1 and not cells[0].startswith("# "):
+        elif len({0, *filled(cells)}) > 1 and not cells[0].startswith("# "):
             above.append((line, cells))
     headings = [key_column] if key_column else IMAGE_HEADINGS
     for line, cells in sorted(above, key=lambda row: (not headed(row[1], headings), -len(filled(row[1])))):
         named = headed(cells, headings)
-        # A shop's `image` may hold URLs, while the index goes by its `sku`.
-        columns = named if key_column else [column for column in named if column in found] or found or named
-        if columns and columns[0] in filled(cells):
-            return _Header(line, [cell.strip() for cell in cells], columns[0], separator)
+        below = (row for at, row in islice(table.rows(separator), _FIRST_ROWS) if at > line)
+        columns = named[:1] if key_column else _image_columns(named, found, below, table.finder)
+        # pandas and R write no heading over the row names, which come first.
+        if columns and columns[0] in (0, *filled(cells)):
+            rivals = [column for column in columns[1:] if column < len(cells)]
+            return _Header(line, [cell.strip() for cell in cells], columns[0], separator, rivals)
     return None
+
+
+def _image_columns(
+    named: list[int], found: list[int], rows: Iterable[list[str]], finder: KeyFinder
+) -> list[int]:
+    """Of those that are `named` for images by their headings, and those in which one was `found` first.
+
+    A shop's `image` may hold URLs while the index goes by its `sku`, and a stock of 7 may be a key by chance.
+    """
+    if agreed := [column for column in named if column in found]:
+        return agreed[:1]
+    if len(candidates := named + found) < 2:
+        return candidates
+    rows = list(rows)
+    by_images: dict[frozenset[tuple[int, str]], int] = {}
+    for column in candidates:
+        cells = ((at, as_typed(row[column])) for at, row in enumerate(rows) if column < len(row))
+        images = frozenset((at, key) for at, cell in cells for key in finder.find(cell)[:1])
+        if images and column in named:
+            return [column]
+        by_images.setdefault(images, column)
+    counts = {column: len({key for _, key in images}) for images, column in by_images.items()}
+    return [column for column, count in counts.items() if 2 * count > max(counts.values())]
 
 
 def _field_names(path: Path, header: _Header, types: Mapping[str, str]) -> dict[int, str]:
