@@ -125,6 +125,12 @@ def test_two_columns_may_name_the_same_images(imported):
     assert imported("name,place,n\ncafé.jpg,b/café.jpg,1")[2] == {"place": "b/café.jpg", "n": 1}
 
 
+def test_what_cannot_be_seen_in_a_cell_does_not_hide_it_from_a_filter(imported):
+    table = 'key,"shop\nname",all\xa0tags\n007,Cafe\u0301\xa0Noir,"on\xa0sale, new"\n'
+    rows = imported(table, types={"all\xa0tags": "list"})
+    assert rows[0] == {"shop name": "Café Noir", "all tags": ["on sale", "new"]}
+
+
 def test_a_known_field_or_a_given_type_decides(store, imported):
     store.set_metadata("7", {"zip": "01234", "tags": ["old"]})
     rows = imported("key;ZIP;tags;day\n007;12345;red, sale;01/02/2024", types={"day": "month-first"})

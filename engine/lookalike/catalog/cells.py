@@ -25,6 +25,7 @@ _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _CURRENCY = re.compile("[$€£¥]")
 _CLOCK = r"(?:(?:,? +|T)(\d\d?):(\d\d)(?::(\d\d))? *([AaPp][Mm])?)?"
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how an export keeps a spreadsheet from dropping zeros
+_NO_BREAK_SPACE = re.compile("[\u00a0\u2007\u202f]")
 
 
 def _number(point: str, thousands: str, text: str) -> Decimal:
@@ -106,6 +107,11 @@ def as_typed(cell: str) -> str:
     return match[1] if match else cell.strip()
 
 
+def plain_text(text: str) -> str:
+    """As a keyboard gives it, so that a filter finds it. A Mac may store an accent apart from its letter."""
+    return _NO_BREAK_SPACE.sub(" ", unicodedata.normalize("NFC", text))
+
+
 def _readings(column: Column, places: Sequence[str]) -> dict[str, dict[int, Any]]:
     """The values under each form that fits all of its cells."""
     name, cells, kind, form = column
@@ -167,5 +173,5 @@ def _read(form: str, cells: Mapping[int, str]) -> dict[int, Any]:
     values, parse = {}, cache(FORMS[form])
     for row, cell in cells.items():
         with suppress(ValueError, KeyError, SyntaxError, TypeError):
-            values[row] = parse(as_typed(cell))
+            values[row] = parse(plain_text(as_typed(cell)))
     return values

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from itertools import islice
+from operator import eq
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lookalike.build.ingest.metadata import own_fields, put_metadata
-from lookalike.catalog.cells import FORMS, Column, as_typed, read_columns
+from lookalike.catalog.cells import FORMS, Column, as_typed, plain_text, read_columns
 from lookalike.catalog.names import KeyFinder, folded
 from lookalike.catalog.table_file import IMAGE_HEADINGS, SEPARATORS, TableFile, filled, headed
 from lookalike.errors import InvalidInputError
@@ -39,10 +40,11 @@ def import_metadata(
     finder = KeyFinder(transaction.keys(transaction.live_bits().ids()), path.parent)
     table = TableFile(path, "metadata", finder)
     header = _find_header(table, key_column)
+    types = {_heading(name): form for name, form in types.items()}
     names = _field_names(path, header, types)
     places, keys, rows, skipped = [], [], [], []
     for place, cells in table.data(header.separator, header.line + 1, len(header.names)):
-        if [cell.strip() for cell in cells] == header.names:  # exports that were joined
+        if all(map(eq, map(_heading, cells), header.names)):  # exports that were joined
             continue
         _check_encoding(place, cells, header)
         _check_quotes(place, cells, header, finder)
@@ -108,7 +110,7 @@ def _header_with(separator: str, table: TableFile, key_column: str | None) -> _H
         # pandas and R write no heading over the row names, which come first.
         if columns and columns[0] in (0, *filled(cells)):
             rivals = [column for column in columns[1:] if column < len(cells)]
-            return _Header(line, [cell.strip() for cell in cells], columns[0], separator, rivals)
+            return _Header(line, list(map(_heading, cells)), columns[0], separator, rivals)
     return None
 
 
@@ -133,6 +135,11 @@ def _image_columns(
         by_images.setdefault(images, column)
     counts = {column: len({key for _, key in images}) for images, column in by_images.items()}
     return [column for column, count in counts.items() if 2 * count > max(counts.values())]
+
+
+def _heading(cell: str) -> str:
+    """On one line, however the cell was wrapped."""
+    return " ".join(plain_text(cell).split())
 
 
 def _field_names(path: Path, header: _Header, types: Mapping[str, str]) -> dict[int, str]:
