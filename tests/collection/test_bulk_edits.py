@@ -74,6 +74,7 @@ def test_a_table_is_read_as_spreadsheets_save_it(imported, content):
         (["TRUE", "false"], [True, False]),
         (["(7.75)", "2.5-"], [-7.75, -2.5]),
         (["(2019)", "5-"], None),
+        (["1.2.10", "1.3.11"], None),
         (["-0.5", "1e-05"], [-0.5, 0.00001]),
         (["1 Mar 2024", "March 2 2024"], [datetime(2024, 3, 1), datetime(2024, 3, 2)]),
         (["1.234", "2.500"], [1.234, 2.5]),
@@ -131,6 +132,11 @@ def test_what_cannot_be_seen_in_a_cell_does_not_hide_it_from_a_filter(imported):
     assert rows[0] == {"shop name": "Café Noir", "all tags": ["on sale", "new"]}
 
 
+def test_a_year_of_two_digits_is_read_once_the_order_is_given(imported):
+    rows = imported("key,day\n007,3/1/24 10:30\n7,12/31/99", types={"day": "month-first"})
+    assert [row["day"] for row in rows[:2]] == [datetime(2024, 3, 1, 10, 30), datetime(1999, 12, 31)]
+
+
 def test_a_known_field_or_a_given_type_decides(store, imported):
     store.set_metadata("7", {"zip": "01234", "tags": ["old"]})
     rows = imported("key;ZIP;tags;day\n007;12345;red, sale;01/02/2024", types={"day": "month-first"})
@@ -141,6 +147,7 @@ def test_a_known_field_or_a_given_type_decides(store, imported):
     ("content", "message"),
     [
         ("key,day\n7,01/02/2024", "line 2: '01/02/2024' could be .*day=day-first"),
+        ("key,day\n7,24/03/01", "line 2: '24/03/01' does not show which part is the year.*day=day-first"),
         ("key;n\n7;1.234", "could be 1.234 or 1234"),
         ("key\tprice\tn\n7\t1,5\t1.234", "could be 1.234 or 1234"),
         ("key;version;n\n7;1.5;1.234", "could be 1.234 or 1234"),

@@ -22,6 +22,7 @@ _CODE = re.compile(r'0\d+|\+\d{7,}|\d+E\d+|\d{12,}|="\d+"')
 _NEGATIVE = re.compile(r"^(?:\((?=.*[.,])(.+)\)|(.+[.,]\d+)-)$")
 _GAP = re.compile(r"n/?a|na[nt]|null|none|[-\u2013\u2014]|#(n/a|div/0!|value!|ref!|name\?|num!|null!)", re.I)
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+_SHORT_YEAR = re.compile(r"(\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d-\d\d-)\d\d\b")  # 1.2.10 is a version
 _CURRENCY = re.compile("[$€£¥]")
 _CLOCK = r"(?:(?:,? +|T)(\d\d?):(\d\d)(?::(\d\d))? *([AaPp][Mm])?)?"
 _KEPT_AS_TEXT = re.compile(r'="(.*)"')  # how an export keeps a spreadsheet from dropping zeros
@@ -42,13 +43,15 @@ def _number(point: str, thousands: str, text: str) -> Decimal:
 
 def _date(order: str, text: str) -> datetime:
     """`order` is of the year, the month and the day."""
-    fields = "[-/.]".join(r"(\d{4})" if part == "y" else r"(\d\d?)" for part in order)
+    years = r"(\d\d)" if order != "ymd" and _SHORT_YEAR.match(text) else r"(\d{4})"
+    fields = "[-/.]".join(years if part == "y" else r"(\d\d?)" for part in order)
     if match := re.fullmatch(fields + _CLOCK, text):
         hour, minute, second = (int(part or 0) for part in match.groups()[3:6])
         if match[7]:
             hour = hour % 12 + 12 * (match[7].lower() == "pm")
-        year, month, day = (int(match[order.index(part) + 1]) for part in "ymd")
-        return datetime(year, month, day, hour, minute, second)
+        digits, month, day = (match[order.index(part) + 1] for part in "ymd")
+        year = datetime.strptime(digits, "%y").year if len(digits) == 2 else int(digits)
+        return datetime(year, int(month), int(day), hour, minute, second)
     if order == "ymd" and re.match(r"\d{4}-\d\d-\d\d[T ]", text):
         return datetime.fromisoformat(text)
     for layout in _NAMED_MONTHS if order == "ymd" and re.search(r"\d{4}$", text) else ():
@@ -118,6 +121,11 @@ def _readings(column: Column, places: Sequence[str]) -> dict[str, dict[int, Any]
     forms = [form] if form else _FOR_KINDS.get(kind, [kind]) if kind else _guessed_forms(cells.values())
     if forms[0] not in ("text", "list"):
         cells = {row: cell for row, cell in cells.items() if not _GAP.fullmatch(cell)}
+    if forms == _DATES and (short := [row for row in cells if _SHORT_YEAR.match(cells[row])]):
+        raise InvalidInputError(
+            f"{places[short[0]]}: {cells[short[0]]!r:.60} does not show which part is the year. "
+            f"Give --type '{name}=day-first', '{name}=month-first' or '{name}=text'"
+        )
     readings = {each: _read(each, cells) for each in forms}
     if whole := {each: values for each, values in readings.items() if len(values) == len(cells)}:
         return whole
