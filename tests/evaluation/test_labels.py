@@ -79,8 +79,9 @@ def test_labels_name_objects_and_members(tmp_path):
     assert labels.notes == ("2 labelled but not indexed, such as 's3://b/9.jpg'",)
 
 
-def test_keys_need_not_be_paths(tmp_path):
-    (tmp_path / "labels.csv").write_text("label,key\n1,0\n0,1\n")
+@pytest.mark.parametrize("heading", ["key", "id"])
+def test_keys_need_not_be_paths(tmp_path, heading):
+    (tmp_path / "labels.csv").write_text(f"label,{heading}\n1,0\n0,1\n")
     assert read_labels(tmp_path / "labels.csv", ["0", "1"]).by_key == {"0": "1", "1": "0"}
 
 
@@ -90,11 +91,17 @@ def test_names_that_are_not_utf8_match(tmp_path):
     assert read_labels(tmp_path / "labels.csv", [key]).by_key == {key: "cup"}
 
 
-@pytest.mark.parametrize(("first", "second"), [("cat", "Cat"), ("cat", "cat."), ("7", "7.0")])
+@pytest.mark.parametrize(
+    ("first", "second"), [("cat", "Cat"), ("cat", "cat."), ("7", "7.0"), ("cat's", "cat\u2019s")]
+)
 def test_spellings_of_one_label_are_merged_with_a_note(read, first, second):
     labels = read(f"cats/a.jpg,{first}\ndogs/a.jpg,{second}")
     assert set(labels.by_key.values()) == {first}
     assert f"{second!r} and {first!r}" in labels.notes[0]
+
+
+def test_a_spreadsheets_error_is_no_class(read, keys):
+    assert read("cats/a.jpg,#N/A\ndogs/a.jpg,none").by_key == {keys[2]: "none"}
 
 
 def test_a_file_that_is_not_indexed_is_noted(read, tmp_path):

@@ -20,7 +20,8 @@ _SAMPLE = 1000  # distinct values, from which a column's type is guessed
 _CODE = re.compile(r'0\d+|\+\d{7,}|\d+E\d+|\d{12,}|="\d+"')
 # As accountants write it. A plain (2019) or 5- is more likely something else.
 _NEGATIVE = re.compile(r"^(?:\((?=.*[.,])(.+)\)|(.+[.,]\d+)-)$")
-_GAP = re.compile(r"n/?a|na[nt]|null|none|[-\u2013\u2014]|#(n/a|div/0!|value!|ref!|name\?|num!|null!)", re.I)
+SHEET_ERROR = re.compile(r"#(n/a|div/0!|value!|ref!|name\?|num!|null!)", re.I)
+_GAP = re.compile(rf"n/?a|na[nt]|null|none|[-\u2013\u2014]|{SHEET_ERROR.pattern}", re.I)
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 _SHORT_YEAR = re.compile(r"(\d\d?/\d\d?/|\d\d\.\d\d\.|\d\d-\d\d-)\d\d\b")  # 1.2.10 is a version
 _CURRENCY = re.compile("[$€£¥]")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from lookalike.catalog.cells import SHEET_ERROR
 from lookalike.catalog.names import KeyFinder, folded
 from lookalike.catalog.table_file import IMAGE_HEADINGS, SEPARATORS, TableFile, filled, headed
 from lookalike.errors import InvalidInputError
@@ -33,7 +34,7 @@ def read_label_file(path: Path, finder: KeyFinder) -> Iterator[Entry]:
         label = cells[layout.label_columns[0]] if layout.label_columns[0] < len(cells) else ""
         if "\n" in label and layout.separator in label:
             raise InvalidInputError(f"{place}: the label runs over several lines. Look for an unclosed quote")
-        yield Entry(place, cells[layout.image_column], label)
+        yield Entry(place, cells[layout.image_column], "" if SHEET_ERROR.fullmatch(label.strip()) else label)
 
 
 def _find_layout(table: TableFile) -> _Layout:
@@ -62,8 +63,9 @@ def _layout_with(separator: str, table: TableFile) -> _Layout | None:
         named = [column for column in used if column in indexed or has_known_suffix(folded(cells[column]))]
         images = headed(cells, IMAGE_HEADINGS)
         if named and not images:
-            others = [column for column in used if column != named[0]]
-            layout = layout or _Layout(line, named[0], labelled or others, separator, len(cells))
+            image = min(named, key=labelled.__contains__)  # where keys are numbers, a label may be one too
+            headed_others, others = ([at for at in some if at != image] for some in (labelled, used))
+            layout = layout or _Layout(line, image, headed_others or others, separator, len(cells))
             if indexed:  # until then a header may follow: a title can end in ".jpg" too
                 break
         elif (labelled := headed(cells, LABEL_HEADINGS)) and images:

@@ -72,8 +72,9 @@ def _match(entries: Iterable[Entry], finder: KeyFinder, source: str) -> Labels:
 
 
 def _meaning(label: str) -> str:
-    """Equal for "Cat" and "cat.", and for "7" and a spreadsheet's "7.0"."""
-    return re.sub(r"\.$|(?<=\d)[.,]0$", "", unicodedata.normalize("NFKC", folded(label)))
+    """Equal for "Cat" and "cat.", for "7" and a spreadsheet's "7.0", and for either kind of apostrophe."""
+    plain = unicodedata.normalize("NFKC", folded(label)).replace("\u2019", "'")
+    return re.sub(r"\.$|(?<=\d)[.,]0$", "", plain)
 
 
 def _key_of(place: str, name: str, finder: KeyFinder) -> str | None:
