@@ -201,6 +201,12 @@ def test_webdataset_sidecars_become_metadata(photos, tmp_path):
     assert [hit.key for hit in photos.search(jpeg(0), where="cls=8")] == [f"{path}!/1.jpg"]
 
 
+def test_a_sidecars_suffix_may_be_in_capitals(photos, tmp_path):
+    files = {"A.JPG": jpeg(0), "A.JSON": b'{"n": 1}', "A.TXT": b"a mug", "A.Cls": b"7"}
+    assert not photos.add(path := pack(tmp_path / "x.tar", files), **INLINE).failed
+    assert photos[f"{path}!/A.JPG"].metadata == {"n": 1, "txt": "a mug", "cls": 7}
+
+
 @pytest.mark.parametrize("image", [jpeg(0), jpeg(1)], ids=["same image", "another image"])
 def test_fields_follow_their_container_until_the_user_sets_them(photos, tmp_path, image):
     fields = {"dropped": 1, "changed": 1, "set": 1, "passed": 1}

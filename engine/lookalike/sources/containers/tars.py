@@ -36,12 +36,12 @@ class Tar(Container):
         with closing(Spool[Listed](Path(gettempdir()))) as found:
             try:
                 for name, entry in self._images_and_sidecars(file):
-                    positions[name] = len(found)
+                    positions[webdataset.with_plain_suffix(name)] = len(found)
                     found.append(entry)
             except Exception as error:
                 failure = error
             for position, entry in enumerate(found):
-                name = entry.key.removeprefix(member_key(self.key, ""))
+                name = webdataset.with_plain_suffix(entry.key.removeprefix(member_key(self.key, "")))
                 if positions[name] == position and (entry.member or entry.problem):
                     fields: dict[str, Any] = {}
                     for sidecar in filter(positions.__contains__, webdataset.sidecar_names(name)):
@@ -71,7 +71,7 @@ class Tar(Container):
                 if not info.isreg() or info.issparse() or not (name := plain_name(info.name)):
                     continue
                 entry = file._replace(key=member_key(self.key, name), size=info.size)
-                if name.endswith(webdataset.SUFFIXES):
+                if webdataset.is_sidecar(name):
                     if is_wanted(name.rpartition(".")[0]) and info.size <= webdataset.MAX_BYTES:
                         yield name, _with_fields(entry, name, tar.stream.read(info.size))
                 elif is_wanted(name) and (

@@ -4,7 +4,7 @@ import json
 import posixpath
 from typing import Any
 
-SUFFIXES = (".json", ".txt", ".cls")
+_SUFFIXES = (".json", ".txt", ".cls")
 MAX_BYTES = 1 << 20
 
 
@@ -25,8 +25,18 @@ def fields_in(name: str, content: bytes) -> dict[str, Any]:
     }
 
 
+def is_sidecar(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES)
+
+
+def with_plain_suffix(name: str) -> str:
+    """A sidecar's name as `sidecar_names` spells it. That of any other member stays as it is."""
+    stem, suffix = posixpath.splitext(name)
+    return stem + suffix.lower() if is_sidecar(name) else name
+
+
 def sidecar_names(image: str) -> list[str]:
     """The least particular first. A sample's name ends at the first dot: `0001.left.jpg` has `0001.json`."""
     folder, name = posixpath.split(image)
     stems = dict.fromkeys([name.partition(".")[0], posixpath.splitext(name)[0], name])
-    return [posixpath.join(folder, stem + suffix) for stem in stems for suffix in SUFFIXES]
+    return [posixpath.join(folder, stem + suffix) for stem in stems for suffix in _SUFFIXES]
