@@ -228,6 +228,24 @@ def test_neither_reading_nor_duplicates_nor_a_new_method_download_a_file(disk, p
     assert photos.add_method("histogram", **INLINE).extracted >= 4
 
 
+@pytest.mark.parametrize("name", ["a.jpg", "a copy.jpg"])
+def test_setting_aside_downloads_no_file_that_went_online_only_after_the_search(disk, photos, root, name):
+    (root / "a copy.jpg").write_bytes(jpeg(0))
+    photos.add(root, **INLINE)
+    groups = photos.duplicates(**INLINE).groups
+    disk.evict(root / name, "OneDrive")
+    moves = photos.set_aside(root.parents[1] / "spare", groups, **INLINE)
+    assert not moves.moved and "online-only" in moves.left[0].reason
+
+
+def test_comparing_a_folder_names_every_online_only_file(disk, photos, root):
+    photos.add(root / "Café", **INLINE)
+    disk.evict(root / "a.jpg", "recalled on opening")
+    (root / ".new.jpg.icloud").write_bytes(b"bplist00")
+    unchecked = photos.compare_folder(root, **INLINE).unchecked
+    assert [Path(each.key).name for each in unchecked if "online-only" in each.reason] == ["a.jpg", "new.jpg"]
+
+
 def decomposed(text):
     return unicodedata.normalize("NFD", text)
 

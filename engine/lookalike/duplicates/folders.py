@@ -25,6 +25,7 @@ from lookalike.duplicates.results import FolderComparison, Originals, Unchecked
 from lookalike.features.landmarks.codes import LandmarkRows
 from lookalike.runtime.progress import progress_bar
 from lookalike.sources.content import Content
+from lookalike.sources.local.placeholders import ONLINE_ONLY
 from lookalike.sources.local.scan import Walk
 from lookalike_indexes.query.snapshot import Snapshot
 
@@ -44,9 +45,11 @@ def compare_folder(
     from lookalike.runtime.workers import Workers
 
     processes, walk = Workers(workers, executor), Walk(root)
-    entries = [Entry(*found) for found in walk.files()]
+    entries = [Entry(*found) for found in walk.files() if found[0] not in walk.placeholders]
     unchecked = [Unchecked(path, f"cannot be read: {cause}") for path, cause in walk.unreadable.items()]
     unchecked += [Unchecked(path, "is a program's library, a snapshot or a bin") for path in walk.foreign]
+    online_only = sorted({*walk.placeholders, *walk.stubbed})
+    unchecked += [Unchecked(path, f"cannot be read: {ONLINE_ONLY}") for path in online_only]
     known, new, variants = {}, [], {}
     catalog = Catalog(snapshot)
     for path, found in _examine(catalog, entries, processes, progress):

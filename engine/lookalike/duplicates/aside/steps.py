@@ -12,6 +12,7 @@ from lookalike.images.encoded import Streamed
 from lookalike.sources.content import HAS_CHANGED, digest_of
 from lookalike.sources.local.aside import aside_folder_around
 from lookalike.sources.local.links import is_mounted
+from lookalike.sources.local.placeholders import refuse_placeholder
 
 _ROOM_FOR_THE_JOURNAL = 1 << 20  # bytes. A restore must be able to write there before it can free anything
 
@@ -35,6 +36,7 @@ def refusing() -> Iterator[None]:
 
 
 def digest_at(path: str) -> str:
+    refuse_placeholder(os.stat(path))
     return digest_of(Streamed(partial(moving.open_regular, path), b"", 0)).hex()
 
 
