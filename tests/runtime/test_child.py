@@ -1,4 +1,5 @@
 import os
+import stat
 
 import pytest
 
@@ -10,6 +11,10 @@ def test_the_result_comes_from_another_process_and_its_chatter_does_not(capfd):
     assert Child("testing", "os:getppid").result() == os.getpid()
     assert Child("testing", "os:write", 1, b"chatter").result() == 7
     assert capfd.readouterr() == ("", "")
+
+
+def test_the_child_does_not_see_the_pipe_that_one_of_its_threads_waits_on():
+    assert not stat.S_ISFIFO(Child("testing", "os:fstat", 0).result().st_mode)
 
 
 def test_an_expected_error_keeps_its_kind(tmp_path):
