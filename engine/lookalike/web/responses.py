@@ -90,7 +90,7 @@ async def explain(request: Request, error: Exception) -> Response:
 def _first_flaw(error: RequestValidationError) -> str:
     flaw = error.errors()[0]
     if flaw["type"] == "json_invalid":
-        return f"the body is not JSON: {flaw['ctx']['error']}"
+        return f"the body is not JSON: {flaw['ctx']['error']}, at character {flaw['loc'][-1] + 1:,}"
     source, *place = flaw["loc"] or ("body",)
     if not place and isinstance(flaw.get("input"), bytes):
         return "the body must be a JSON object, sent with Content-Type: application/json"

@@ -1,16 +1,15 @@
 """Searching by key, id, words, vector or upload."""
 
-import json
 from dataclasses import dataclass
 from typing import Annotated, Any, Self, cast
 
 from fastapi import APIRouter, Form, Request, Response, UploadFile
-from fastapi.exceptions import RequestValidationError
-from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import ConfigDict, Field, TypeAdapter, field_validator, model_validator
 
 import lookalike
 from lookalike import Reading
 from lookalike.errors import InvalidInputError
+from lookalike.web.api.embedded_json import parse_field
 from lookalike.web.api.records import Body, Filters, Image
 from lookalike.web.load import JSON_BYTES
 from lookalike.web.service import Served
@@ -46,6 +45,7 @@ class Options(PlainOptions):
     unlike: Examples = []  # noqa: RUF012
 
 
+_OPTIONS = TypeAdapter(Options)
 _PASSED_ON = Options.model_fields.keys() - {"details"}
 
 
@@ -128,7 +128,7 @@ async def search_by_upload(
         raise InvalidInputError("under takes one folder")
 
     def read(reading: Reading) -> Results:
-        options = _joined(form, _parse_options(form.options))
+        options = _joined(form, parse_field("options", form.options, _OPTIONS))
         liked, unliked = ([upload.file.read() for upload in uploads] for uploads in (form.like, form.unlike))
         examples = {"like": [*liked, *options.like], "unlike": [*unliked, *options.unlike]}
         return _results(reading, options, query=form.image.file.read(), **examples)
@@ -158,13 +158,3 @@ def _joined(form: Upload, options: Options) -> Options:
     where = [filters for filters in (form.where, options.where) if filters]
     fields |= {"where": where, "exclude": form.exclude + options.exclude}
     return options.model_copy(update=fields)
-
-
-def _parse_options(text: str) -> Options:
-    try:
-        return Options.model_validate(json.loads(text))  # Pydantic's own parser refuses \udc80
-    except ValidationError as error:
-        flaws = [{**flaw, "loc": ("body", "options", *flaw["loc"])} for flaw in error.errors()]
-        raise RequestValidationError(flaws) from None
-    except (ValueError, RecursionError) as error:
-        raise InvalidInputError(f"options must be a JSON object: {error}") from None

@@ -1,7 +1,6 @@
 """Adding, changing and removing images, with `serve --write`. An answer comes once the write is durable."""
 
 import asyncio
-import json
 import math
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -9,13 +8,14 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, TypeAdapter
 from python_multipart.exceptions import FormParserError
 from starlette.datastructures import FormData, UploadFile
 from starlette.requests import ClientDisconnect
 
 from lookalike import WriteQueue
 from lookalike.errors import BusyError, InvalidInputError, KeyTakenError
+from lookalike.web.api.embedded_json import parse_field
 from lookalike.web.api.records import Body, Image
 from lookalike.web.responses import Json
 
@@ -47,6 +47,7 @@ def _finite(value: Any) -> Any:
 Value = Annotated[
     Any, AfterValidator(_finite), Field(description="A number, text, a list of text or a bool.")
 ]
+_METADATA = TypeAdapter(dict[str, Value])
 
 
 class NewMetadata(Body):
@@ -127,14 +128,4 @@ def _parts_of(form: FormData) -> tuple[str, UploadFile, dict[str, Any]]:
         raise InvalidInputError(
             "send a form with the file 'image', the text 'key', and any 'metadata' as text"
         )
-    return key, image, _parse_metadata(metadata)
-
-
-def _parse_metadata(text: str) -> dict[str, Any]:
-    try:
-        return NewMetadata(metadata=json.loads(text)).metadata
-    except ValidationError as error:
-        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
-    except (ValueError, RecursionError) as error:
-        cause = str(error)
-    raise InvalidInputError(f"metadata must be a JSON object: {cause}")
+    return key, image, parse_field("metadata", metadata, _METADATA)

@@ -1,6 +1,5 @@
 """Reviewing groups of duplicates, and finding the originals of an upload."""
 
-import json
 import os
 import time
 from collections.abc import Callable
@@ -8,12 +7,12 @@ from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Response, UploadFile
-from fastapi.exceptions import RequestValidationError
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter
 
 from lookalike import Reading
 from lookalike.duplicates import Originals, Reviewer, describe
 from lookalike.render.text import printable
+from lookalike.web.api.embedded_json import parse_field
 from lookalike.web.api.records import Filters, Image
 from lookalike.web.responses import Json
 from lookalike.web.review.export import as_csv
@@ -23,6 +22,7 @@ from lookalike.web.service import Served, Service
 
 MAX_GROUPS = 200
 MAX_SKIPPED = 100
+_FILTERS = TypeAdapter(Filters)
 _NO_FILTERS = Filters(where=[], under=None)
 
 router = APIRouter(prefix="/duplicates", tags=["duplicates"])
@@ -96,14 +96,7 @@ class Findings:
 async def _filters(
     filters: Annotated[str, Query(description="`where` and `under` as JSON, as a search takes them.")] = "{}",
 ) -> Filters:
-    try:
-        return Filters.model_validate(json.loads(filters))
-    except ValidationError as error:
-        raise RequestValidationError(
-            [each | {"loc": ("query", *each["loc"])} for each in error.errors()]
-        ) from None
-    except (ValueError, RecursionError):
-        raise HTTPException(422, "filters: it is not JSON") from None
+    return parse_field("filters", filters, _FILTERS)
 
 
 Filtered = Annotated[Filters, Depends(_filters)]
