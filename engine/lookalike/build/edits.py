@@ -12,7 +12,7 @@ from lookalike.build.fit.kept import release_unwanted_pictures
 from lookalike.build.history import vanished
 from lookalike.build.history.notes import notes_under
 from lookalike.build.ingest.columns import as_list
-from lookalike.build.ingest.metadata import put_metadata
+from lookalike.build.ingest.metadata import as_columns, put_metadata
 from lookalike.build.ingest.streams import is_pair
 from lookalike.catalog.containers import known_containers, put_container
 from lookalike.catalog.folders import (
@@ -137,11 +137,7 @@ def set_metadata(transaction: Transaction, rows: Any, values: Mapping[str, Any] 
 
 def put_rows(transaction: Transaction, rows: Mapping[int, Mapping[str, Any]]) -> None:
     """Set the fields of some images, by id."""
-    columns: dict[str, dict[int, Any]] = {}
-    for position, values in enumerate(rows.values()):
-        for name, value in values.items():
-            columns.setdefault(name, {})[position] = value
-    put_metadata(transaction, np.fromiter(rows, np.int64), columns)
+    put_metadata(transaction, np.fromiter(rows, np.int64), as_columns(rows.values()))
 
 
 def _rows_of_a_frame(frame: Any) -> Iterator[tuple[Any, dict[str, Any]]]:

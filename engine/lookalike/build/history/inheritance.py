@@ -12,8 +12,9 @@ import numpy as np
 from lookalike.build.extract.loading import Entry
 from lookalike.build.history import vanished
 from lookalike.build.history.vanished import Vanished
-from lookalike.build.ingest.metadata import fill_in, own_fields
+from lookalike.build.ingest.metadata import fill_in
 from lookalike.build.scan.stamps import stored_numbers
+from lookalike.catalog.fields import metadata_fields
 from lookalike.catalog.items import BUILD, Item, read_items
 from lookalike.sources.files import identity_at
 from lookalike.sources.local.links import is_link
@@ -32,7 +33,7 @@ def inherited(
 
     Rows from `first_id` on belong to the same build.
     """
-    if not own_fields(transaction.manifest):
+    if not metadata_fields(transaction.manifest):
         return {}
     by_digest: dict[bytes, list[int]] = {}
     for position, entry in enumerate(entries):
@@ -75,7 +76,7 @@ def bequeath(transaction: Transaction, ids: Ids) -> int:
 
     Returns how many of them had some.
     """
-    if not own_fields(transaction.manifest):
+    if not metadata_fields(transaction.manifest):
         return 0
     items, leaving = read_items(transaction, ids), set(ids.tolist())
     by_digest: dict[bytes, list[Item]] = {}
@@ -102,7 +103,7 @@ def bequeath(transaction: Transaction, ids: Ids) -> int:
 
 def before_moving(transaction: Transaction, moves: Mapping[int, Entry], contested: set[int]) -> None:
     """A move that the inode does not prove may be a copy, and a `contested` path holds a file again."""
-    if not own_fields(transaction.manifest):
+    if not metadata_fields(transaction.manifest):
         return
     items = read_items(transaction, np.fromiter(moves, np.int64))
     moved = [item for item in items if moves[item.id].key != item.key]

@@ -11,10 +11,11 @@ from lookalike.build.history import vanished
 from lookalike.build.history.inheritance import inherited
 from lookalike.build.history.notes import Note, note_on
 from lookalike.build.ingest.container_fields import put_container_fields
-from lookalike.build.ingest.metadata import Metadata, metadata_columns, own_fields, put_metadata
+from lookalike.build.ingest.metadata import Metadata, metadata_columns, put_metadata
 from lookalike.build.ingest.places import put_places
 from lookalike.build.report import Report
 from lookalike.build.session import Extracted, Session
+from lookalike.catalog.fields import metadata_fields
 from lookalike.catalog.items import BUILD, GIVEN, INTERNAL, read_items
 from lookalike.catalog.settings import with_stored_model
 from lookalike.errors import MethodError
@@ -51,7 +52,7 @@ def add_rows(
     parts: Mapping[str, Sequence[Part]] | None = None,
 ) -> Ids:
     """New rows. One that replaces another inherits the user's metadata."""
-    names = own_fields(transaction.manifest) + [GIVEN] * (GIVEN in transaction.manifest.fields)
+    names = metadata_fields(transaction.manifest) + [GIVEN] * (GIVEN in transaction.manifest.fields)
     held = transaction.ids_in_order(keys if names else ())
     replaced = np.flatnonzero(held >= 0)
     earlier = {name: transaction.values(name, held[replaced]) for name in names}
@@ -85,7 +86,7 @@ def add_batch(
             transaction.put_note(entry.path, None)
             if note.metadata:
                 brought.setdefault(position, note.metadata)
-    for name in own_fields(transaction.manifest) if brought else ():
+    for name in metadata_fields(transaction.manifest) if brought else ():
         transaction.put_values(name, ids[list(brought)], [values.get(name) for values in brought.values()])
     keep_pictures(transaction, ids, batch.entries, batch.kept)
     put_container_fields(transaction, ids, batch.entries, report)

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from lookalike.build.extract.loading import Entry
-from lookalike.build.ingest.metadata import MAX_FIELDS, given_names, own_fields, put_given_names
+from lookalike.build.ingest.metadata import MAX_FIELDS, as_columns, given_names, put_given_names
 from lookalike.build.report import Report
+from lookalike.catalog.fields import metadata_fields
 from lookalike.catalog.items import reserved_fields
 from lookalike.errors import InvalidInputError
 from lookalike.sources.source import EXACT_IN_A_FLOAT
@@ -35,7 +36,7 @@ def put_container_fields(
                 for at, value in column.items()
                 if held[at] in (None, value) or name in (before[at] or ())
             }
-        elif len(own_fields(transaction.manifest)) >= MAX_FIELDS:
+        elif len(metadata_fields(transaction.manifest)) >= MAX_FIELDS:
             report.note_once(f"some metadata is left out: an index can have at most {MAX_FIELDS} fields")
             continue
         if column := _fitting(name, known.kind if known else None, column, report):
@@ -49,15 +50,11 @@ def _columns(
     offered: Sequence[Mapping[str, Any]], before: Sequence[set[str] | None], reserved: Sequence[str]
 ) -> dict[str, dict[int, Any]]:
     """By field and position. What a container no longer gives is None."""
-    given: dict[str, dict[int, Any]] = {}
-    for at, values in enumerate(offered):
-        for name, value in values.items():
-            given.setdefault(name, {})[at] = value
     columns: dict[str, dict[int, Any]] = {}
     for at, names in enumerate(before):
         for name in names or ():
             columns.setdefault(name, {})[at] = None
-    for written, column in given.items():
+    for written, column in as_columns(offered).items():
         name = re.sub(r"[<>=!]", "_", written).strip()[:_LONGEST_NAME] or "_"
         columns.setdefault(f"source_{name}" if name in reserved else name, {}).update(column)
     return columns

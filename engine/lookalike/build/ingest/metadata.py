@@ -9,7 +9,6 @@ from lookalike.catalog.items import GIVEN, reserved_fields
 from lookalike.errors import InvalidInputError
 from lookalike_indexes import Ids, Mask
 from lookalike_indexes.store import fields
-from lookalike_indexes.store.manifest import Manifest
 from lookalike_indexes.store.tables import Tables
 from lookalike_indexes.store.transaction import Transaction
 from lookalike_indexes.writer import Writer
@@ -19,11 +18,6 @@ _CHUNK = 4096
 
 # The same fields for every image, or a function from a key to that image's.
 Metadata: TypeAlias = Mapping[str, Any] | Callable[[str], Mapping[str, Any] | None]
-
-
-def own_fields(manifest: Manifest) -> list[str]:
-    reserved = reserved_fields(manifest)
-    return [name for name in manifest.fields if name not in reserved]
 
 
 def fill_in(transaction: Transaction, offered: Mapping[int, Mapping[str, Any]]) -> None:
@@ -55,16 +49,25 @@ def check_metadata(tables: Tables, columns: Mapping[str, Iterable[Any]]) -> None
             fields.encode_all(name, known.kind if known else None, present)
 
 
-def metadata_columns(keys: Sequence[str], metadata: Metadata | None) -> dict[str, dict[int, Any]]:
-    """For each field, the values that were given, by position in `keys`."""
+def as_columns(rows: Iterable[Mapping[str, Any]]) -> dict[str, dict[int, Any]]:
+    """For each field, the values that the rows have, by position."""
     columns: dict[str, dict[int, Any]] = {}
-    for position, key in enumerate(keys if metadata is not None else ()):
-        values = metadata(key) if callable(metadata) else metadata
-        if values is not None and not hasattr(values, "items"):
-            raise InvalidInputError(f"the metadata of {key} must be a mapping, not {type(values).__name__}")
-        for name, value in () if values is None else values.items():
+    for position, values in enumerate(rows):
+        for name, value in values.items():
             columns.setdefault(name, {})[position] = value
     return columns
+
+
+def metadata_columns(keys: Sequence[str], metadata: Metadata | None) -> dict[str, dict[int, Any]]:
+    """What was given for these keys, as columns."""
+    return {} if metadata is None else as_columns(_given_for(key, metadata) for key in keys)
+
+
+def _given_for(key: str, metadata: Metadata) -> Mapping[str, Any]:
+    values = metadata(key) if callable(metadata) else metadata
+    if values is not None and not hasattr(values, "items"):
+        raise InvalidInputError(f"the metadata of {key} must be a mapping, not {type(values).__name__}")
+    return {} if values is None else values
 
 
 def put_metadata(transaction: Transaction, ids: Ids, columns: Mapping[str, Mapping[int, Any]]) -> None:

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lookalike.build.ingest.metadata import own_fields, put_metadata
+from lookalike.build.ingest.metadata import put_metadata
 from lookalike.catalog.cells import FORMS, Column, as_typed, plain_text, read_columns
+from lookalike.catalog.fields import metadata_fields
 from lookalike.catalog.names import KeyFinder, folded
 from lookalike.catalog.table_file import IMAGE_HEADINGS, SEPARATORS, TableFile, filled, headed
 from lookalike.errors import InvalidInputError
@@ -59,7 +60,9 @@ def import_metadata(
             cause = f"{name!r} is not in the index" if name else "the row names no image"
             raise InvalidInputError(f"{place}: {cause}. Correct it, or use --skip-unknown")
     written, fields = [], transaction.manifest.fields
-    spellings = {folded(name): name for name in own_fields(transaction.manifest) if name not in header.names}
+    spellings = {
+        folded(name): name for name in metadata_fields(transaction.manifest) if name not in header.names
+    }
     for column, heading in names.items():
         name = heading if heading in fields else spellings.pop(folded(heading), heading)
         texts = {at: text for at, row in enumerate(rows) if (text := row[column].strip())}
