@@ -14,7 +14,6 @@ from lookalike.build.ingest.metadata import fill_in
 from lookalike.build.ingest.places import put_places
 from lookalike.build.scan.containers import as_of
 from lookalike.build.scan.exclusions import carried
-from lookalike.build.scan.stamps import stored_numbers
 from lookalike.catalog.containers import KnownContainer, known_containers, put_container
 from lookalike.catalog.folders import (
     Folder,
@@ -29,6 +28,7 @@ from lookalike.catalog.items import (
     VERSION,
     Item,
     read_items,
+    stored_numbers,
 )
 from lookalike.errors import InvalidInputError
 from lookalike.render.text import counted

@@ -8,6 +8,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lookalike.catalog.containers import is_known_container
 from lookalike.catalog.folders import Aliases, known_folders
@@ -94,6 +95,14 @@ def read_members(tables: Tables, ids: Ids) -> list[Member | None]:
         return [None] * len(ids)
     columns: list[list[Any]] = [tables.values(name, ids) for name in MEMBER_FIELDS]
     return [Member(*values) if values[0] else None for values in zip(*columns, strict=True)]
+
+
+def stored_numbers(tables: Tables, name: str, ids: Ids) -> NDArray[Any]:
+    """0 where a row has none."""
+    if name not in tables.manifest.fields:
+        return np.zeros(len(ids))
+    values, present = tables.field_column(name).get(ids)
+    return np.where(present, values, 0)
 
 
 def member_rows(tables: Tables) -> Mask:

@@ -13,9 +13,8 @@ from lookalike.build.extract.loading import Entry
 from lookalike.build.history import vanished
 from lookalike.build.history.vanished import Vanished
 from lookalike.build.ingest.metadata import fill_in
-from lookalike.build.scan.stamps import stored_numbers
 from lookalike.catalog.fields import metadata_fields
-from lookalike.catalog.items import BUILD, Item, read_items
+from lookalike.catalog.items import BUILD, Item, read_items, stored_numbers
 from lookalike.sources.files import identity_at
 from lookalike.sources.local.links import is_link
 from lookalike.sources.local.pairing import is_same_file, pair_up

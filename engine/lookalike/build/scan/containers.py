@@ -11,10 +11,9 @@ from lookalike.build.history.notes import Note, is_installed, note_on, notes_und
 from lookalike.build.scan.exclusions import Sightings, exclusion_below
 from lookalike.build.scan.findings import Findings, chunks
 from lookalike.build.scan.scope import Scope
-from lookalike.build.scan.stamps import stored_numbers
 from lookalike.catalog.containers import KnownContainer, known_containers, put_container
 from lookalike.catalog.folders import Folder, FolderSet, followed
-from lookalike.catalog.items import CONTAINER, MAX_KEY_LENGTH, VERSION
+from lookalike.catalog.items import CONTAINER, MAX_KEY_LENGTH, VERSION, stored_numbers
 from lookalike.errors import MissingExtraError
 from lookalike.render.text import counted
 from lookalike.sources.containers.container import Columns, ContainerError

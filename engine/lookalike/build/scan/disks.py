@@ -14,13 +14,14 @@ from lookalike.build.scan.findings import Findings, chunks
 from lookalike.build.scan.foreign_files import indexed_in
 from lookalike.build.scan.online_only import OnlineOnly
 from lookalike.build.scan.scope import Scope
-from lookalike.build.scan.stamps import Stamps, stored_numbers
+from lookalike.build.scan.stamps import Stamps
 from lookalike.catalog.folders import (
     FolderSet,
     files_under,
     is_nested,
     known_mounts,
 )
+from lookalike.catalog.items import stored_numbers
 from lookalike.images.formats import has_known_suffix
 from lookalike.sources.files import files_at
 from lookalike.sources.keys import inside, is_container, is_url

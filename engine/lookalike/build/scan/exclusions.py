@@ -11,9 +11,9 @@ from itertools import islice
 import numpy as np
 
 from lookalike.build.extract.loading import Entry
+from lookalike.build.scan.patterns import exclusion_patterns, matcher, path_pattern
 from lookalike.catalog.folders import Folder, Place, Witness, files_under, followed, is_nested, path_hash
 from lookalike.images.formats import has_known_suffix
-from lookalike.images.globs import exclusion_patterns, matcher, path_pattern
 from lookalike.sources.keys import as_folder, is_url, lineage, repointed
 from lookalike.sources.local.links import is_missing, resolved
 from lookalike.sources.local.scan import Walk, found, has_size, is_online

@@ -8,9 +8,8 @@ import numpy as np
 from lookalike.build.extract.loading import Entry, batches, with_contents
 from lookalike.build.fit.indexed import indexed_entries
 from lookalike.build.scan.findings import Findings, chunks
-from lookalike.build.scan.stamps import stored_numbers
 from lookalike.build.session import Session
-from lookalike.catalog.items import COUNTED, CTIME, DIRECTORY, VERSION
+from lookalike.catalog.items import COUNTED, CTIME, DIRECTORY, VERSION, stored_numbers
 from lookalike.errors import ImageError
 from lookalike.images.formats import format_of
 from lookalike.images.levels import is_laid_over_black

@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import islice
 from typing import TypeAlias
 
+from lookalike.build.scan.patterns import MAX_ALTERNATIVES, alternatives, exclusion_patterns, matcher
 from lookalike.catalog.folders import Folder
 from lookalike.errors import ImageError, InvalidInputError
 from lookalike.images.formats import has_known_suffix
-from lookalike.images.globs import MAX_ALTERNATIVES, alternatives, exclusion_patterns, matcher
 from lookalike.sources.containers.formats import open_container
 from lookalike.sources.files import files_at
 from lookalike.sources.keys import (

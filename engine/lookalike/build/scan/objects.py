@@ -8,8 +8,7 @@ from lookalike.build.extract.loading import Entry
 from lookalike.build.scan.exclusions import Sightings, exclusion_below
 from lookalike.build.scan.findings import Findings, chunks
 from lookalike.build.scan.scope import Scope
-from lookalike.build.scan.stamps import stored_numbers
-from lookalike.catalog.items import VERSION
+from lookalike.catalog.items import VERSION, stored_numbers
 from lookalike.errors import MissingExtraError
 from lookalike.images.formats import has_known_suffix
 from lookalike.sources.files import files_at, is_online

@@ -11,6 +11,7 @@ import numpy as np
 from lookalike.build.extract.loading import Entry
 from lookalike.build.scan.exclusions import carried, exclusion_below, find_renamed
 from lookalike.build.scan.globs import Exclude, globs_for
+from lookalike.build.scan.patterns import exclusion_patterns, matcher
 from lookalike.catalog.containers import KnownContainer, is_known_container, known_containers
 from lookalike.catalog.folders import (
     Aliases,
@@ -26,7 +27,6 @@ from lookalike.catalog.items import member_rows, read_members
 from lookalike.catalog.share import Share
 from lookalike.errors import InvalidInputError
 from lookalike.images.formats import has_known_suffix
-from lookalike.images.globs import exclusion_patterns, matcher
 from lookalike.render.text import counted
 from lookalike.sources.containers.container import Columns
 from lookalike.sources.containers.formats import check_columns

@@ -1,14 +1,12 @@
 """What a file's size and mtime do not show: that another file, or another drive, has taken its place."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lookalike.build.extract.loading import Entry, digests_of
 from lookalike.catalog.folders import FolderSet, files_under
-from lookalike.catalog.items import CTIME, DIRECTORY, read_items
+from lookalike.catalog.items import CTIME, DIRECTORY, read_items, stored_numbers
 from lookalike.sources.local.scan import Found
 from lookalike_indexes import Ids, Mask
 from lookalike_indexes.store.tables import Tables
@@ -94,10 +92,3 @@ class Stamps:
         _, inverse, counts = np.unique(pairs, return_inverse=True, return_counts=True)
         doubles: Mask = counts[inverse[ids]] > 1
         return doubles
-
-
-def stored_numbers(tables: Tables, field: str, ids: Ids) -> NDArray[Any]:
-    """0 where a row has none."""
-    if field not in tables.manifest.fields:
-        return np.zeros(len(ids))
-    return np.where(*tables.field_column(field).get(ids)[::-1], 0)

@@ -1,4 +1,4 @@
-"""What a glob of `--exclude` matches."""
+"""What a glob of `--exclude` matches, as regular expressions over paths."""
 
 import fnmatch
 import os
