@@ -22,8 +22,8 @@ class KnownContainer(NamedTuple):
     size: int = 0
     file_version: int | None = 0  # None after `relocate`, when a file of the same size is taken for it
     version: int = 0  # that its members' rows have
-    reading: int = 0  # a token for the columns that were read
-    sieve: int = 0  # a token for the exclusions that applied
+    columns_token: int = 0  # stands for the columns that were read
+    exclusions_token: int = 0  # stands for the exclusions that applied
     members: int = -1  # how many it has that are not excluded, sound or not
     problem: str | None = None
 

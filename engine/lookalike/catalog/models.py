@@ -13,9 +13,8 @@ from lookalike.methods.registry import Absent, label_of, parse_method
 from lookalike.render.text import counted
 from lookalike_indexes.query.snapshot import Snapshot
 
-Fitted: TypeAlias = dict[
-    str, tuple[int, Feature]
-]  # by key: the space's number, and the feature with its model
+# By key: the space's number, and the feature with its model.
+Fitted: TypeAlias = dict[str, tuple[int, Feature]]
 log = logging.getLogger(__name__)
 
 

@@ -73,7 +73,8 @@ def index(
 ) -> None:
     """Create an index, or bring it up to date.
 
-    The methods are fisher (the default), two-layer, som-dwt, histogram, color-zones, neural and semantic.
+    The methods are fisher (the default), objects, two-layer, som-dwt, histogram, color-zones, neural and
+    semantic.
 
     \b
     Examples:

@@ -89,9 +89,8 @@ class Surroundings:
             return "it is inside a container"
         if kept.source in (SourceKind.CONTAINER, SourceKind.KEPT):
             return "the other is no file"
-        if scheme_of(path) != scheme_of(
-            kept.key
-        ):  # a bucket may be mounted as a folder, or served on the web
+        # A bucket may be mounted as a folder, or served on the web.
+        if scheme_of(path) != scheme_of(kept.key):
             return "the other is in another kind of storage, which may show the very same file"
         if self._is_foreign(path):
             return "it is in a program's library, a snapshot or a bin"

@@ -17,9 +17,8 @@ Box: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom
 # The standard's 2015:08:22 14:08:19, with any separators, with or without zeros, and with or without its end.
 _DAY = re.compile(r"\s*(?:(\d{4})\D ?(\d\d?)\D ?(\d\d?)(?!\d)|((?:19|20)\d\d)(\d\d)(\d\d))")
 _TIME = re.compile(r"\D{0,3}(\d\d?)(\D?) ?(\d\d?)(?:\2 ?(\d\d?))?(?:\s*([ap])\.?m)?", re.IGNORECASE)
-_CTIME = re.compile(
-    r"\s*[a-z]{3} ([a-z]{3}) +(\d\d?) (\S+) (\d{4})", re.IGNORECASE
-)  # Sat Aug 22 14:08:19 2015
+# As in Sat Aug 22 14:08:19 2015.
+_CTIME = re.compile(r"\s*[a-z]{3} ([a-z]{3}) +(\d\d?) (\S+) (\d{4})", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"\s*(\d\d?)\D(\d\d?)\D(\d{4})")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _FRACTION = re.compile(r"\s*(\d{1,6})")  # of a second, which tells the frames of a burst apart

@@ -28,9 +28,8 @@ class Stored(NamedTuple):
     orientation: Orientation = Orientation.UPRIGHT
     taken: datetime | None = None
     profile: bytes | None = None  # ICC
-    extent: tuple[float, float] | None = (
-        None  # how much of the raster is image, if its last pixels are partial
-    )
+    # How much of the raster is image, if its last pixels are partial.
+    extent: tuple[float, float] | None = None
 
 
 def with_metadata(raster: Raster, size: Size, format: str | None, header: Image.Image) -> Stored:

@@ -242,6 +242,5 @@ def _count_pictures(tables: Tables) -> int:
 
 def _count_contents(tables: Tables) -> int:
     digests, present = tables.whole_field("digest")
-    return len(
-        np.unique(np.frombuffer(digests[present].tobytes(), np.uint64)[::2])
-    )  # half a digest sorts fast
+    halves = np.frombuffer(digests[present].tobytes(), np.uint64)[::2]  # as integers, they sort fast
+    return len(np.unique(halves))

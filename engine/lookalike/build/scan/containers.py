@@ -215,18 +215,22 @@ class ContainerScan:
 def as_of(file: Listed, record: KnownContainer, known: Mapping[str, Folder]) -> KnownContainer:
     """The record for the file as it is now. Where a new listing could differ, the count is dropped."""
     above = [known[folder] for folder in lineage(file.key) if folder in known]
-    sieve = version_token(
+    exclusions_token = version_token(
         [*record.exclude], [globs for one in above if (globs := one["exclude"] + followed(one))]
     )
     is_same = file.version == record.file_version or (
         record.file_version is None and file.size == record.size
     )
-    reading = version_token(record.image_column, record.key_column)
-    if not is_same or reading != record.reading:
-        record = record._replace(version=version_token(file.key, file.version, reading), members=-1)
-    members = record.members if sieve == record.sieve else -1
+    columns_token = version_token(record.image_column, record.key_column)
+    if not is_same or columns_token != record.columns_token:
+        record = record._replace(version=version_token(file.key, file.version, columns_token), members=-1)
+    members = record.members if exclusions_token == record.exclusions_token else -1
     return record._replace(
-        size=file.size, file_version=file.version, reading=reading, sieve=sieve, members=members
+        size=file.size,
+        file_version=file.version,
+        columns_token=columns_token,
+        exclusions_token=exclusions_token,
+        members=members,
     )
 
 

@@ -58,9 +58,8 @@ class DiskScan:
         known = self._scope.known
         covered = {folder["real"] for folder in known.values()}
         roots = list(filterfalse(is_url, self._scope.folders))
-        unlisted = {
-            place for path in known for place in foreign_places(path) if is_directory(place)
-        }  # `.zfs`
+        # A walk misses a place that its parent's listing hides, as ZFS hides `.zfs`.
+        unlisted = {place for path in known for place in foreign_places(path) if is_directory(place)}
         for root in roots:
             is_excluded = exclusion_below(root, known)
             walk = Walk(root, is_excluded, covered, self._sightings.notice, self.online_only.paths)

@@ -49,7 +49,7 @@ def globs_for(exclude: Exclude, folders: Sequence[str], known: Mapping[str, Fold
     for typed in _as_texts(exclude):
         if not folders:
             raise InvalidInputError("an exclusion belongs to a folder, and only files were named")
-        for folder, glob in _Reading(typed, folders, known).by_folder().items():
+        for folder, glob in _TypedGlob(typed, folders, known).by_folder().items():
             globs[folder].append(glob)
     return globs
 
@@ -64,7 +64,9 @@ def _as_texts(exclude: Exclude) -> list[str]:
     return list(filter(None, texts))
 
 
-class _Reading:
+class _TypedGlob:
+    """One exclusion as the user typed it, and what it means in each of the named folders."""
+
     def __init__(self, typed: str, folders: Sequence[str], known: Mapping[str, Folder]) -> None:
         self._typed = typed
         self._folders = folders
