@@ -36,7 +36,9 @@ def metadata(store):
 
 
 @pytest.mark.parametrize(
-    "shape", [dict, dict.items, lambda rows: pd.DataFrame.from_dict(rows, orient="index")], ids=str
+    "shape",
+    [dict, dict.items, lambda rows: pd.DataFrame.from_dict(rows, orient="index")],
+    ids=["mapping", "pairs", "frame"],
 )
 def test_metadata_is_set_for_many_images_or_for_none(store, shape):
     for flaw in ({"7": {"n": "two"}}, {"unknown": {"n": 2}}):
