@@ -12,14 +12,8 @@ _USUAL_CHUNK = re.compile(
     rb"IHDR|PLTE|IDAT|tRNS|sBIT|sRGB|cHRM|iCCP|bKGD|pHYs|tIME|orNT|caNv|vpAg|eXIf|[tzi][ET]Xt|gAMA\0\0\xb1[\x8e\x8f]"
     rb"|acTL|fcTL|fdAT|ANIM|ANMF|VP8[ LX]|ALPH|ICCP|EXIF|XMP "
 )
-_USUAL_RESOURCES = (
-    0x03ED,
-    0x0406,
-    0x0409,
-    0x040C,
-    0x0421,
-    0x0425,
-)  # Photoshop's: resolution, thumbnails, ...
+# Photoshop's resolution, JPEG quality, two thumbnails, version and digest of the IPTC data.
+_USUAL_RESOURCES = (0x03ED, 0x0406, 0x0409, 0x040C, 0x0421, 0x0425)
 _VIDEO = re.compile(rb"ftyp(mp4[12]|isom|iso2|qt  |avc1)")
 _PNG_START, _RIFF_START = 8, 12
 
@@ -31,14 +25,8 @@ def private_parts(content: bytes, image: Image.Image) -> Iterator[bytes]:
     for number, resource in image.info.get("photoshop", {}).items():
         if number not in _USUAL_RESOURCES:
             yield b"%d %b" % (number, resource)
-    chunks = (
-        _png_chunks(content)
-        if image.format == "PNG"
-        else riff_chunks(content)
-        if image.format == "WEBP"
-        else ()
-    )
-    yield from (chunk for chunk in chunks if not _USUAL_CHUNK.match(chunk))
+    if chunks_of := {"PNG": _png_chunks, "WEBP": riff_chunks}.get(image.format or ""):
+        yield from (chunk for chunk in chunks_of(content) if not _USUAL_CHUNK.match(chunk))
 
 
 def trailer(content: bytes, image: Image.Image) -> bytes:
