@@ -131,3 +131,11 @@ def test_a_full_queue_and_a_large_body_are_refused(writable, build, monkeypatch)
     assert (response.status_code, response.headers["retry-after"]) == (503, "1")
     monkeypatch.setattr("lookalike.web.load.UPLOAD_BYTES", 1000)
     assert upload(client, "a", jpeg(0)).status_code == 413
+
+
+def test_a_flaw_in_json_is_told_with_its_place(writable, build):
+    client = writable(build(None))
+    refusal = upload(client, "sku", jpeg(0), '{"price": NaN}').json()
+    assert refusal["detail"] == "metadata.price: a number must be finite"
+    sent = {"content": '{"metadata": }', "headers": {"Content-Type": "application/json"}}
+    assert client.patch("/api/images/0", **sent).json()["detail"].endswith("at character 14")
