@@ -1,15 +1,17 @@
 """Metadata from a CSV file: a column names the images, and each of the others is a field."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import islice
+from operator import eq
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lookalike.build.ingest.metadata import own_fields, put_metadata
-from lookalike.catalog.cells import FORMS, Column, as_typed, read_columns
+from lookalike.build.ingest.metadata import put_metadata
+from lookalike.catalog.cells import FORMS, Column, as_typed, plain_text, read_columns
+from lookalike.catalog.fields import metadata_fields
 from lookalike.catalog.names import KeyFinder, folded
 from lookalike.catalog.table_file import IMAGE_HEADINGS, SEPARATORS, TableFile, filled, headed
 from lookalike.errors import InvalidInputError
@@ -30,6 +32,7 @@ class _Header(NamedTuple):
     names: list[str]
     key_column: int
     separator: str
+    rivals: list[int]  # other columns that name indexed images, and not the same ones
 
 
 def import_metadata(
@@ -38,10 +41,11 @@ def import_metadata(
     finder = KeyFinder(transaction.keys(transaction.live_bits().ids()), path.parent)
     table = TableFile(path, "metadata", finder)
     header = _find_header(table, key_column)
+    types = {_heading(name): form for name, form in types.items()}
     names = _field_names(path, header, types)
     places, keys, rows, skipped = [], [], [], []
     for place, cells in table.data(header.separator, header.line + 1, len(header.names)):
-        if [cell.strip() for cell in cells] == header.names:  # exports that were joined
+        if all(map(eq, map(_heading, cells), header.names)):  # exports that were joined
             continue
         _check_encoding(place, cells, header)
         _check_quotes(place, cells, header, finder)
@@ -56,7 +60,9 @@ def import_metadata(
             cause = f"{name!r} is not in the index" if name else "the row names no image"
             raise InvalidInputError(f"{place}: {cause}. Correct it, or use --skip-unknown")
     written, fields = [], transaction.manifest.fields
-    spellings = {folded(name): name for name in own_fields(transaction.manifest) if name not in header.names}
+    spellings = {
+        folded(name): name for name in metadata_fields(transaction.manifest) if name not in header.names
+    }
     for column, heading in names.items():
         name = heading if heading in fields else spellings.pop(folded(heading), heading)
         texts = {at: text for at, row in enumerate(rows) if (text := row[column].strip())}
@@ -76,7 +82,15 @@ def _find_header(table: TableFile, key_column: str | None) -> _Header:
         raise InvalidInputError(
             f"{table.path} needs a row of headings, with {wanted} and one for each field: key,brand,price"
         )
-    return max(headers, key=lambda header: len(filled(header.names)))
+    header = max(headers, key=lambda header: len(filled(header.names)))
+    if header.rivals:
+        columns = header.key_column, header.rivals[0]
+        one, other = (repr(header.names[at]) if header.names[at] else f"column {at + 1}" for at in columns)
+        raise InvalidInputError(
+            f"{table.path}: both {one} and {other} could name the images. "
+            "Say which with --key-column, or head it 'key'"
+        )
+    return header
 
 
 def _header_with(separator: str, table: TableFile, key_column: str | None) -> _Header | None:
@@ -89,16 +103,46 @@ def _header_with(separator: str, table: TableFile, key_column: str | None) -> _H
         elif found := [column for column in filled(cells) if table.finder.find(as_typed(cells[column]))]:
             if above:
                 break
-        elif len(filled(cells)) > 1 and not cells[0].startswith("# "):
+        elif len({0, *filled(cells)}) > 1 and not cells[0].startswith("# "):
             above.append((line, cells))
     headings = [key_column] if key_column else IMAGE_HEADINGS
     for line, cells in sorted(above, key=lambda row: (not headed(row[1], headings), -len(filled(row[1])))):
         named = headed(cells, headings)
-        # A shop's `image` may hold URLs, while the index goes by its `sku`.
-        columns = named if key_column else [column for column in named if column in found] or found or named
-        if columns and columns[0] in filled(cells):
-            return _Header(line, [cell.strip() for cell in cells], columns[0], separator)
+        below = (row for at, row in islice(table.rows(separator), _FIRST_ROWS) if at > line)
+        columns = named[:1] if key_column else _image_columns(named, found, below, table.finder)
+        # pandas and R write no heading over the row names, which come first.
+        if columns and columns[0] in (0, *filled(cells)):
+            rivals = [column for column in columns[1:] if column < len(cells)]
+            return _Header(line, list(map(_heading, cells)), columns[0], separator, rivals)
     return None
+
+
+def _image_columns(
+    named: list[int], found: list[int], rows: Iterable[list[str]], finder: KeyFinder
+) -> list[int]:
+    """Of those that are `named` for images by their headings, and those in which one was `found` first.
+
+    A shop's `image` may hold URLs while the index goes by its `sku`, and a stock of 7 may be a key by chance.
+    """
+    if agreed := [column for column in named if column in found]:
+        return agreed[:1]
+    if len(candidates := named + found) < 2:
+        return candidates
+    rows = list(rows)
+    by_images: dict[frozenset[tuple[int, str]], int] = {}
+    for column in candidates:
+        cells = ((at, as_typed(row[column])) for at, row in enumerate(rows) if column < len(row))
+        images = frozenset((at, key) for at, cell in cells for key in finder.find(cell)[:1])
+        if images and column in named:
+            return [column]
+        by_images.setdefault(images, column)
+    counts = {column: len({key for _, key in images}) for images, column in by_images.items()}
+    return [column for column, count in counts.items() if 2 * count > max(counts.values())]
+
+
+def _heading(cell: str) -> str:
+    """On one line, however the cell was wrapped."""
+    return " ".join(plain_text(cell).split())
 
 
 def _field_names(path: Path, header: _Header, types: Mapping[str, str]) -> dict[int, str]:

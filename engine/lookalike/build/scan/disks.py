@@ -14,13 +14,14 @@ from lookalike.build.scan.findings import Findings, chunks
 from lookalike.build.scan.foreign_files import indexed_in
 from lookalike.build.scan.online_only import OnlineOnly
 from lookalike.build.scan.scope import Scope
-from lookalike.build.scan.stamps import Stamps, stored_numbers
+from lookalike.build.scan.stamps import Stamps
 from lookalike.catalog.folders import (
     FolderSet,
     files_under,
     is_nested,
     known_mounts,
 )
+from lookalike.catalog.items import stored_numbers
 from lookalike.images.formats import has_known_suffix
 from lookalike.sources.files import files_at
 from lookalike.sources.keys import inside, is_container, is_url
@@ -57,9 +58,8 @@ class DiskScan:
         known = self._scope.known
         covered = {folder["real"] for folder in known.values()}
         roots = list(filterfalse(is_url, self._scope.folders))
-        unlisted = {
-            place for path in known for place in foreign_places(path) if is_directory(place)
-        }  # `.zfs`
+        # A walk misses a place that its parent's listing hides, as ZFS hides `.zfs`.
+        unlisted = {place for path in known for place in foreign_places(path) if is_directory(place)}
         for root in roots:
             is_excluded = exclusion_below(root, known)
             walk = Walk(root, is_excluded, covered, self._sightings.notice, self.online_only.paths)
