@@ -19,12 +19,14 @@ from lookalike_indexes import Matrix, Vector
 if TYPE_CHECKING:
     from lookalike_indexes.query.candidates import Candidates
 
+# Longer or wider diffusion puts the middle of a cluster ahead of the query's closest match.
 LINKS = 12  # from each image to its nearest
 PERSISTENCE = 0.9  # the share of a score that each step passes on
 STEPS = 15
 
-# Diffusion buries a match that has fewer than `LINKS` like it, so these hits stay in front, in plain order:
-FIRST_HITS = 3
+# Diffusion buries a match that has fewer than `LINKS` like it, which is the usual case in an archive.
+# So these hits stay in front, in plain order:
+FIRST_HITS = 3  # a lone right answer, such as the cover in a photo of a DVD, often leads only narrowly
 CLEAR_LEAD = 1.2  # those with this many times the cosine of the hit at `CROWD_RANK`
 CROWD_RANK = 10
 COPY_DISTANCE = 0.5  # copies and near copies, however many

@@ -16,6 +16,7 @@ from lookalike.images.picture import Picture
 from lookalike_indexes import Matrix, Vector
 
 # The dimensions and the Gaussians of each part's mixture, in the order of `describe_patches`.
+# More Gaussians, or a colour histogram as a fourth part, gain little or nothing for the time they take.
 PARTS = {"texture": (20, 48), "shape": (24, 48), "color": (6, 64)}
 SHAPE_WEIGHT = 0.85  # beside 1 for texture
 TRAINING_PICTURES = 250
@@ -28,6 +29,7 @@ class FisherVector(LearnedFeature):
     """A unit vector. `color` is the weight of the colour part, beside 1 for texture."""
 
     dimensions: int = 128
+    # Not fitted: the parts agree on neighbours equally well in collections that need different weights.
     color: float = 0.8
 
     version = 3
@@ -83,6 +85,10 @@ class FisherVector(LearnedFeature):
         return np.asarray(self._encode([image])[0], np.float16)
 
     def _fit_projection(self, encoded: list[NDArray[np.float16]]) -> tuple[Model, Matrix]:
+        """Learnt from neighbours, which is more precise than principal axes alone.
+
+        Plain whitening would help a collection of many small classes, but harm one of a few large ones.
+        """
         rows = np.array(encoded, np.float32)
         mean = rows.sum(axis=0) / (len(rows) + 1)  # the true mean of one image would leave nothing of it
         rows -= mean
