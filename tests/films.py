@@ -63,6 +63,6 @@ def write_sound(path, cover=None):
 def write_pages(path, numbers, size=SIZE, **options):
     """A PDF, a TIFF or an animation, by the suffix."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    first, *others = (crop(number, size).copy() for number in numbers)
+    first, *others = (crop(number, size) for number in numbers)
     first.save(path, save_all=True, append_images=others, icc_profile=None, **options)
     return str(path)

@@ -15,9 +15,13 @@ def _photo(name):
     return Image.open(files("skimage") / "data" / name).convert("RGB")
 
 
-@cache
 def crop(number, size=(96, 72)):
     """Distinct for each number. Its subject is `SUBJECTS[number % len(SUBJECTS)]`."""
+    return _crop(number, size).copy()  # saving leaves an encoder's settings on an image
+
+
+@cache
+def _crop(number, size):
     photo, random = _photo(SUBJECTS[number % len(SUBJECTS)]), np.random.default_rng(number)
     width, height = (int(side * random.uniform(0.5, 0.8)) for side in photo.size)
     x, y = random.integers(photo.width - width), random.integers(photo.height - height)

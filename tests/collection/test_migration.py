@@ -75,9 +75,9 @@ def test_a_kill_at_any_step_leaves_an_index_that_is_whole_and_gets_finished(old,
     assert any(before[4])
 
     def copying(original):
-        def step(*arguments):
+        def step(*arguments, **options):
             copies.append(shutil.copytree(folder, tmp_path / str(next(numbers))))
-            return original(*arguments)
+            return original(*arguments, **options)
 
         return step
 

@@ -271,7 +271,7 @@ def test_objects_finds_a_photo_on_a_page_and_a_thing_in_a_film(tmp_path):
     pages[1].paste(thing, (120, 300))
     (tmp_path / "files").mkdir()
     pages[0].save(tmp_path / "files" / "a.pdf", save_all=True, append_images=pages[1:], resolution=150)
-    shot = crop(5, (400, 300)).copy()
+    shot = crop(5, (400, 300))
     shot.paste(thing, (140, 30))
     film = write_video(tmp_path / "files" / "a.mp4", shots([1, 2], 10, (400, 300)) + [np.asarray(shot)] * 10)
     with Collection.create(tmp_path / "index", ["objects"]) as photos:

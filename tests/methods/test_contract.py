@@ -53,7 +53,7 @@ def queries_differ(photos):
 
 def test_only_content_that_is_indexed_is_not_extracted(photos, monkeypatch):
     key = Key(photos.keys()[0]) if queries_differ(photos) else photos.keys()[0]
-    monkeypatch.setattr("lookalike.search.queries.decode", None)
+    monkeypatch.setattr("lookalike.search.extraction.decode", None)
     assert pairs(photos.search(key, k=1)) == [(key, 0)]
     with pytest.raises(TypeError):
         photos.search(unknown_bytes(key))

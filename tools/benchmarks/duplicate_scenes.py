@@ -33,7 +33,7 @@ def scaled(image, factor, resample=Image.Resampling.LANCZOS):
 def crop(image, rng, area):
     stretch = rng.uniform(0.9, 1.1)
     width, height = round(image.width * area**0.5 * stretch), round(image.height * area**0.5 / stretch)
-    left, top = rng.integers(image.width - width + 1), rng.integers(image.height - height + 1)
+    left, top = (int(rng.integers(room + 1)) for room in (image.width - width, image.height - height))
     return image.crop((left, top, left + width, top + height))
 
 

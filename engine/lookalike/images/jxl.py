@@ -1,6 +1,6 @@
 """JPEG XL, through pillow-jxl-plugin."""
 
-import io
+from PIL import Image
 
 from lookalike.errors import MissingExtraError
 from lookalike.images.exif import Orientation
@@ -16,20 +16,21 @@ _SIDE_BITS = (9, 13, 18, 30)
 def read_jxl(data: bytes, slack: Slack) -> Stored:
     try:
         from pillow_jxl import Decoder
-        from pillow_jxl.JpegXLImagePlugin import JXLImageFile
     except ImportError as error:
         raise MissingExtraError("Reading JPEG XL", "jxl") from error
 
     size, orientation = _header(data)  # whose orientation overrules that of EXIF
-    checked_size(size)  # the plug-in decodes all of it on opening
-    if b"jbrd" in data[: data.find(_CODESTREAM) + (1 << 16)]:
-        is_jpeg, _, jpeg, *_ = Decoder(num_threads=1)(data)
-        if is_jpeg:  # it was packed without loss, and so gives the very picture that the JPEG does
-            return read_jpeg(bytes(jpeg), slack)._replace(format="jxl", orientation=orientation)
-    image = JXLImageFile(io.BytesIO(data))
-    image.load()
-    remaining = orientation if image.jpeg else Orientation.UPRIGHT  # the decoder turns all but a JPEG
-    return with_metadata(image, image.size, "jxl", image)._replace(orientation=remaining)
+    checked_size(size)
+    is_jpeg, info, content, profile, boxes = Decoder(num_threads=1)(data)
+    if is_jpeg:  # it was packed without loss, and so gives the very picture that the JPEG does
+        return read_jpeg(bytes(content), slack)._replace(format="jxl", orientation=orientation)
+    mode = "F" if info.mode == "F;16" else info.mode  # the decoder has widened them
+    image = Image.frombytes(mode, (info.width, info.height), content)
+    image.info["icc_profile"] = bytes(profile) or None
+    if exif := next((bytes(box.data) for box in boxes if box.box_type == b"Exif"), None):
+        image.info["exif"] = exif if exif[:2] in (b"II", b"MM") else exif[4:]  # an offset comes first
+    # The decoder has turned it.
+    return with_metadata(image, image.size, "jxl", image)._replace(orientation=Orientation.UPRIGHT)
 
 
 def _header(data: bytes) -> tuple[Size, Orientation]:

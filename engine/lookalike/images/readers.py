@@ -11,7 +11,7 @@ from PIL import Image, ImageFile
 
 from lookalike.errors import ImageError, LookalikeError, MissingExtraError
 from lookalike.images.formats import ends_early, format_of
-from lookalike.images.jpeg import read_jpeg
+from lookalike.images.jpeg import JpegFile, read_jpeg
 from lookalike.images.jxl import read_jxl
 from lookalike.images.opencv import read_at_full_depth, read_rgb
 from lookalike.images.raw import read_raw
@@ -20,7 +20,6 @@ from lookalike.images.tiff import is_camera_raw, is_deep, read_deep, tiff_tags
 
 # Naming the plug-in keeps clear of `Image.open`, whose registry and pixel limit belong to the host program.
 _PILLOW_PLUGINS = {
-    "jpeg": "Jpeg",
     "png": "Png",
     "webp": "WebP",
     "gif": "Gif",
@@ -105,6 +104,8 @@ def _read_with_pillow(data: bytes, format: str, slack: Slack) -> Stored:
 
 
 def pillow_plugin(format: str) -> type[ImageFile.ImageFile]:
+    if format == "jpeg":
+        return JpegFile
     if format == "heic":
         try:
             module, name = import_module("pillow_heif"), "Heif"

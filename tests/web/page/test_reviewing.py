@@ -26,7 +26,7 @@ def folder(tmp_path):
     for age, name in enumerate(("Ann", "Bob", "Cid")):
         (path := folder / LONG.format(name)).write_bytes(jpeg(0, (320, 240)))
         os.utime(path, (1e9 + age, 1e9 + age))
-    (photo := crop(1, (320, 240)).copy()).save(folder / "b.jpg", quality=95)
+    (photo := crop(1, (320, 240))).save(folder / "b.jpg", quality=95)
     photo.resize((160, 120)).save(folder.parent / "mail/small.jpg", quality=90)
     ImageDraw.Draw(photo).rectangle((10, 10, 50, 30), "magenta")
     photo.save(folder / "caption.jpg", quality=95)

@@ -161,7 +161,7 @@ def test_a_hit_in_a_video_is_searched_by_at_its_moment(tmp_path, build, visit):
 
 def test_an_object_is_outlined_in_its_tile_and_in_the_viewer(tmp_path, build, visit):
     (tmp_path / "files").mkdir()
-    scene = crop(2, (480, 360)).copy()
+    scene = crop(2, (480, 360))
     scene.paste(crop(0, (200, 150)), (240, 180))
     scene.save(tmp_path / "files" / "scene.png")
     crop(0, (200, 150)).save(tmp_path / "files" / "thing.png")

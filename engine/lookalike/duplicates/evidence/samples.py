@@ -8,10 +8,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from PIL.JpegImagePlugin import JpegImageFile, get_sampling
+from PIL.JpegImagePlugin import get_sampling
 
 from lookalike.duplicates.evidence.chunks import riff_chunks
 from lookalike.images.exif import Orientation
+from lookalike.images.jpeg import JpegFile
 from lookalike.images.levels import cutter_for
 from lookalike.images.picture import Picture, Pixels, Size
 from lookalike.images.srgb import to_srgb
@@ -46,7 +47,7 @@ class Encoding:
         if self.jpeg is None:
             return None
         Image.fromarray(rgb).save(encoded := io.BytesIO(), "jpeg", **self.jpeg)
-        return np.asarray(JpegImageFile(io.BytesIO(encoded.getvalue())))
+        return np.asarray(JpegFile(io.BytesIO(encoded.getvalue())))
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,7 @@ def _alpha(stored: Stored) -> Pixels | None:
 
 def _encoding(stored: Stored, content: bytes | None, rgb: Pixels) -> Encoding:
     if content and stored.format == "jpeg":
-        return _jpeg_encoding(JpegImageFile(io.BytesIO(content)))
+        return _jpeg_encoding(JpegFile(io.BytesIO(content)))
     if content and (stored.format in ("avif", "heic") or (stored.format == "webp" and _is_lossy(content))):
         steps = np.full((BLOCK, BLOCK), _OUTLIERS * _step_for(rgb, 8 * len(content)), np.float32)
         steps[0, 0] /= _OUTLIERS  # every codec keeps the mean of a block well
@@ -102,7 +103,7 @@ def _encoding(stored: Stored, content: bytes | None, rgb: Pixels) -> Encoding:
     return Encoding()
 
 
-def _jpeg_encoding(header: JpegImageFile) -> Encoding:
+def _jpeg_encoding(header: JpegFile) -> Encoding:
     tables = [header.quantization[table] for *_, table in header.layer]
     luma, chroma = (np.array(table, np.float32).reshape(BLOCK, BLOCK) for table in (tables[0], tables[-1]))
     (_, across, down, _), (_, chroma_across, chroma_down, _) = header.layer[0], header.layer[-1]

@@ -22,7 +22,7 @@ class Mixture:
     centre: Vector
     shares: Matrix
     means: Matrix
-    variances: Matrix
+    variances: Matrix  # each its own, since dull colours are common and vivid ones rare
 
     @classmethod
     def fit(cls, descriptors: Matrix, dimensions: int, gaussians: int, seed: int) -> Self:

@@ -11,10 +11,11 @@ from lookalike.features.dense_sift import ORIENTATIONS, orientation_tiles
 from lookalike.images.picture import Picture, size_for_area
 from lookalike_indexes import Ids, Matrix, Vector
 
-PIXELS = 192 * 128
+PIXELS = 192 * 128  # a larger picture gains little or nothing for the time
 FLAT = 10.0  # a patch with this mean gradient, in grey levels a pixel, has half the weight of a sharp one
 CENTRE_BIAS = 2.8  # the middle of each edge has half the weight of the centre
 
+# Lab is no more precise, and OpenCV builds its tables at every start.
 _LUMA_CHROMA = np.array([[0.6, 1.18, 0.22], [0.5, -0.42, -0.08], [-0.17, -0.33, 0.5]], np.float32) / 255
 
 
@@ -24,7 +25,11 @@ class Patches(NamedTuple):
 
 
 def describe_patches(image: Picture) -> tuple[Patches, Patches, Patches]:
-    """Texture, shape and colour, each with at least one patch whatever the picture's size."""
+    """Texture, shape and colour, each with at least one patch whatever the picture's size.
+
+    Photos have an up, but aerial views and materials do not. So fine gradients ignore turns, and coarse ones
+    keep them.
+    """
     small = image.resized(size_for_area(image.size, PIXELS))
     half = small.resized(size_for_area(small.size, PIXELS // 4))
     return texture_patches(small), shape_patches(small), color_patches(half)
@@ -57,7 +62,10 @@ def color_patches(image: Picture) -> Patches:
 
 
 def _gradient_patches(tiles: Matrix, span: int, turns: int) -> Patches:
-    """RootSIFT of each square of tiles, brought into the one of its poses that best fits a template."""
+    """RootSIFT of each square of tiles, brought into the one of its poses that best fits a template.
+
+    That costs one lookup, and spares the mixture from learning each pattern in every pose.
+    """
     length, (rows, columns, _) = span * span * ORIENTATIONS, tiles.shape
     roots = np.sqrt(tiles).reshape(-1, ORIENTATIONS)
     windows = roots.take(_windows(rows, columns, span), axis=0).reshape(-1, length)
