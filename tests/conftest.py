@@ -7,6 +7,10 @@ import pytest
 
 from photos import write_photos
 
+# Tests run in several processes, where threads that spin while they wait take the others' cores.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
+
 
 @pytest.fixture(autouse=True)
 def own_default_index(tmp_path, monkeypatch):

@@ -15,6 +15,7 @@ import pytest
 from lookalike import Collection, LookalikeError
 from lookalike.build import relocation
 from lookalike.catalog.folders import FolderSet
+from lookalike.search.query_folders import images_in
 from lookalike.sources.keys import lineage, repointed
 from packing import pack
 from photos import jpeg, png, write_photo
@@ -138,6 +139,13 @@ def test_a_renamed_folder_is_followed_where_listings_have_no_inodes(disk, photos
     photos.add(root, **INLINE)
     report = photos.add(root := root.rename(root.with_name("Photos")), **INLINE)
     assert (str(report), report.offline, names(photos, root)) == ("0 added, 4 moved", [], sorted(NAMES))
+
+
+@pytest.mark.parametrize("mark", MARKS)
+def test_a_folder_of_queries_leaves_out_online_only_files(disk, root, mark, caplog):
+    disk.evict(root / "a.jpg", mark)
+    assert len(queries := list(images_in(root))) == len(NAMES) - 1 and str(root / "a.jpg") not in queries
+    assert "online-only" in caplog.text
 
 
 @pytest.mark.parametrize("mark", MARKS)

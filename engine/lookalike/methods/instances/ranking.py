@@ -126,7 +126,8 @@ class Ranker:
     def _is_itself(self, ids: Ids, vectors: Matrix, query: ObjectQuery, evidence: Evidence) -> Mask:
         """The look alone cannot tell: fitted on an image or two, it makes all pictures alike."""
         looks_it = np.linalg.norm(vectors - self._vector, axis=1) < SAME_LOOK
-        return np.asarray(looks_it & (query.is_bare | np.isin(ids, evidence.ids[is_unmoved(evidence.fits)])))
+        unmoved = evidence.ids[is_unmoved(evidence.fits, query.extent)]
+        return np.asarray(looks_it & (query.is_bare | np.isin(ids, unmoved)))
 
     def _vectors(self, ids: Ids) -> Matrix:
         return self._pool.snapshot.vectors(self._look.key, ids)[0].reshape(len(ids), len(self._vector))

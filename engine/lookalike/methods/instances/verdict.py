@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lookalike.features.objects.geometry import Fits
+from lookalike.features.objects.geometry import Fits, outline_of
 from lookalike_indexes import Mask
 
 LEAST_INLIERS = 7
@@ -18,5 +18,8 @@ def is_verified(fits: Fits) -> Mask:
     return (is_supported | (fits.inliers >= OVERWHELMING_INLIERS)) & (fits.breadth >= LEAST_BREADTH)
 
 
-def is_unmoved(fits: Fits) -> Mask:
-    return np.asarray((fits.inliers > 0) & (np.abs(fits.a - 1) + np.abs(fits.shift) < MOST_MOVEMENT))
+def is_unmoved(fits: Fits, extent: complex) -> Mask:
+    """By the picture's corners, since a thin strip leaves the rest of a transform open."""
+    corners = outline_of(np.eye(3), extent)[:, None]
+    movement = np.abs((fits.a - 1) * corners + fits.b * corners.conj() + fits.shift).max(axis=0)
+    return np.asarray((fits.inliers > 0) & (movement < MOST_MOVEMENT))
