@@ -5,7 +5,8 @@ from scipy.spatial.distance import cdist
 from lookalike_indexes import Metric
 from lookalike_indexes.query.pool import Pool
 from lookalike_indexes.query.predicates import Condition
-from lookalike_indexes.segments import sealing
+from lookalike_indexes.segments import cell_search, sealing
+from lookalike_indexes.segments.direction import by_direction
 
 ROWS, QUERIES = 30_000, 200
 
@@ -96,6 +97,38 @@ def test_recall_by_codes_holds_for_means_of_many_rows(make_mirrored):
     large = calibrated(make_mirrored, shape, Metric.L2)
     assert large[0].segments()[0].effort.shortlist
     assert recall(large, 10) >= 0.99
+
+
+@pytest.mark.parametrize("metric", [Metric.L2, Metric.COSINE])
+@pytest.mark.parametrize("gap", [0, 3])
+def test_queries_far_from_unit_rows_are_ranked_by_codes(make_mirrored, monkeypatch, metric, gap):
+    """Words lie to one side of all images. With no gap they are short instead, and so lie in their middle."""
+
+    def shape(random, count):
+        vectors = embeddings(random, count, 200)
+        vectors += random.normal(0, 0.1 * vectors.std(), vectors.shape)
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors[ROWS:] = 0.1 * (vectors[ROWS:] + gap * random.normal(size=200) / 200**0.5) * (1 + gap)
+        return vectors
+
+    large, answers = calibrated(make_mirrored, shape, metric), []
+    monkeypatch.setattr(
+        cell_search, "by_direction", lambda *given: answers.append(by_direction(*given)) or answers[-1]
+    )
+    large[0].flag("kept", kept := np.arange(ROWS) % 3 > 0)
+    assert min(recall(large, 10), recall(large, 10, [Condition("kept", "=", True)], kept)) >= 0.99
+    assert sum(rows is not None for rows in answers) > QUERIES or (metric is Metric.COSINE and not gap)
+
+
+def test_one_short_row_among_unit_rows_is_found(make_mirrored):
+    def shape(random, count):
+        vectors = embeddings(random, count, 200)
+        vectors[ROWS:] = random.normal(size=(QUERIES, 200))
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+        vectors[7] = 0
+        return vectors
+
+    assert recall(calibrated(make_mirrored, shape, Metric.L2), 1) == 1
 
 
 def test_the_estimate_is_close_to_the_recall(large):

@@ -10,6 +10,7 @@ from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.distances import distances
 from lookalike_indexes.metric import Metric
 from lookalike_indexes.segments.cell_search import CellSearch
+from lookalike_indexes.segments.direction import suits_direction
 from lookalike_indexes.segments.file import chunks
 from lookalike_indexes.segments.probing import Probes
 from lookalike_indexes.segments.segment import Segment
@@ -57,6 +58,7 @@ def calibrate(segment: Segment, search: CellSearch) -> Effort:
     ]
     with OneThread():
         effort = _by_sketches(search, trials[:_TRIALS], trials[_TRIALS:])
+        effort = replace(effort, by_direction=suits_direction(segment.metric, segment.rows, cells))
         return _by_codes(search, effort, trials[:_TRIALS], trials[_TRIALS:]) or effort
 
 

@@ -13,6 +13,7 @@ from lookalike_indexes.arrays import Ids, Matrix, Vector
 from lookalike_indexes.distances import distances, euclidean, kth
 from lookalike_indexes.metric import Metric
 from lookalike_indexes.segments.cells import Cells
+from lookalike_indexes.segments.direction import by_direction
 from lookalike_indexes.segments.probing import FIRST_CELLS, Probes
 from lookalike_indexes.segments.selection import Allowed
 from lookalike_indexes.segments.shortlist import shortlisted
@@ -49,10 +50,10 @@ class CellSearch:
             effort = None  # the calibration has seen nothing like it
             if self.metric is Metric.L1:
                 return None
-        if effort and effort.shortlist:
-            listed = shortlisted(self.metric, self.rows, self.cells, probes, effort.shortlist)
-            if listed is not None:
-                return listed
+        if effort and (listed := self._by_codes(probes, effort)) is not None:
+            return listed
+        if effort and effort.by_direction and probes.is_central:
+            effort = None  # every cell is about equally near
         radii = self.radii(probes)
         if effort and effort.stretch:
             limit = radii.sketched * effort.stretch
@@ -100,6 +101,15 @@ class CellSearch:
             steady_radius *= self._apart(query, sketch, rows[near]) / (float(measured[near].sum()) or 1)
         blur = self.cells.sketcher.blur(query)
         return Radii(radius, self._limit(steady_radius, blur), blur)
+
+    def _by_codes(self, probes: Probes, effort: Effort) -> Ids | None:
+        if not (effort.by_direction and probes.is_far):
+            if not effort.shortlist:
+                return None
+            listed = shortlisted(self.metric, self.rows, self.cells, probes, effort.shortlist)
+            if listed is not None or not effort.by_direction:
+                return listed
+        return by_direction(self.metric, self.rows, self.cells, probes)
 
     def _until_they_dry_up(self, query: Vector, rows: Ids, squares: Vector, k: int) -> Ids:
         """Score twice as many of the nearest sketches each time, until the last half adds almost no hit."""

@@ -23,6 +23,8 @@ Reader: TypeAlias = Callable[[Ids], Matrix]
 _SAMPLE_PER_CELL = 40
 _SAMPLE_VALUES = 1 << 22
 _ROWS_A_THREAD = 100_000  # fewer are scanned in about the time that it takes to start one
+_OUTLYING = 2.5  # times what a sketch usually leaves out of its row
+_NEGLIGIBLE_SHARE = 0.1  # of a cell's radius
 _BLOCK = 256  # rows whose scores against every centre fit in the cache
 
 
@@ -56,6 +58,7 @@ class Cells:
         self.index.replace_invlists(self._lists, False)
         self.index.is_trained, self.index.ntotal = True, len(self.of_row)
         self.codes = Codes(sections, self.index.quantizer, self.sizes) if "codes" in sections else None
+        self.outliers = sections["outliers"].view(np.int64) if self.codes else np.zeros(0, np.int64)
 
     def scores(self, sketch: Vector) -> Vector:
         """Half the squared distance to each centre, less a constant."""
@@ -114,9 +117,11 @@ def cell_sections(folder: Path, width: int, ids: Ids, read: Reader, *, with_code
     centres = np.unique(np.rint(kmeans.centroids), axis=0)  # whole numbers make every score exact
 
     of_row, squares = np.empty(len(ids), np.uint16), np.zeros(len(centres))
+    left_out = np.empty(len(ids), np.float32)
     with tempfile.TemporaryFile(dir=folder) as file:
         for part in chunks(len(ids), width):
-            sketches = sketcher.sketch(read(ids[part]))
+            sketches = sketcher.sketch(vectors := read(ids[part]))
+            left_out[part] = sketcher.left_out_of_each(vectors, sketches)
             cells = of_row[part] = _assign(sketches, centres)
             file.write((sketches + 128).astype(np.uint8).data)
             squares += np.bincount(cells, 2 * _half_norms(sketches - centres[cells]), len(centres))
@@ -127,6 +132,8 @@ def cell_sections(folder: Path, width: int, ids: Ids, read: Reader, *, with_code
         yield "lists", _inverted_lists(stored, rows_by_cell, sizes)
         if with_codes:
             yield from code_sections(stored, rows_by_cell)
+            usual = max(float(np.median(left_out)), _NEGLIGIBLE_SHARE * math.sqrt(squares.sum() / len(ids)))
+            yield "outliers", [np.flatnonzero(left_out > _OUTLYING * usual)]
 
     gaps = np.sqrt(np.maximum(faiss.pairwise_distances(centres, centres), 1))
     arrays: dict[str, NDArray[Any]] = {

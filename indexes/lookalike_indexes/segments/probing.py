@@ -11,6 +11,7 @@ from lookalike_indexes.segments.selection import Allowed
 STEADY_K = 10  # the distance of fewer neighbours says too little about where the next ones are
 FIRST_CELLS = 4
 _FIRST_ROWS = 2000
+_FAR = 1.5  # in cell radii
 _WIDEST_USUAL_RADIUS = 1.5  # in cell radii. Even in Gaussian noise, neighbours are nearer than this
 
 
@@ -23,6 +24,7 @@ class Probes:
     def __init__(self, cells: Cells, query: Vector, allowed: Allowed, k: int) -> None:
         self.query, self.allowed, self.k = query, allowed, k
         self.steady_k = min(max(k, STEADY_K), allowed.count)
+        self._sketcher, self._usual_radius = cells.sketcher, math.sqrt(cells.usual_spread)
         self.sketch = cells.sketcher.sketch(query)
         self.scores = cells.scores(self.sketch)
         counts, order = allowed.by_cell(cells.of_row, cells.sizes), self.scores.argsort()
@@ -48,6 +50,16 @@ class Probes:
     @property
     def to_nearest_centre(self) -> float:
         return math.sqrt(max(1, 2 * float(self.scores[self.order[0]]) + float(self.sketch @ self.sketch)))
+
+    @property
+    def is_far(self) -> bool:
+        """From every row: the query's sketch leaves out more of it than neighbours are ever apart."""
+        return self._sketcher.left_out(self.query, self.sketch) > _FAR * self._usual_radius
+
+    @property
+    def is_central(self) -> bool:
+        """Nearer to the middle of all rows than to any cell's centre, as a mean of unrelated rows is."""
+        return bool(self.scores[self.order[0]] > 0)
 
     def sparseness(self, radius: float) -> float:
         """Calibration speaks for the bulk of the rows. Above 1, the query's neighbours are far sparser."""

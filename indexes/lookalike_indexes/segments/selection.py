@@ -1,6 +1,7 @@
 """The rows that a search may return: by id, and for each segment in the forms that FAISS takes."""
 
 from collections.abc import Hashable
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -66,6 +67,13 @@ class Allowed(Bits):
     @cached_property
     def rows(self) -> Ids:
         return np.flatnonzero(self.mask())
+
+    @cached_property
+    def always_tested(self) -> "Allowed":
+        """The same rows, with a selector even if that is all of them. It keeps out the filling of lists."""
+        tested = copy(self)
+        tested._selector = faiss.IDSelectorBitmap(self._bits)
+        return tested
 
     def in_cells(self, count: int) -> Any:
         """Parameters for a search of that many cells."""

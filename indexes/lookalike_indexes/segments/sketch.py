@@ -55,6 +55,12 @@ class Sketcher:
         sketches += self._dither
         return np.rint(np.maximum(np.minimum(sketches, 127, out=sketches), -127, out=sketches), out=sketches)
 
+    def far_along(self, query: Vector) -> Vector:
+        """A point so far in the query's direction that the sketches nearest to it have the most of that."""
+        direction = query @ self.axes
+        direction /= np.abs(direction).max() or 1
+        return direction * np.float32(_BEYOND_ANY_SKETCH)
+
     def blur(self, query: Vector) -> float:
         """How far float32 arithmetic may move the sketch of this query, or of a row near it."""
         return _FLOAT_ERROR * self._from_mean(query)
@@ -62,6 +68,11 @@ class Sketcher:
     def left_out(self, query: Vector, sketch: Vector) -> float:
         """The length of the part of a query that its sketch does not show, in sketch units."""
         return math.sqrt(max(0, self._from_mean(query) ** 2 - float(sketch @ sketch)))
+
+    def left_out_of_each(self, vectors: Matrix, sketches: Matrix) -> Vector:
+        centred = vectors - self.mean
+        squares = np.vecdot(centred, centred) * np.float32(self.scale) ** 2 - np.vecdot(sketches, sketches)
+        return np.asarray(np.sqrt(squares.clip(min=0)))
 
     def radius(self, distance: float, blur: float, *, certain: bool = True) -> float:
         """How far from the query's sketch are those of the rows within an L2 distance of it."""

@@ -30,6 +30,7 @@ class Effort:
     stretch: float | None  # which of their rows; for L1 only, since L2 has a bound
     recall: float  # at k = 10, as measured on the segment's own rows
     shortlist: Shortlist | None = None  # None where the codes are too rough for the data
+    by_direction: bool = False  # its rows are equally long, so inner products rank them
 
 
 @dataclass
