@@ -4,11 +4,10 @@ Neighbours mostly show the same kind of thing, so the directions along which the
 of pose, light and background. Shrinking those also weighs colour against texture for each collection.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 from numpy.typing import NDArray
 
+from lookalike.runtime.blas import side_by_side
 from lookalike_indexes import Matrix
 
 SUBSPACE = 384  # dimensions in which the shrinking is learnt
@@ -62,8 +61,7 @@ def _orthonormal(columns: Matrix) -> Matrix:
 
 def _product(left: NDArray[np.floating], right: NDArray[np.floating]) -> Matrix:
     """On several cores, in fixed shares of the rows: BLAS's own threads would round by their number."""
-    with ThreadPoolExecutor() as threads:
-        return np.vstack(list(threads.map(lambda rows: rows @ right, np.array_split(left, _SHARES))))
+    return np.vstack(side_by_side(lambda rows: rows @ right, np.array_split(left, _SHARES)))
 
 
 def _neighbour_scatter(rows: Matrix, projected: Matrix) -> Matrix:

@@ -5,10 +5,15 @@ need, and its sums would round differently from those of the workers that built 
 """
 
 import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class SingleThreadedBlas:
@@ -42,3 +47,13 @@ class SingleThreadedBlas:
 
 
 SINGLE_THREADED = SingleThreadedBlas()
+
+
+def side_by_side(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """`map` on threads, for matrix work. Threads that shared BLAS's own would spin as they wait for them."""
+    SINGLE_THREADED.acquire()
+    try:
+        with ThreadPoolExecutor() as threads:
+            return list(threads.map(function, items))
+    finally:
+        SINGLE_THREADED.release()

@@ -1,7 +1,6 @@
 """Fisher vectors of a picture's texture, shape and colour, joined and projected to one short vector."""
 
 from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property, partial
 
@@ -13,6 +12,7 @@ from lookalike.features.fisher.mixture import Mixture
 from lookalike.features.fisher.patches import describe_patches
 from lookalike.features.projection import fit_projection, unit
 from lookalike.images.picture import Picture
+from lookalike.runtime.blas import side_by_side
 from lookalike_indexes import Matrix, Vector
 
 # The dimensions and the Gaussians of each part's mixture, in the order of `describe_patches`.
@@ -75,8 +75,7 @@ class FisherVector(LearnedFeature):
         def fit(part: str) -> Mixture:
             return Mixture.fit(np.asarray(drawn[part], np.float32), *PARTS[part], self.seed)
 
-        with ThreadPoolExecutor() as threads:  # the other workers are waiting for this one
-            mixtures = threads.map(fit, PARTS)
+        mixtures = side_by_side(fit, PARTS)  # the other workers are waiting for this one
         return {
             f"{part}_{name}": array
             for part, mixture in zip(PARTS, mixtures, strict=True)
