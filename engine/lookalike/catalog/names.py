@@ -27,7 +27,9 @@ class KeyFinder:
 
     def find(self, name: str) -> list[str]:
         """The key itself, else the file at that path, else every key that ends in it, in any letter case."""
-        for candidate in (name, name.strip(), self._key(name)):
+        if name in self._keys:
+            return [name]
+        for candidate in (name.strip(), self._key(name)):
             if candidate in self._keys:
                 return [candidate]
         tail = _parts(name.strip())

@@ -1,5 +1,6 @@
 """A table of images and their labels, as a spreadsheet saves it."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -38,12 +39,15 @@ def read_label_file(path: Path, finder: KeyFinder) -> Iterator[Entry]:
 
 
 def _find_layout(table: TableFile) -> _Layout:
-    layouts = [layout for separator in SEPARATORS if (layout := _layout_with(separator, table))]
-    if not layouts:
+    layout = None
+    for separator in SEPARATORS:  # the one whose table starts first
+        before = layout.first_line if layout else math.inf
+        if (other := _layout_with(separator, table, before)) and other.first_line < before:
+            layout = other
+    if layout is None:
         raise InvalidInputError(
             f"{table.path} has no row with an indexed image and a label. It needs two columns: path,label"
         )
-    layout = min(layouts, key=lambda layout: layout.first_line)
     if len(layout.label_columns) > 1:
         raise InvalidInputError(
             f"{table.path} has several columns that could hold the labels. "
@@ -52,11 +56,13 @@ def _find_layout(table: TableFile) -> _Layout:
     return layout
 
 
-def _layout_with(separator: str, table: TableFile) -> _Layout | None:
+def _layout_with(separator: str, table: TableFile, before: float) -> _Layout | None:
     """From the header, or else from the first row that names an image. What stands above is a title."""
     layout = None
     labelled: list[int] = []
     for line, cells in table.rows(separator):
+        if line >= before and layout is None:
+            break
         if len(used := filled(cells)) < 2:
             continue
         indexed = [column for column in used if table.finder.find(cells[column])]

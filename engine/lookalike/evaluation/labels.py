@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
@@ -71,6 +72,7 @@ def _match(entries: Iterable[Entry], finder: KeyFinder, source: str) -> Labels:
     return Labels(by_key, source, tuple(notes.values()))
 
 
+@lru_cache(maxsize=4096)
 def _meaning(label: str) -> str:
     """Equal for "Cat" and "cat.", for "7" and a spreadsheet's "7.0", and for either kind of apostrophe."""
     plain = unicodedata.normalize("NFKC", folded(label)).replace("\u2019", "'")
