@@ -67,6 +67,7 @@ def main():
         "-m",
         "pytest",
         *(f"--ignore={path}" for path in LEFT_OUT),
+        "--deselect=tests/test_docs.py::test_the_examples_run[clusters-python]",  # it needs Dask
         *for_pytest,
     ]
     # Python does not start under Wine if its output is a file.

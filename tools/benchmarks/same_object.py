@@ -2,9 +2,18 @@
 
     python tools/benchmarks/same_object.py DATA [--method NAME]... [--task NAME]... [--refitted]
 
-DATA has the folders covers, grocery, holidays, logos, coil and wang: see docs/benchmarks.md. Images are
-indexed as shuffled copies under meaningless names, and a query that is indexed is left out. Figures are
-percentages. For `objects`, a second table says how far `verified` and `box` can be trusted.
+DATA has these folders, whose sources docs/benchmarks.md gives:
+
+    covers/catalogue/NAME.jpg, covers/photos/NAME/      wang/CLASS/, as distractors
+    grocery/catalogue/NAME.jpg, grocery/photos/NAME/    coil/OBJECT/
+    logos/BRAND/, and logos/boxes.csv with path, x, y, width and height
+    holidays/SCENE/
+
+Images are indexed as shuffled copies under meaningless names, and a query that is indexed is left out. The
+queries are all photos of covers, every third shop photo, the pack shots, the largest box in each brand's
+first five photos, and each scene's first photo. mAP is over 200 hits, and divides by the number of right
+answers. Figures are percentages. For `objects`, a second table says how far `verified` and `box` can be
+trusted.
 """
 
 import argparse

@@ -3,7 +3,9 @@
     python tools/benchmarks/video.py DATA [--part accuracy|speed|captions]... [--half odd|even]
 
 DATA has videos/clips, videos/captions.csv and wang: see docs/benchmarks.md. The default part is speed.
-`captions` needs the model of `semantic`.
+`captions` needs the model of `semantic`. A query of `accuracy` is a random frame at three quarters of its
+size and JPEG quality 60. Thresholds were set on the even clips. They are small enough for every frame to be
+decoded, so they do not test what is skipped in larger videos.
 """
 
 import argparse
