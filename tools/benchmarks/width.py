@@ -272,7 +272,8 @@ class Bench:
             for path in self.queries:
                 shutil.copy(path, copies / twin)
         photos.add(copies)
-        groups, floor = photos.duplicates(under=copies).groups, seconds(durable_copy, copies / "a", aside / "bare")
+        groups = photos.duplicates(under=copies).groups
+        floor = seconds(durable_copy, copies / "a", aside / "bare")
         python = seconds(photos.set_aside, aside / "python", groups)
         back = seconds(photos.restore, aside / "python")
         self.report(
