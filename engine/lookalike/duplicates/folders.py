@@ -48,8 +48,7 @@ def compare_folder(
     entries = [Entry(*found) for found in walk.files() if found[0] not in walk.placeholders]
     unchecked = [Unchecked(path, f"cannot be read: {cause}") for path, cause in walk.unreadable.items()]
     unchecked += [Unchecked(path, "is a program's library, a snapshot or a bin") for path in walk.foreign]
-    online_only = sorted({*walk.placeholders, *walk.stubbed})
-    unchecked += [Unchecked(path, f"cannot be read: {ONLINE_ONLY}") for path in online_only]
+    unchecked += [Unchecked(path, f"cannot be read: {ONLINE_ONLY}") for path in walk.online_only]
     known, new, variants = {}, [], {}
     catalog = Catalog(snapshot)
     for path, found in _examine(catalog, entries, processes, progress):

@@ -17,7 +17,7 @@ def images_in(folder: str | os.PathLike[str]) -> Iterator[str]:
         if has_known_suffix(path) and path not in walk.placeholders:
             is_empty = False
             yield path
-    online_only = filter(has_known_suffix, sorted({*walk.placeholders, *walk.stubbed}))
+    online_only = filter(has_known_suffix, walk.online_only)
     for path, cause in (walk.unreadable | dict.fromkeys(online_only, ONLINE_ONLY)).items():
         logging.getLogger(__name__).warning(f"skipped {path}: {cause}")
     if is_empty:

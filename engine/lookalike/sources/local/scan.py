@@ -83,6 +83,10 @@ class Walk:
     stubbed: list[str] = field(default_factory=list)  # online-only files that are not even listed
     empty: bool = True
 
+    @property
+    def online_only(self) -> list[str]:
+        return sorted({*self.placeholders, *self.stubbed})
+
     def files(self) -> Iterator[Found]:
         self.covered.add(resolved(self.root))
         folders = [(self.root, False, _device(self.root))]
