@@ -103,13 +103,14 @@ class CellSearch:
         return Radii(radius, self._limit(steady_radius, blur), blur)
 
     def _by_codes(self, probes: Probes, effort: Effort) -> Ids | None:
-        if not (effort.by_direction and probes.is_far):
-            if not effort.shortlist:
-                return None
-            listed = shortlisted(self.metric, self.rows, self.cells, probes, effort.shortlist)
-            if listed is not None or not effort.by_direction:
-                return listed
-        return by_direction(self.metric, self.rows, self.cells, probes)
+        if effort.by_direction and probes.is_far:
+            return by_direction(self.metric, self.rows, self.cells, probes)
+        if not effort.shortlist:
+            return None
+        listed = shortlisted(self.metric, self.rows, self.cells, probes, effort.shortlist)
+        if listed is None and effort.by_direction:
+            return by_direction(self.metric, self.rows, self.cells, probes)
+        return listed
 
     def _until_they_dry_up(self, query: Vector, rows: Ids, squares: Vector, k: int) -> Ids:
         """Score twice as many of the nearest sketches each time, until the last half adds almost no hit."""

@@ -121,7 +121,8 @@ def cell_sections(folder: Path, width: int, ids: Ids, read: Reader, *, with_code
     with tempfile.TemporaryFile(dir=folder) as file:
         for part in chunks(len(ids), width):
             sketches = sketcher.sketch(vectors := read(ids[part]))
-            left_out[part] = sketcher.left_out_of_each(vectors, sketches)
+            if with_codes:
+                left_out[part] = sketcher.left_out_of_each(vectors, sketches)
             cells = of_row[part] = _assign(sketches, centres)
             file.write((sketches + 128).astype(np.uint8).data)
             squares += np.bincount(cells, 2 * _half_norms(sketches - centres[cells]), len(centres))

@@ -51,9 +51,8 @@ def score_head(
         best = measured.argsort()[: _RUNNERS_UP * k]
         farthest = float(measured[best[k - 1]])
         near = (measured <= farthest).nonzero()[0]
-        is_settled = near[-1] < DEEPEST_SHARE * length and np.count_nonzero(
-            best >= length // 2
-        ) <= late * len(best)
+        latecomers = np.count_nonzero(best >= length // 2)
+        is_settled = near[-1] < DEEPEST_SHARE * length and latecomers <= late * len(best)
         if is_settled or length >= len(rows):
             return Scored(rows[near], farthest, length, bool(is_settled))
         more = distances(metric, probes.query, vectors, rows[length : 2 * length])
