@@ -129,7 +129,7 @@ def test_a_damaged_tiff_is_refused_and_nothing_is_printed(image, capfd):
 
 
 def test_the_host_program_still_gets_the_messages_of_libtiff(capfd):
-    with pytest.raises(OSError):
+    with pytest.raises(OSError, match=r"-2|broken data stream"):  # as Pillow words it before 13, and since
         Image.open(io.BytesIO(damaged_tiff(PHOTO))).load()
     assert "Using code not yet in table" in capfd.readouterr().err
 
